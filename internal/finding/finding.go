@@ -1,0 +1,115 @@
+// Package finding holds what chartcheck found, as data. Its JSON keys are a released format.
+package finding
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Severity says what a finding means for the real Helm command.
+type Severity string
+
+const (
+	// Error means that the real Helm command would fail.
+	Error Severity = "error"
+	// Warning means that it would succeed, but something is lost or will not work.
+	Warning Severity = "warning"
+	// Note means that something was not checked, or is worth knowing.
+	Note Severity = "note"
+)
+
+func (s Severity) rank() int {
+	return slices.Index([]Severity{Error, Warning, Note}, s)
+}
+
+// Finding is one fault, or one thing worth knowing.
+type Finding struct {
+	Severity Severity `json:"severity"`
+	Rule     string   `json:"rule"`
+	// Message is one line that names the object and the fault.
+	Message string `json:"message"`
+	// Detail is Helm's or the server's own text, whole but for secret values.
+	Detail string  `json:"detail,omitempty"`
+	Hint   string  `json:"hint,omitempty"`
+	Field  string  `json:"field,omitempty"`
+	Object *Object `json:"object,omitempty"`
+	// Schema says which CRD judged, and whether it was the cluster's or the chart's.
+	Schema string `json:"schema,omitempty"`
+	// OnlyHelm is "3" or "4" when both majors ran and only that one has the finding.
+	OnlyHelm string `json:"onlyHelm,omitempty"`
+	Place
+}
+
+// Object names a Kubernetes object.
+type Object struct {
+	APIVersion string `json:"apiVersion,omitempty"`
+	Kind       string `json:"kind,omitempty"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name,omitempty"`
+}
+
+// String gives the form used in messages, such as "Widget demo/first".
+func (o Object) String() string {
+	switch {
+	case o.Name == "":
+		return o.Kind
+	case o.Namespace == "":
+		return o.Kind + " " + o.Name
+	}
+	return o.Kind + " " + o.Namespace + "/" + o.Name
+}
+
+// Place is where the author must edit.
+type Place struct {
+	Source *Source `json:"source,omitempty"`
+	Value  *Value  `json:"value,omitempty"`
+	// Rendered stands in for the excerpt when Source has no line.
+	Rendered []RenderedLine `json:"rendered,omitempty"`
+}
+
+// Source is a file of the chart, and the line in it when that is known.
+type Source struct {
+	// File is relative to the working folder. Inside an archive it continues the archive's path.
+	File string `json:"file"`
+	Line int    `json:"line,omitempty"`
+	// Column and EndColumn count runes of Excerpt from 1; EndColumn is one past the span.
+	Column    int `json:"column,omitempty"`
+	EndColumn int `json:"endColumn,omitempty"`
+	// Excerpt is the text of Line.
+	Excerpt string `json:"excerpt,omitempty"`
+	// RenderedAs is what a template action in the span produced.
+	RenderedAs string `json:"renderedAs,omitempty"`
+}
+
+// Value is where a template's value was set.
+type Value struct {
+	// File is empty when the value came from a --set flag.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+	Path string `json:"path"`
+}
+
+// RenderedLine is a line of a rendered document.
+type RenderedLine struct {
+	Number int    `json:"number"`
+	Text   string `json:"text"`
+	// Marked is set on the line that the finding is about.
+	Marked bool `json:"marked,omitempty"`
+}
+
+// Sort puts the gravest findings first, and otherwise keeps their order.
+func Sort(findings []Finding) {
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Compare(a.Severity.rank(), b.Severity.rank())
+	})
+}
+
+// Rule documents one kind of finding.
+type Rule struct {
+	Name string
+	// Summary is one line.
+	Summary string
+	// Meaning and Fix are paragraphs of Markdown that also read well as plain text.
+	Meaning string
+	Fix     string
+}

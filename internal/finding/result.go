@@ -1,0 +1,94 @@
+package finding
+
+// Verdict is the outcome of one rehearsal.
+type Verdict string
+
+const (
+	// Pass means no error, and under --strict no warning.
+	Pass Verdict = "pass"
+	// Fail means an error, or under --strict a warning.
+	Fail Verdict = "fail"
+	// Unchecked means that chartcheck could not do its job; Result.Error says why.
+	Unchecked Verdict = "unchecked"
+)
+
+// Result is one chart, with one set of values, on one target, with one Helm.
+type Result struct {
+	Chart     string   `json:"chart,omitempty"`
+	Values    []string `json:"values,omitempty"`
+	Release   string   `json:"release,omitempty"`
+	Namespace string   `json:"namespace,omitempty"`
+	// Action is "install", "upgrade" or "preflight".
+	Action string `json:"action,omitempty"`
+	// From is the chart that was installed first, for an upgrade with no stored release.
+	From    string  `json:"from,omitempty"`
+	Verdict Verdict `json:"verdict"`
+	Error   string  `json:"error,omitempty"`
+	Helm    string  `json:"helm,omitempty"`
+	// Target is a phrase such as "a blank cluster", "context prod" or "snapshot prod.json".
+	Target   string    `json:"target,omitempty"`
+	Server   Server    `json:"server,omitzero"`
+	Objects  int       `json:"objects,omitempty"`
+	Changes  *Changes  `json:"changes,omitempty"`
+	Findings []Finding `json:"findings"`
+	// Ignored counts the findings that --ignore or the configuration took out.
+	Ignored  int      `json:"ignored,omitempty"`
+	Diff     string   `json:"diff,omitempty"`
+	Manifest string   `json:"manifest,omitempty"`
+	Repairs  *Repairs `json:"repairs,omitempty"`
+}
+
+// Server is the kube-apiserver that judged.
+type Server struct {
+	// Version is a minor, such as "1.34".
+	Version string `json:"version"`
+	// Source is "embedded", "emulated" or "stock".
+	Source string `json:"source"`
+}
+
+// Changes is what an upgrade does to the release's objects.
+type Changes struct {
+	Created   []Object `json:"created,omitempty"`
+	Changed   []Object `json:"changed,omitempty"`
+	Unchanged int      `json:"unchanged,omitempty"`
+	Deleted   []Object `json:"deleted,omitempty"`
+}
+
+// Repairs is what --fix-dir wrote, and how the upgrade went with all of it applied in the sandbox.
+type Repairs struct {
+	Steps []Repair `json:"steps"`
+	// Passes is true when the upgrade then had no error.
+	Passes bool `json:"passes"`
+	// Remaining holds the messages of the errors and warnings that were left.
+	Remaining []string `json:"remaining,omitempty"`
+}
+
+// Repair is one file and the command that applies it.
+type Repair struct {
+	Summary string `json:"summary"`
+	File    string `json:"file"`
+	Command string `json:"command"`
+}
+
+// Count returns how many findings have the severity.
+func (r *Result) Count(severity Severity) int {
+	count := 0
+	for _, f := range r.Findings {
+		if f.Severity == severity {
+			count++
+		}
+	}
+	return count
+}
+
+// Judge sets the verdict from the findings.
+func (r *Result) Judge(strict bool) {
+	switch {
+	case r.Error != "":
+		r.Verdict = Unchecked
+	case r.Count(Error) > 0, strict && r.Count(Warning) > 0:
+		r.Verdict = Fail
+	default:
+		r.Verdict = Pass
+	}
+}
