@@ -1,0 +1,151 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+)
+
+// The phrases in this file hold a result's text unescaped; each format escapes them in its own way.
+
+// scenario is the results that differ only in the Helm that ran.
+type scenario []*finding.Result
+
+func scenariosOf(results []*finding.Result) []scenario {
+	var scenarios []scenario
+	index := map[string]int{}
+	for _, result := range results {
+		key := fmt.Sprintf("%q", []string{result.Release, result.Namespace, setting(result)})
+		if _, seen := index[key]; !seen {
+			index[key] = len(scenarios)
+			scenarios = append(scenarios, nil)
+		}
+		scenarios[index[key]] = append(scenarios[index[key]], result)
+	}
+	return scenarios
+}
+
+func (r Report) results() []*finding.Result {
+	results := make([]*finding.Result, len(r.Results))
+	for i := range r.Results {
+		results[i] = &r.Results[i]
+	}
+	return results
+}
+
+// headline says in full what was rehearsed, and what judged it.
+func (s scenario) headline() string {
+	result := s[0]
+	chart := result.Chart + prefixed(" with ", strings.Join(result.Values, ", "))
+	if result.From != "" {
+		chart = "from " + result.From + " to " + chart
+	}
+	subject := prefixed(" of ", chart)
+	if result.Release != "" {
+		subject = " of release " + result.Release + bracketed(chart)
+	}
+	return cmp.Or(result.Action, "check") + subject +
+		prefixed(" in namespace ", result.Namespace) +
+		prefixed(" on ", result.Target) +
+		prefixed(", Kubernetes ", result.Server.Version+bracketed(result.Server.Source)) +
+		prefixed(", Helm ", s.helms(func(version string) string { return version }))
+}
+
+// label tells the scenario from the others of a matrix.
+func (s scenario) label() string {
+	return setting(s[0]) + prefixed(", Helm ", s.helms(major))
+}
+
+func label(result *finding.Result) string {
+	return scenario{result}.label()
+}
+
+func (s scenario) helms(form func(version string) string) string {
+	var versions []string
+	for _, result := range s {
+		if version := form(result.Helm); version != "" && !slices.Contains(versions, version) {
+			versions = append(versions, version)
+		}
+	}
+	return strings.Join(versions, " and ")
+}
+
+func major(version string) string {
+	number, _, _ := strings.Cut(strings.TrimPrefix(version, "v"), ".")
+	return number
+}
+
+func setting(result *finding.Result) string {
+	return subject(result) +
+		prefixed(" with ", strings.Join(result.Values, ", ")) +
+		prefixed(" upgraded from ", result.From) +
+		prefixed(" on ", target(result))
+}
+
+// subject is the chart, or for a preflight, which has none, the release.
+func subject(result *finding.Result) string {
+	switch {
+	case result.Chart != "":
+		return result.Chart
+	case result.Release != "":
+		return finding.Object{Kind: "release", Namespace: result.Namespace, Name: result.Release}.String()
+	}
+	return cmp.Or(result.Action, "check")
+}
+
+func target(result *finding.Result) string {
+	return strings.TrimSpace(result.Target + bracketed(result.Server.Version))
+}
+
+// verdictOf takes nothing for a pass that was not judged one.
+func verdictOf(result *finding.Result) finding.Verdict {
+	if result.Error == "" && (result.Verdict == finding.Pass || result.Verdict == finding.Fail) {
+		return result.Verdict
+	}
+	return finding.Unchecked
+}
+
+func (r Report) unchecked() []*finding.Result {
+	return slices.DeleteFunc(r.results(), func(result *finding.Result) bool {
+		return verdictOf(result) != finding.Unchecked
+	})
+}
+
+func uncheckedTitle(result *finding.Result) string {
+	return "chartcheck could not check " + label(result)
+}
+
+func uncheckedCause(result *finding.Result) string {
+	return cmp.Or(result.Error, "no verdict was reached")
+}
+
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
+
+func bracketed(text string) string {
+	if text == "" {
+		return ""
+	}
+	return " (" + text + ")"
+}
+
+func counted(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+func position(file string, line int) string {
+	if line <= 0 {
+		return file
+	}
+	return fmt.Sprintf("%s:%d", file, line)
+}

@@ -1,0 +1,79 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+)
+
+// maxOccurrences keeps a finding that is in every cell of a large matrix from filling the screen.
+const maxOccurrences = 12
+
+// fact is a labelled remark below a finding. Its lines are already escaped.
+type fact struct {
+	name  string
+	lines []string
+}
+
+// factWriter knows which remarks a report wants.
+type factWriter struct {
+	verbose bool
+	// matrix is set when there is more than one scenario, so that a finding must say where it occurs.
+	matrix bool
+}
+
+func (r Report) factWriter() factWriter {
+	return factWriter{verbose: r.Verbose, matrix: len(scenariosOf(r.results())) > 1}
+}
+
+func (w factWriter) facts(g *group) []fact {
+	var facts []fact
+	add := func(name string, lines ...string) {
+		if len(lines) > 0 && lines[0] != "" || len(lines) > 1 {
+			facts = append(facts, fact{name, lines})
+		}
+	}
+	for _, value := range g.values {
+		origin := "a --set flag"
+		if value.File != "" {
+			origin = position(value.File, value.Line)
+		}
+		add("value", oneLine(origin+bracketed(value.Path)))
+	}
+	add("schema", oneLine(g.Schema))
+	add("helm", oneLine(prefixed("only with Helm ", g.OnlyHelm)))
+	if w.matrix {
+		add("in", w.occurrences(g)...)
+	}
+	if w.verbose {
+		add("detail", lines(g.Detail)...)
+	}
+	add("hint", lines(g.Hint)...)
+	return facts
+}
+
+func (w factWriter) occurrences(g *group) []string {
+	var labels []string
+	scenarios := scenariosOf(g.results)
+	for i, s := range scenarios {
+		if i == maxOccurrences && !w.verbose {
+			return append(labels, fmt.Sprintf("and %d more", len(scenarios)-i))
+		}
+		labels = append(labels, oneLine(s.label()))
+	}
+	return labels
+}
+
+// message is the finding for a format that shows the source by itself, as escaped lines.
+func (w factWriter) message(g *group, at location) []string {
+	message := []string{oneLine(g.Message)}
+	if g.Source != nil && !at.exact {
+		message = append(message, "at: "+oneLine(position(g.Source.File, g.Source.Line)))
+	}
+	for _, f := range w.facts(g) {
+		message = append(message, f.name+": "+f.lines[0])
+		for _, line := range f.lines[1:] {
+			message = append(message, strings.Repeat(" ", len(f.name)+2)+line)
+		}
+	}
+	return message
+}

@@ -1,0 +1,60 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+)
+
+// annotationsPerLevel is how many errors, and how many warnings, GitHub shows for one step.
+const annotationsPerLevel = 10
+
+func githubReport(r Report) string {
+	var b strings.Builder
+	unchecked := r.unchecked()
+	for _, result := range unchecked {
+		// No file is named, so that the chart is not blamed.
+		b.WriteString(annotation("error", location{}, uncheckedTitle(result), lines(uncheckedCause(result))))
+	}
+	groups := r.locatedGroups()
+	errors, warnings := len(withSeverity(groups, finding.Error))+len(unchecked), len(withSeverity(groups, finding.Warning))
+	if errors > annotationsPerLevel || warnings > annotationsPerLevel {
+		b.WriteString(annotation("notice", location{}, "chartcheck", []string{fmt.Sprintf(
+			"GitHub shows only %d annotations of each level. The log has all %s and %s.",
+			annotationsPerLevel, counted(errors, "error"), counted(warnings, "warning"))}))
+	}
+	writer := r.factWriter()
+	for _, g := range r.shown(groups) {
+		level := string(g.Severity)
+		if g.Severity == finding.Note {
+			level = "notice"
+		}
+		at := r.locateGroup(g)
+		b.WriteString(annotation(level, at, "chartcheck: "+g.Rule, writer.message(r.withRepoPaths(g), at)))
+	}
+	return b.String()
+}
+
+func annotation(level string, at location, title string, message []string) string {
+	escapeProperty := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
+	var properties []string
+	add := func(name, value string) {
+		properties = append(properties, name+"="+escapeProperty.Replace(oneLine(value)))
+	}
+	if at.path != "" {
+		add("file", at.path)
+	}
+	if at.line > 0 {
+		add("line", strconv.Itoa(at.line))
+		if at.column > 0 && at.endColumn > at.column {
+			add("col", strconv.Itoa(at.column))
+			add("endColumn", strconv.Itoa(at.endColumn-1)) // GitHub's is inclusive.
+		}
+	}
+	add("title", title)
+	// The runner logs the message with its line breaks restored.
+	text := strings.NewReplacer("%", "%25", "\n", "%0A").Replace(defuse(strings.Join(message, "\n")))
+	return "::" + level + " " + strings.Join(properties, ",") + "::" + text + "\n"
+}

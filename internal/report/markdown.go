@@ -1,0 +1,148 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+)
+
+// Text from a result appears only as code, where GitHub finds no markup, links, mentions or issue numbers.
+
+const (
+	// maxMarkdown leaves room for the closing lines in a comment's 65,536 characters. A job summary may be larger.
+	maxMarkdown = 64_000
+	// maxMarkdownTable keeps most of the room for the findings.
+	maxMarkdownTable = 20_000
+	maxCodeBlock     = 6_000
+	maxCodeSpan      = 200
+)
+
+// markdownPage takes pieces while they fit.
+type markdownPage struct {
+	text strings.Builder
+	cuts []string
+}
+
+// fill adds pieces until the page would pass limit, and records how many of noun were left out.
+func (m *markdownPage) fill(pieces []string, limit int, noun string) {
+	for i, piece := range pieces {
+		if m.text.Len()+len(piece) > limit {
+			m.cuts = append(m.cuts, counted(len(pieces)-i, noun))
+			return
+		}
+		m.text.WriteString(piece)
+	}
+}
+
+func markdownReport(r Report) string {
+	results := r.results()
+	groups := groupsOf(results)
+	verdict := summarize(results, groups)
+
+	var page markdownPage
+	fmt.Fprintf(&page.text, "## chartcheck: %s\n\n%s.\n", verdict.word, verdict.reason)
+	if len(results) > 0 {
+		page.text.WriteString("\n| Verdict | Chart | Values | Action | Target | Helm | Errors | Warnings |\n")
+		page.text.WriteString("| --- | --- | --- | --- | --- | --- | --: | --: |\n")
+		page.fill(markdownRows(results), maxMarkdownTable, "table row")
+	}
+	page.fill(markdownUnchecked(r), maxMarkdown, "unchecked result")
+	page.fill(markdownFindings(r, groups), maxMarkdown, "finding")
+	page.fill(markdownOutcomes(r), maxMarkdown, "upgrade outcome")
+	if notes := notesSummary(groups); notes != "" && !r.Verbose {
+		page.text.WriteString("\n" + codeSpan(notes) + "\n")
+	}
+	if len(page.cuts) > 0 {
+		fmt.Fprintf(&page.text, "\n**Left out to fit GitHub's size limit:** %s. The text and JSON reports have everything.\n",
+			strings.Join(page.cuts, ", "))
+	}
+	return page.text.String()
+}
+
+// markdownRows puts the passes last, so that they are the first to be cut.
+func markdownRows(results []*finding.Result) []string {
+	var faults, passes []string
+	for _, result := range results {
+		var cells []string
+		for _, cell := range settingCells(result) {
+			cells = append(cells, strings.ReplaceAll(codeSpan(cell), "|", `\|`))
+		}
+		rest := " | " + strings.Join(append(cells, countCells(result)...), " | ") + " |\n"
+		if verdict := verdictOf(result); verdict == finding.Pass {
+			passes = append(passes, "| pass"+rest)
+		} else {
+			faults = append(faults, "| **"+string(verdict)+"**"+rest)
+		}
+	}
+	return slices.Concat(faults, passes)
+}
+
+func markdownUnchecked(r Report) []string {
+	var pieces []string
+	for _, result := range r.unchecked() {
+		cause := defuse(strings.Join(lines(uncheckedCause(result)), "\n"))
+		pieces = append(pieces, "\n**chartcheck could not check** "+codeSpan(label(result))+"\n\n"+codeBlock(cause))
+	}
+	return pieces
+}
+
+func markdownFindings(r Report, groups []*group) []string {
+	var pieces []string
+	writer := r.factWriter()
+	for _, g := range r.shown(groups) {
+		var p printer
+		moved := r.withRepoPaths(g)
+		p.finding(moved, writer.facts(moved), false)
+		at := r.locateGroup(g)
+		pieces = append(pieces, fmt.Sprintf("\n**%s** %s%s\n\n%s",
+			g.Severity, codeSpan(g.Rule), prefixed(" in ", codeSpan(position(at.path, at.line))), codeBlock(p.String())))
+	}
+	return pieces
+}
+
+func markdownOutcomes(r Report) []string {
+	var pieces []string
+	for _, result := range r.results() {
+		var p printer
+		p.changes(result, "changes:", r.Verbose)
+		p.repairs(result, "repairs:")
+		p.diff(result, "diff:")
+		if text := p.String(); text != "" {
+			pieces = append(pieces, "\n**What happens to** "+codeSpan(label(result))+"\n\n"+codeBlock(text))
+		}
+	}
+	return pieces
+}
+
+func codeSpan(text string) string {
+	text = clip(strings.TrimSpace(oneLine(text)), maxCodeSpan)
+	if text == "" {
+		return ""
+	}
+	fence := fenceFor(text, "`")
+	if fence != "`" {
+		text = " " + text + " "
+	}
+	return fence + text + fence
+}
+
+// codeBlock takes text that is already escaped.
+func codeBlock(text string) string {
+	text = strings.TrimRight(text, "\n")
+	if len(text) > maxCodeBlock {
+		text = strings.ToValidUTF8(text[:maxCodeBlock], "") + "\n… cut to fit GitHub's size limit"
+	}
+	fence := fenceFor(text, "```")
+	return fence + "text\n" + text + "\n" + fence + "\n"
+}
+
+// fenceFor returns a run of backticks that text cannot close.
+func fenceFor(text, shortest string) string {
+	fence := shortest
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	return fence
+}

@@ -1,0 +1,110 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+)
+
+// summary is the verdict on a whole report. It holds no text from a chart.
+type summary struct {
+	verdict finding.Verdict
+	// word is "PASS", "FAIL", "UNCHECKED" or, with no results, "NOTHING TO CHECK".
+	word   string
+	reason string
+}
+
+func summarize(results []*finding.Result, groups []*group) summary {
+	if len(results) == 0 {
+		return summary{word: "NOTHING TO CHECK", reason: "no chart was selected"}
+	}
+	verdicts := map[finding.Verdict]int{}
+	ignored := 0
+	for _, result := range results {
+		verdicts[verdictOf(result)]++
+		ignored += result.Ignored
+	}
+	verdict := finding.Pass
+	switch {
+	case verdicts[finding.Fail] > 0:
+		verdict = finding.Fail
+	case verdicts[finding.Unchecked] > 0:
+		verdict = finding.Unchecked
+	}
+
+	errors, warnings := len(withSeverity(groups, finding.Error)), len(withSeverity(groups, finding.Warning))
+	reason := counted(errors, "error") + ", " + counted(warnings, "warning")
+	if verdict == finding.Fail && errors == 0 && warnings > 0 {
+		reason += " (--strict)"
+	}
+	if ignored > 0 {
+		reason += fmt.Sprintf(", %d ignored", ignored)
+	}
+	switch {
+	case verdicts[finding.Unchecked] == len(results):
+		reason = "chartcheck could not do its job, so there is no verdict"
+	case len(results) > 1:
+		reason += fmt.Sprintf("; of %d checks, %d passed and %d failed", len(results), verdicts[finding.Pass], verdicts[finding.Fail])
+		if count := verdicts[finding.Unchecked]; count > 0 {
+			reason += fmt.Sprintf("; %d could not be done", count)
+		}
+	case results[0].Objects > 0:
+		reason += "; " + counted(results[0].Objects, "object") + " checked"
+	}
+	return summary{verdict: verdict, word: strings.ToUpper(string(verdict)), reason: reason}
+}
+
+// notesSummary counts the notes by rule. It is empty when there are none.
+func notesSummary(groups []*group) string {
+	notes := withSeverity(groups, finding.Note)
+	if len(notes) == 0 {
+		return ""
+	}
+	byRule := map[string]int{}
+	for _, note := range notes {
+		byRule[note.Rule]++
+	}
+	var counts []string
+	for _, rule := range slices.Sorted(maps.Keys(byRule)) {
+		counts = append(counts, fmt.Sprintf("%d %s", byRule[rule], rule))
+	}
+	return counted(len(notes), "note") + bracketed(strings.Join(counts, ", ")) + "; use --verbose to read more"
+}
+
+// helmDifference says how the majors of a scenario disagree. It is empty when they agree, or one was not checked.
+func (s scenario) helmDifference() string {
+	var parts []string
+	differ := false
+	for _, result := range s {
+		if verdictOf(result) == finding.Unchecked {
+			return ""
+		}
+		part := "Helm " + major(result.Helm) + " passes"
+		if result.Verdict == finding.Fail {
+			part = "Helm " + major(result.Helm) + " fails"
+		}
+		own := 0
+		for _, f := range result.Findings {
+			if f.OnlyHelm != "" && f.Severity != finding.Note {
+				own++
+			}
+		}
+		if own > 0 {
+			part += " with " + counted(own, "finding") + " of its own"
+		}
+		differ = differ || own > 0 || result.Verdict != s[0].Verdict
+		parts = append(parts, part)
+	}
+	if !differ || len(s) < 2 {
+		return ""
+	}
+	return strings.Join(parts, "; ")
+}
+
+func changesSummary(changes *finding.Changes) string {
+	return fmt.Sprintf("%d created, %d changed, %d unchanged, %d deleted",
+		len(changes.Created), len(changes.Changed), changes.Unchanged, len(changes.Deleted))
+}

@@ -1,0 +1,44 @@
+package report
+
+import (
+	"io"
+	"slices"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+)
+
+// progression is how the findings changed since the check before.
+type progression struct {
+	// added holds fingerprints.
+	added map[string]bool
+	fixed []*group
+}
+
+// WriteWatch writes the text report with the new findings marked and the fixed ones listed.
+// On the first check previous is nil, and nothing is marked.
+func WriteWatch(w io.Writer, previous []finding.Result, r Report) error {
+	return emit(w, textReport(r, progressionOf(Report{Results: previous}, r)))
+}
+
+func progressionOf(previous, current Report) progression {
+	// An unchecked result says nothing about which findings there are.
+	if len(previous.Results) == 0 || len(previous.unchecked()) > 0 || len(current.unchecked()) > 0 {
+		return progression{}
+	}
+	before, now := current.shown(groupsOf(previous.results())), current.shown(groupsOf(current.results()))
+	since := progression{added: map[string]bool{}}
+	for _, g := range now {
+		since.added[g.fingerprint] = true
+	}
+	// While a chart does not render, the faults of its objects are out of sight rather than fixed.
+	hidden := slices.ContainsFunc(current.Results, func(result finding.Result) bool {
+		return result.Objects == 0 && result.Count(finding.Error) > 0
+	})
+	for _, g := range before {
+		if !since.added[g.fingerprint] && (g.Object == nil || !hidden) {
+			since.fixed = append(since.fixed, g)
+		}
+		delete(since.added, g.fingerprint)
+	}
+	return since
+}
