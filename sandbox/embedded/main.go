@@ -1,0 +1,120 @@
+// Package embedded is the sandbox's server process. It is the only package that imports
+// k8s.io/kubernetes, so only a program's main package should import it.
+package embedded
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/sandbox/internal/child"
+	_ "github.com/chartcheck/chartcheck/sandbox/internal/helpprobe" // answers envtest's probe early
+)
+
+// ServeIfLaunched returns at once, unless a sandbox launched this process as its server: then
+// it serves until the sandbox ends, and exits. Call it first in main.
+func ServeIfLaunched() {
+	marker := "--" + child.DirFlag + "="
+	at := slices.IndexFunc(os.Args, func(arg string) bool { return strings.HasPrefix(arg, marker) })
+	if at < 1 {
+		return
+	}
+	dir := strings.TrimPrefix(os.Args[at], marker)
+	if err := serve(dir, slices.Concat(os.Args[1:at], os.Args[at+1:])); err != nil {
+		fmt.Fprintln(os.Stderr, "Error:", err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func serve(dir string, args []string) error {
+	var settings child.Settings
+	data, err := os.ReadFile(filepath.Join(dir, child.SettingsFile))
+	if err == nil {
+		err = json.Unmarshal(data, &settings)
+	}
+	if err != nil {
+		return fmt.Errorf("reading the sandbox's settings: %w", err)
+	}
+	conn, err := net.Dial("unix", filepath.Join(dir, child.Socket))
+	if err != nil {
+		return fmt.Errorf("reaching the sandbox: %w", err)
+	}
+	parent := watchParent(conn)
+	ended := make(chan error, 1)
+	go func() {
+		if settings.Binary != "" {
+			ended <- runStock(parent, settings.Binary, args)
+		} else {
+			ended <- runEmbedded(parent, settings, args)
+		}
+	}()
+	select {
+	case err := <-ended:
+		if parent.alive.Err() == nil {
+			return err
+		}
+	case <-parent.alive.Done():
+		// The embedded server needs no orderly end, but a stock one must be seen to go.
+		if settings.Binary != "" {
+			<-ended
+		}
+	}
+	return os.RemoveAll(dir)
+}
+
+// parent is the sandbox's end of the connection.
+type parent struct {
+	conn   net.Conn
+	alive  context.Context
+	seeded chan struct{}
+}
+
+func watchParent(conn net.Conn) *parent {
+	alive, gone := context.WithCancel(context.Background())
+	p := &parent{conn: conn, alive: alive, seeded: make(chan struct{})}
+	go func() {
+		defer gone()
+		if _, err := conn.Read(make([]byte, 1)); err == nil {
+			close(p.seeded)
+			_, _ = io.Copy(io.Discard, conn)
+		}
+	}()
+	return p
+}
+
+func (p *parent) send(defaults []child.Default) error {
+	return json.NewEncoder(p.conn).Encode(defaults)
+}
+
+func (p *parent) awaitSeeding() error {
+	select {
+	case <-p.seeded:
+		return nil
+	case <-p.alive.Done():
+		return p.alive.Err()
+	}
+}
+
+func runStock(parent *parent, binary string, args []string) error {
+	if err := parent.send(nil); err != nil {
+		return err
+	}
+	if err := parent.awaitSeeding(); err != nil {
+		return err
+	}
+	server := exec.CommandContext(parent.alive, binary, args...)
+	server.Stdout, server.Stderr = os.Stdout, os.Stderr
+	dieWithParent(server)
+	if err := server.Run(); err != nil {
+		return fmt.Errorf("%s: %w", binary, err)
+	}
+	return nil
+}

@@ -1,0 +1,37 @@
+// Package child is the contract between a sandbox and the server process that it launches.
+//
+// The child connects to a socket in the sandbox's folder, sends the objects that a new cluster
+// starts with, and waits for one byte, which says that etcd is seeded. It lives only as long as
+// that connection, so it ends however its parent does.
+package child
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
+)
+
+const (
+	// DirFlag carries the sandbox's folder, and marks the process as a child.
+	DirFlag = "chartcheck-sandbox"
+	// Socket and SettingsFile are in that folder.
+	Socket       = "child.sock"
+	SettingsFile = "child.json"
+	// Certificate and Key serve the API, and the server's calls to itself.
+	Certificate = "apiserver.crt"
+	Key         = "apiserver.key"
+)
+
+// Settings are what kube-apiserver has no flag for.
+type Settings struct {
+	// Binary is a stock kube-apiserver to run in place of the embedded one.
+	Binary  string
+	Version version.Info
+	OpenAPI bool
+}
+
+// Default is an object that a new cluster starts with.
+type Default struct {
+	Resource schema.GroupResource
+	Object   *unstructured.Unstructured
+}

@@ -1,0 +1,86 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// baseline is the state that Reset returns to.
+type baseline struct {
+	values map[string]string
+	// revision is the last at which etcd was known to hold values.
+	revision int64
+	// spared are the keys that the last Reset left as they were.
+	spared sets.Set[string]
+}
+
+func (s *store) baseline(ctx context.Context) (*baseline, error) {
+	all, err := s.client.Get(ctx, registry, clientv3.WithPrefix())
+	if err != nil {
+		return nil, fmt.Errorf("reading the sandbox's etcd: %w", err)
+	}
+	base := &baseline{values: map[string]string{}, revision: all.Header.Revision}
+	for _, entry := range all.Kvs {
+		base.values[string(entry.Key)] = string(entry.Value)
+	}
+	return base, nil
+}
+
+// Reset returns the sandbox to the state in which Start left it, but for the objects to keep.
+// Call Settle before the next write.
+func (s *Sandbox) Reset(ctx context.Context, keep ...Key) error {
+	ctx, cancel := s.whileAlive(ctx)
+	defer cancel()
+	now, err := s.store.client.Get(ctx, registry, clientv3.WithPrefix(), clientv3.WithKeysOnly())
+	if err != nil {
+		return fmt.Errorf("reading the sandbox's etcd: %w", err)
+	}
+	spared := sets.New[string]()
+	for _, key := range keep {
+		spared.Insert(key.path())
+	}
+	var operations []clientv3.Op
+	intact := sets.New[string]()
+	for _, entry := range now.Kvs {
+		key := string(entry.Key)
+		_, inBaseline := s.baseline.values[key]
+		switch {
+		case spared.Has(key):
+			intact.Insert(key)
+		case strings.Contains(key, canaryName):
+			intact.Insert(key)
+		case !inBaseline:
+			operations = append(operations, clientv3.OpDelete(key))
+		case entry.ModRevision <= s.baseline.revision && !s.baseline.spared.Has(key):
+			intact.Insert(key)
+		}
+	}
+	for key, value := range s.baseline.values {
+		if !intact.Has(key) {
+			operations = append(operations, clientv3.OpPut(key, value))
+		}
+	}
+	if err := s.store.apply(ctx, operations); err != nil {
+		return err
+	}
+	for _, operation := range operations {
+		s.canaries.changed(string(operation.KeyBytes()))
+	}
+	return s.forgetHistory(ctx, spared)
+}
+
+// forgetHistory keeps a sandbox that is reset again and again from growing.
+func (s *Sandbox) forgetHistory(ctx context.Context, spared sets.Set[string]) error {
+	// This fails only if the server has compacted that far itself.
+	_, _ = s.store.client.Compact(ctx, s.baseline.revision)
+	after, err := s.store.client.Get(ctx, registry)
+	if err != nil {
+		return fmt.Errorf("reading the sandbox's etcd: %w", err)
+	}
+	s.baseline.revision, s.baseline.spared = after.Header.Revision, spared
+	return nil
+}

@@ -1,0 +1,199 @@
+// Package sandbox runs a throwaway etcd and kube-apiserver that cannot dial out.
+//
+// etcd runs in this process, on a Unix socket in a private folder. kube-apiserver runs in a
+// child process: a program that calls embedded.ServeIfLaunched first in its main function.
+// Admission webhooks are stored and never called, and no controller or kubelet runs.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/rest"
+
+	"github.com/chartcheck/chartcheck/internal/scratch"
+)
+
+// Options describe a sandbox. The zero value is a blank cluster on the embedded server.
+type Options struct {
+	// Minor is the Kubernetes minor version to emulate; 0 means the embedded one.
+	Minor int
+	// Binary is a stock kube-apiserver, 1.22 or newer, to run instead. Minor is then ignored.
+	Binary string
+	// Program is the child process. It defaults to this program.
+	Program string
+	// Version is what the embedded server reports. It defaults to the version that it acts as.
+	Version *version.Info
+	// ServiceCIDRs are the Service address ranges, one for each IP family, the primary first.
+	// They default to 10.96.0.0/12.
+	ServiceCIDRs []string
+	// NodePorts is the node port range. It defaults to 30000-32767.
+	NodePorts string
+	// PodSecurity is the level enforced in namespaces that have no label for it.
+	PodSecurity string
+	// Flags are more kube-apiserver flags, by name without the dashes.
+	Flags map[string]string
+	// OpenAPI makes the embedded server publish its OpenAPI documents, which slows its start.
+	OpenAPI bool
+	// Seed returns the objects to store before the server starts to serve. It is called while
+	// the server boots, and may be called again if the boot has to be repeated.
+	Seed func(context.Context) ([]Object, error)
+	// Log receives the logs of etcd and kube-apiserver. They are dropped if it is nil.
+	Log io.Writer
+}
+
+// Sandbox is a running control plane.
+type Sandbox struct {
+	minor    int
+	version  version.Info
+	dir      *scratch.Dir
+	store    *store
+	server   *server
+	canaries *canaries
+	services serviceRanges
+	// baseline is etcd's content when Start returned.
+	baseline *baseline
+
+	life context.Context
+	die  context.CancelCauseFunc
+	stop sync.Once
+}
+
+var errStopped = errors.New("the sandbox was stopped")
+
+// Start boots a sandbox. The context bounds the start alone; the caller must call Stop.
+func Start(ctx context.Context, options Options) (*Sandbox, error) {
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		s := &Sandbox{}
+		s.life, s.die = context.WithCancelCause(context.Background())
+		err := s.start(ctx, options)
+		if err == nil {
+			return s, nil
+		}
+		_ = s.Stop()
+		// Another program may take the port between its choice and the server's listening.
+		if attempt == attempts || !strings.Contains(err.Error(), "address already in use") {
+			return nil, err
+		}
+	}
+}
+
+func (s *Sandbox) start(ctx context.Context, options Options) (err error) {
+	if s.version, s.minor, err = resolveVersion(ctx, options); err != nil {
+		return err
+	}
+	if s.services, err = parseServiceRanges(options); err != nil {
+		return err
+	}
+	if s.dir, err = scratch.New(); err != nil {
+		return err
+	}
+	if s.server, err = s.launch(options); err != nil {
+		return err
+	}
+	ctx, cancel := s.whileAlive(ctx)
+	defer cancel()
+	if err := s.boot(ctx, options); err != nil {
+		if cause := context.Cause(ctx); cause != nil {
+			return cause
+		}
+		return err
+	}
+	return nil
+}
+
+func (s *Sandbox) boot(ctx context.Context, options Options) (err error) {
+	if s.store, err = startStore(ctx, s.dir, options.Log, s.die); err != nil {
+		return err
+	}
+	if s.canaries, err = newCanaries(s); err != nil {
+		return err
+	}
+	var seed []Object
+	if options.Seed != nil {
+		if seed, err = options.Seed(ctx); err != nil {
+			return err
+		}
+	}
+	defaults, err := s.server.receiveDefaults(ctx)
+	if err != nil {
+		return err
+	}
+	for _, objects := range [][]Object{defaults, s.systemObjects(), s.canaries.residents(), seed} {
+		if err := s.store.put(ctx, objects); err != nil {
+			return err
+		}
+	}
+	if err := s.server.awaitReady(ctx); err != nil {
+		return err
+	}
+	if err := s.verifyKeys(ctx, seed); err != nil {
+		return err
+	}
+	s.baseline, err = s.store.baseline(ctx)
+	return err
+}
+
+// whileAlive returns a context that also ends, with the cause, when the sandbox does.
+func (s *Sandbox) whileAlive(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	release := context.AfterFunc(s.life, func() { cancel(context.Cause(s.life)) })
+	return ctx, func() {
+		release()
+		cancel(nil)
+	}
+}
+
+// Config returns an administrator's client configuration, with no rate limit. No environment
+// variable affects it.
+func (s *Sandbox) Config() *rest.Config {
+	config := rest.CopyConfig(s.server.config)
+	config.Wrap(s.canaries.noticeWrites)
+	return config
+}
+
+// Version is the Kubernetes version that the server acts as.
+func (s *Sandbox) Version() version.Info {
+	return s.version
+}
+
+// Minor is the minor part of Version.
+func (s *Sandbox) Minor() int {
+	return s.minor
+}
+
+// Err is nil while the sandbox runs, and afterwards says why it ended.
+func (s *Sandbox) Err() error {
+	return context.Cause(s.life)
+}
+
+// Done is closed when the sandbox ends.
+func (s *Sandbox) Done() <-chan struct{} {
+	return s.life.Done()
+}
+
+// Stop ends the processes and removes the files. It may be called more than once.
+func (s *Sandbox) Stop() (err error) {
+	s.stop.Do(func() {
+		failed := s.Err() != nil
+		s.die(errStopped)
+		if s.server != nil {
+			s.server.stop()
+		}
+		if s.store != nil {
+			s.store.stop(failed)
+		}
+		if s.dir != nil {
+			if err = s.dir.Remove(); err != nil {
+				err = fmt.Errorf("removing the sandbox's files: %w", err)
+			}
+		}
+	})
+	return err
+}

@@ -1,0 +1,179 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/yaml"
+)
+
+const registry = "/registry/"
+
+// Object is an object to store as it is, with no validation or admission. That keeps what the
+// API would refuse or wipe: managedFields, status, and content that is no longer valid.
+type Object struct {
+	Resource schema.GroupResource
+	*unstructured.Unstructured
+}
+
+// Key names a stored object.
+type Key struct {
+	Resource        schema.GroupResource
+	Namespace, Name string
+}
+
+func (o Object) key() Key {
+	return Key{o.Resource, o.GetNamespace(), o.GetName()}
+}
+
+func (k Key) path() string {
+	return resourcePrefix(k.Resource) + path.Join(k.Namespace, k.Name)
+}
+
+// resourcePrefix follows kube-apiserver's layout, which is internal; verifyKeys checks it.
+func resourcePrefix(resource schema.GroupResource) string {
+	if !isBuiltIn(resource) || resource.Group == apiextensionsv1.GroupName {
+		return registry + resource.Group + "/" + resource.Resource + "/"
+	}
+	switch resource.Resource {
+	case "replicationcontrollers":
+		return registry + "controllers/"
+	case "endpoints":
+		return registry + "services/endpoints/"
+	case "services":
+		return registry + "services/specs/"
+	case "nodes":
+		return registry + "minions/"
+	case "ingresses":
+		return registry + "ingress/"
+	case "podsecuritypolicies":
+		return registry + "podsecuritypolicy/"
+	}
+	return registry + resource.Resource + "/"
+}
+
+func isBuiltIn(resource schema.GroupResource) bool {
+	return resource.Group == apiextensionsv1.GroupName || scheme.Scheme.IsGroupRegistered(resource.Group)
+}
+
+// encode leaves the caller's object untouched.
+func (o Object) encode() ([]byte, error) {
+	stored := &unstructured.Unstructured{Object: maps.Clone(o.Object)}
+	metadata, _ := o.Object["metadata"].(map[string]any)
+	stored.Object["metadata"] = maps.Clone(metadata)
+	if stored.GetName() == "" {
+		return nil, fmt.Errorf("cannot store a %s that has no name", o.GetKind())
+	}
+	stored.SetResourceVersion("")
+	if stored.GetUID() == "" {
+		stored.SetUID(uuid.NewUUID())
+	}
+	if created := stored.GetCreationTimestamp(); created.IsZero() {
+		stored.SetCreationTimestamp(metav1.Now())
+	}
+	value, err := json.Marshal(stored.Object)
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s %s: %w", o.GetKind(), o.GetName(), err)
+	}
+	return value, nil
+}
+
+// Seed stores objects in the running sandbox, in place of any with their names. A Service's
+// addresses and node ports become taken. Call Settle before a write that must meet them.
+func (s *Sandbox) Seed(ctx context.Context, objects ...Object) error {
+	ctx, cancel := s.whileAlive(ctx)
+	defer cancel()
+	if err := s.store.put(ctx, objects); err != nil {
+		return err
+	}
+	for _, object := range objects {
+		s.canaries.changed(resourcePrefix(object.Resource))
+		if object.Resource == corev1.Resource("services") {
+			if err := s.allocate(ctx, object); err != nil {
+				return err
+			}
+		}
+	}
+	return s.verifyKeys(ctx, objects)
+}
+
+// Remove deletes objects at once, whatever their finalizers.
+func (s *Sandbox) Remove(ctx context.Context, keys ...Key) error {
+	ctx, cancel := s.whileAlive(ctx)
+	defer cancel()
+	for _, key := range keys {
+		deleted, err := s.store.client.Delete(ctx, key.path())
+		if err != nil {
+			return fmt.Errorf("removing %s from the sandbox's etcd: %w", key.path(), err)
+		}
+		if deleted.Deleted > 0 {
+			s.canaries.changed(resourcePrefix(key.Resource))
+		}
+	}
+	return nil
+}
+
+// verifyKeys reads one object of each built-in resource back through the API, so that a change
+// in kube-apiserver's layout is an error, and never a cluster that only seems empty.
+func (s *Sandbox) verifyKeys(ctx context.Context, objects []Object) error {
+	seen := sets.New[schema.GroupResource]()
+	for _, object := range objects {
+		if seen.Has(object.Resource) || !isBuiltIn(object.Resource) {
+			continue
+		}
+		seen.Insert(object.Resource)
+		if _, verified := s.canaries.verified.Load(object.Resource); verified {
+			continue
+		}
+		resource := object.Resource.WithVersion(object.GroupVersionKind().Version)
+		_, err := s.canaries.metadata.Resource(resource).Namespace(object.GetNamespace()).Get(ctx, object.GetName(), metav1.GetOptions{})
+		if err != nil && !isUnserved(err) {
+			return fmt.Errorf("the sandbox cannot read the copy of %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+		s.canaries.verified.Store(object.Resource, true)
+	}
+	return nil
+}
+
+// isUnserved tells a resource that this server lacks from an object that it cannot find.
+func isUnserved(err error) bool {
+	return apierrors.IsNotFound(err) && (apierrors.IsUnexpectedServerError(err) ||
+		err.Error() == "the server could not find the requested resource")
+}
+
+// literal makes an object from YAML that is part of this package.
+func literal(format string, args ...any) Object {
+	object := &unstructured.Unstructured{}
+	if err := yaml.Unmarshal(fmt.Appendf(nil, format, args...), object); err != nil {
+		panic(err)
+	}
+	resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+	return Object{resource.GroupResource(), object}
+}
+
+// systemObjects are what controllers give a new cluster, at a time that nothing waits for.
+func (s *Sandbox) systemObjects() []Object {
+	var objects []Object
+	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
+		objects = append(objects,
+			literal(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}, spec: {finalizers: [kubernetes]}}`, name),
+			literal(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: %s}}`, name))
+	}
+	return append(objects, literal(`{apiVersion: v1, kind: Service,
+  metadata: {name: kubernetes, namespace: default, labels: {component: apiserver, provider: kubernetes}},
+  spec: {clusterIP: %[1]q, clusterIPs: [%[1]q], ports: [{name: https, port: 443, targetPort: 6443}]}}`,
+		s.services.cidrs[0].Addr().Next()))
+}

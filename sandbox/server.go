@@ -1,0 +1,183 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"runtime"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/chartcheck/chartcheck/sandbox/internal/child"
+	"github.com/chartcheck/chartcheck/sandbox/internal/helpprobe"
+)
+
+const bootTimeout = 2 * time.Minute
+
+// server is the kube-apiserver process.
+type server struct {
+	config   *rest.Config
+	listener net.Listener
+	// conn is what keeps the child alive. It is set once connected is closed.
+	conn      net.Conn
+	connected chan struct{}
+	exited    chan struct{}
+	log       *logTail
+}
+
+func (s *Sandbox) launch(options Options) (*server, error) {
+	port, err := freePort()
+	if err != nil {
+		return nil, fmt.Errorf("finding a free port on loopback: %w", err)
+	}
+	config, err := s.writeServerFiles(options, port)
+	if err != nil {
+		return nil, fmt.Errorf("writing the server's files (set TMPDIR to a folder with free space): %w", err)
+	}
+	program, err := s.linkProgram(options.Program)
+	if err != nil {
+		return nil, fmt.Errorf("finding the server program: %w", err)
+	}
+	listener, err := net.Listen("unix", s.dir.Join(child.Socket))
+	if err != nil {
+		return nil, fmt.Errorf("listening in the temporary folder: %w", err)
+	}
+	srv := &server{
+		config: config, listener: listener, log: &logTail{copyTo: options.Log},
+		connected: make(chan struct{}), exited: make(chan struct{}),
+	}
+	process := &envtest.APIServer{
+		Path:    program,
+		CertDir: s.dir.Path,
+		EtcdURL: &url.URL{Scheme: "unix", Path: s.dir.Join(etcdSocket)},
+		Out:     srv.log,
+		Err:     srv.log,
+		// envtest's anonymous health probe is refused, so Start returns only when the server exits.
+		StartTimeout: math.MaxInt64,
+	}
+	process.Address, process.Port = loopback, port
+	process.Configure().Disable("disable-admission-plugins")
+	for name, value := range s.serverFlags(options) {
+		process.Configure().Set(name, value)
+	}
+	go func() {
+		defer close(srv.connected)
+		srv.conn, _ = listener.Accept()
+	}()
+	go func() {
+		defer close(srv.exited)
+		err := process.Start()
+		if said := srv.log.lastWords(); said != "" || srv.hasConnected() {
+			err = errors.New(said)
+		}
+		s.die(exitError(err))
+	}()
+	return srv, nil
+}
+
+func exitError(cause error) error {
+	if cause == nil || cause.Error() == "" {
+		return errors.New("the sandbox's kube-apiserver exited without a word; it may have been killed")
+	}
+	return fmt.Errorf("the sandbox's kube-apiserver exited (--debug shows its log): %w", cause)
+}
+
+func (srv *server) hasConnected() bool {
+	select {
+	case <-srv.connected:
+		return srv.conn != nil
+	default:
+		return false
+	}
+}
+
+func freePort() (string, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
+	if err != nil {
+		return "", err
+	}
+	_, port, err := net.SplitHostPort(listener.Addr().String())
+	return port, errors.Join(err, listener.Close())
+}
+
+// linkProgram gives the child a name of its own, for helpprobe and for process lists.
+func (s *Sandbox) linkProgram(program string) (_ string, err error) {
+	if program == "" {
+		if program, err = os.Executable(); err != nil {
+			return "", err
+		}
+	}
+	if runtime.GOOS == "windows" {
+		return program, nil
+	}
+	link := s.dir.Join(helpprobe.ProgramName)
+	return link, os.Symlink(program, link)
+}
+
+func (srv *server) receiveDefaults(ctx context.Context) ([]Object, error) {
+	select {
+	case <-srv.connected:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if srv.conn == nil {
+		return nil, errors.New("the sandbox's kube-apiserver did not connect")
+	}
+	var defaults []child.Default
+	if err := json.NewDecoder(srv.conn).Decode(&defaults); err != nil {
+		// The child has gone, and its log has the cause.
+		_ = srv.conn.Close()
+		<-srv.exited
+		return nil, exitError(errors.New(srv.log.lastWords()))
+	}
+	objects := make([]Object, len(defaults))
+	for i, d := range defaults {
+		objects[i] = Object{Resource: d.Resource, Unstructured: d.Object}
+	}
+	return objects, nil
+}
+
+// awaitReady tells the child that etcd is seeded, and waits until it serves.
+func (srv *server) awaitReady(ctx context.Context) error {
+	// If the child has gone, its exit ends ctx with the cause.
+	_, _ = srv.conn.Write([]byte{1})
+	client, err := rest.HTTPClientFor(srv.config)
+	if err != nil {
+		return fmt.Errorf("making a client for the sandbox: %w", err)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, srv.config.Host+"/readyz", nil)
+	if err != nil {
+		return err
+	}
+	err = wait.PollUntilContextTimeout(ctx, 15*time.Millisecond, bootTimeout, true, func(context.Context) (bool, error) {
+		response, err := client.Do(request)
+		if err != nil {
+			return false, nil
+		}
+		_, _ = io.Copy(io.Discard, response.Body)
+		return response.StatusCode == http.StatusOK, response.Body.Close()
+	})
+	if err != nil {
+		return fmt.Errorf("the sandbox's kube-apiserver was not ready in %s (--debug shows its log): %w", bootTimeout, err)
+	}
+	return nil
+}
+
+func (srv *server) stop() {
+	_ = srv.listener.Close()
+	<-srv.connected
+	if srv.conn != nil {
+		_ = srv.conn.Close()
+	}
+	<-srv.exited
+}

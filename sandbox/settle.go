@@ -1,0 +1,213 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+
+	"github.com/chartcheck/chartcheck/internal/apipath"
+)
+
+const settleTimeout = time.Minute
+
+// A canary shows when the server's admission caches have caught up with a resource.
+//
+// Those caches follow etcd through watches, and each watch is ordered. So an object of the same
+// resource is written last, with a new token in it, and a request that stores nothing is repeated
+// until the answer shows that token.
+type canary struct {
+	// watches are the resources whose changes make the canary due.
+	watches []schema.GroupResource
+	// affects says whether those changes can alter the answer to a write of the resource.
+	affects func(schema.GroupResource) bool
+	objects func(token string) []Object
+	probe   func(token string) probe
+	// seen says whether the probe's answer, with its warnings, shows the token.
+	seen func(answer, token string) bool
+	// resident canaries are stored from the start, because the server reads past its cache when
+	// it misses one of their kind, and would seem to have caught up.
+	resident bool
+
+	due     bool
+	written []Object
+}
+
+type probe struct {
+	method, path, body string
+}
+
+type canaries struct {
+	sandbox  *Sandbox
+	client   rest.Interface
+	metadata metadata.Interface
+	// verified holds the resources that verifyKeys has tried.
+	verified sync.Map
+
+	// settling lets one caller at a time use the canaries; mutex guards their list and flags.
+	settling  sync.Mutex
+	mutex     sync.Mutex
+	admission []*canary
+	rights    []*canary
+	params    map[schema.GroupResource]bool
+	serial    int
+}
+
+func newCanaries(s *Sandbox) (*canaries, error) {
+	raw, err := discovery.NewDiscoveryClientForConfig(s.server.config)
+	if err != nil {
+		return nil, fmt.Errorf("making a client for the sandbox: %w", err)
+	}
+	names, err := metadata.NewForConfig(s.server.config)
+	if err != nil {
+		return nil, fmt.Errorf("making a client for the sandbox: %w", err)
+	}
+	return &canaries{
+		sandbox: s, client: raw.RESTClient(), metadata: names, params: map[schema.GroupResource]bool{},
+		admission: admissionCanaries(s.minor), rights: rightsCanaries(),
+	}, nil
+}
+
+// nextToken is odd, so that a quantity made of it is never shortened to "101k".
+func (c *canaries) nextToken() string {
+	c.serial++
+	return strconv.Itoa(100001 + 2*c.serial)
+}
+
+func (c *canaries) residents() []Object {
+	var objects []Object
+	for _, canary := range c.admission {
+		if canary.resident {
+			objects = append(objects, canary.objects(c.nextToken())...)
+		}
+	}
+	return objects
+}
+
+// changed takes an etcd key, or a resource's prefix.
+func (c *canaries) changed(key string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, canary := range slices.Concat(c.admission, c.rights) {
+		for _, resource := range canary.watches {
+			canary.due = canary.due || strings.HasPrefix(key, resourcePrefix(resource))
+		}
+	}
+}
+
+func (c *canaries) noticeWrites(next http.RoundTripper) http.RoundTripper {
+	return apipath.RoundTripper(func(request *http.Request) (*http.Response, error) {
+		response, err := next.RoundTrip(request)
+		if request.Method != http.MethodGet && !request.URL.Query().Has("dryRun") {
+			c.changed(resourcePrefix(apipath.Parse(request).Resource.GroupResource()))
+		}
+		return response, err
+	})
+}
+
+// Settle waits until all that was seeded, removed or written through Config is in force for a
+// write of the resource: policies, quotas, namespace labels, classes and CRDs.
+func (s *Sandbox) Settle(ctx context.Context, resource schema.GroupResource) error {
+	return s.canaries.settle(ctx, func(c *canaries) []*canary {
+		return slices.DeleteFunc(slices.Clone(c.admission), func(canary *canary) bool { return !canary.affects(resource) })
+	})
+}
+
+// SettleRights waits until all changes to roles and bindings are in force.
+func (s *Sandbox) SettleRights(ctx context.Context) error {
+	return s.canaries.settle(ctx, func(c *canaries) []*canary { return c.rights })
+}
+
+// FollowParams makes Settle also wait for a namespaced kind that policies take parameters from.
+func (s *Sandbox) FollowParams(resource schema.GroupResource, kind schema.GroupVersionKind) {
+	c := s.canaries
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if !c.params[resource] {
+		c.params[resource] = true
+		c.admission = append(c.admission, paramCanary(resource, kind, len(c.params)))
+	}
+}
+
+func (c *canaries) settle(ctx context.Context, choose func(*canaries) []*canary) error {
+	c.settling.Lock()
+	defer c.settling.Unlock()
+	c.mutex.Lock()
+	chosen := choose(c)
+	c.mutex.Unlock()
+	for _, canary := range chosen {
+		if !c.setDue(canary, false) {
+			continue
+		}
+		if err := c.await(ctx, canary); err != nil {
+			c.setDue(canary, true)
+			return fmt.Errorf("waiting for the sandbox to take in its %s: %w", canary.watches[0].Resource, err)
+		}
+	}
+	return nil
+}
+
+func (c *canaries) setDue(canary *canary, due bool) (was bool) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	was, canary.due = canary.due, due
+	return was
+}
+
+func (c *canaries) await(ctx context.Context, canary *canary) error {
+	ctx, cancel := c.sandbox.whileAlive(ctx)
+	defer cancel()
+	token := c.nextToken()
+	objects := canary.objects(token)
+	var outdated []clientv3.Op
+	for i, object := range canary.written {
+		if object.key() != objects[i].key() {
+			outdated = append(outdated, clientv3.OpDelete(object.key().path()))
+		}
+	}
+	canary.written = objects
+	if err := errors.Join(c.sandbox.store.apply(ctx, outdated), c.sandbox.store.put(ctx, canary.written)); err != nil {
+		return err
+	}
+	return wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, settleTimeout, true, func(ctx context.Context) (bool, error) {
+		answer, err := c.ask(ctx, canary.probe(token))
+		return err == nil && canary.seen(answer, token), err
+	})
+}
+
+func (c *canaries) ask(ctx context.Context, p probe) (string, error) {
+	request := c.client.Verb(p.method).AbsPath(p.path).MaxRetries(0)
+	switch p.method {
+	case http.MethodPost:
+		request.SetHeader("Content-Type", "application/yaml").Param("dryRun", "All").Body([]byte(p.body))
+	case http.MethodPatch:
+		request.SetHeader("Content-Type", string(types.MergePatchType)).Param("dryRun", "All").Body([]byte(p.body))
+	}
+	result := request.Do(ctx)
+	body, _ := result.Raw()
+	answer := string(body)
+	if err := result.Error(); err != nil {
+		if status := apierrors.APIStatus(nil); !errors.As(err, &status) {
+			return "", err
+		}
+		answer = err.Error()
+	}
+	for _, warning := range result.Warnings() {
+		answer += "\n" + warning.Text
+	}
+	return answer, nil
+}
