@@ -12,6 +12,9 @@ import (
 // listKey matches one of the keys in server-side apply's [name="web",port=80].
 var listKey = regexp.MustCompile(`([\w.-]+)=("(?:[^"\\]|\\.)*"|[^,]*)`)
 
+// brackets matches a leading [...]. A closing bracket in a key's quoted value does not end it.
+var brackets = regexp.MustCompile(`^\[(?:="(?:[^"\\]|\\.)*"|[^\]])*\]`)
+
 // Resolve reads a field as the server writes it. The notation is ambiguous where keys hold dots,
 // so the object decides. What the object lacks, such as a required field, is kept at the end.
 func Resolve(root any, field string) Path {
@@ -26,8 +29,8 @@ func Resolve(root any, field string) Path {
 }
 
 func nextStep(node any, field string) (Step, string) {
-	if inside, rest, closed := strings.Cut(field, "]"); closed && strings.HasPrefix(field, "[") {
-		return bracketed(node, inside[1:]), rest
+	if match := brackets.FindString(field); match != "" {
+		return bracketed(node, match[1:len(match)-1]), field[len(match):]
 	}
 	end := strings.IndexAny(field, ".[")
 	if end <= 0 {
@@ -63,12 +66,23 @@ func hasKeys(item any, keys string) bool {
 	matched := false
 	for _, pair := range listKey.FindAllStringSubmatch(keys, -1) {
 		value, stated := fields[pair[1]]
-		if stated && fmt.Sprint(value) != strings.Trim(pair[2], `"`) {
+		if stated && !isWritten(value, pair[2]) {
 			return false
 		}
 		matched = matched || stated
 	}
 	return matched
+}
+
+func isWritten(value any, text string) bool {
+	if number, isFloat := value.(float64); isFloat {
+		// fmt would print a million as 1e+06.
+		value = strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	if unquoted, err := strconv.Unquote(text); err == nil {
+		text = unquoted
+	}
+	return fmt.Sprint(value) == text
 }
 
 // Walk visits every value, parents first and keys in order. When visit returns false, the
