@@ -1,0 +1,75 @@
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+)
+
+func TestNoFormatPassesOnCommandsOrControls(t *testing.T) {
+	r := hostileReport(t)
+	writers := map[string]func(io.Writer) error{
+		"table":     func(w io.Writer) error { return WriteTable(w, r) },
+		"json line": func(w io.Writer) error { return WriteJSONLine(w, r) },
+		"watch": func(w io.Writer) error {
+			return WriteWatch(w, r.Results[:1], reportOf(t, resultWith()))
+		},
+	}
+	for _, format := range Formats() {
+		writers[format] = func(w io.Writer) error { return Write(w, format, r) }
+	}
+	for name, write := range writers {
+		t.Run(name, func(t *testing.T) {
+			var out strings.Builder
+			if err := write(&out); err != nil {
+				t.Fatal(err)
+			}
+			expectContains(t, out.String(), "boom")
+			for line := range strings.Lines(out.String()) {
+				command := strings.HasPrefix(strings.TrimSpace(line), "::") && name != "github"
+				control := strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) && r != '\n' })
+				if command || control || strings.Contains(line, "##[") || !utf8.ValidString(line) {
+					t.Errorf("unsafe line %q", line)
+				}
+			}
+		})
+	}
+}
+
+func TestWriteErrors(t *testing.T) {
+	reader, closed := io.Pipe()
+	expect(t, reader.Close(), nil)
+	for _, format := range Formats() {
+		if err := Write(closed, format, matrixReport(t)); !errors.Is(err, io.ErrClosedPipe) {
+			t.Errorf("%s: got %v", format, err)
+		}
+	}
+	if err := Write(io.Discard, "yaml", Report{}); err == nil || !strings.Contains(err.Error(), "text, json") {
+		t.Errorf("unknown format: got %v", err)
+	}
+}
+
+func TestJSONLine(t *testing.T) {
+	var out strings.Builder
+	r := Report{Results: []finding.Result{{Chart: "<a&b>", Verdict: finding.Pass}}}
+	expect(t, WriteJSONLine(&out, r), nil)
+	expect(t, WriteJSONLine(&out, Report{}), nil)
+	expect(t, out.String(), `{"version":1,"results":[{"chart":"<a&b>","verdict":"pass","findings":[]}]}
+{"version":1,"results":[]}
+`)
+}
+
+func TestJSONLosesNothing(t *testing.T) {
+	f := sizeError()
+	f.Message = strings.ToValidUTF8(hostile, "") + "\U000e0041"
+	r := reportOf(t, resultWith(f))
+	var parsed jsonReport
+	expect(t, json.Unmarshal([]byte(written(t, "json", r)), &parsed), nil)
+	expect(t, parsed, jsonReport{Version: 1, Results: r.Results})
+}
