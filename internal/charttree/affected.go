@@ -1,0 +1,86 @@
+package charttree
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Affected returns the charts that are built from a changed path: one of their own files, a file that they
+// link to, or the same for a chart that they depend on by file://, however indirectly.
+func Affected(charts []Chart, changed []string) ([]Chart, error) {
+	changed = slices.Clone(changed)
+	for i, path := range changed {
+		changed[i] = canonical(path)
+	}
+	var affected []Chart
+	for _, chart := range charts {
+		var sources inputs
+		if err := sources.addChart(chart.Dir); err != nil {
+			return nil, fmt.Errorf("list the files of %s: %w", chart.Dir, err)
+		}
+		if slices.ContainsFunc(changed, sources.touchedBy) {
+			affected = append(affected, chart)
+		}
+	}
+	return affected, nil
+}
+
+// inputs holds the canonical files and folders that a chart is built from.
+type inputs struct {
+	paths  []string
+	charts []string
+}
+
+// touchedBy also counts a folder above an input, which is how git reports a change in a submodule.
+func (in *inputs) touchedBy(changed string) bool {
+	return slices.ContainsFunc(in.paths, func(path string) bool {
+		return within(path, changed) || within(changed, path)
+	})
+}
+
+func (in *inputs) addChart(dir string) error {
+	root := canonical(dir)
+	if slices.Contains(in.charts, root) {
+		return nil
+	}
+	in.charts = append(in.charts, root)
+	// A dependency that is gone counts too: deleting it may be the change.
+	in.paths = append(in.paths, root)
+	if !isChart(root) {
+		return nil
+	}
+	for _, reference := range references(dir) {
+		if !isAbsolute(reference) {
+			reference = filepath.Join(dir, reference)
+		}
+		if err := in.addChart(reference); err != nil {
+			return err
+		}
+	}
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && entry.Name() == ".git":
+			return fs.SkipDir
+		case entry.Type()&fs.ModeSymlink != 0:
+			return in.addChart(linkTarget(path))
+		}
+		return nil
+	})
+}
+
+// linkTarget works for a broken link too.
+func linkTarget(link string) string {
+	target, err := os.Readlink(link)
+	if err != nil {
+		return link
+	}
+	if filepath.IsAbs(target) {
+		return target
+	}
+	return filepath.Join(filepath.Dir(link), target)
+}
