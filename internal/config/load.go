@@ -1,0 +1,119 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// FileName is what Discover looks for.
+const FileName = "chartcheck.yaml"
+
+const maxFileBytes = 1 << 20
+
+// Discover loads the nearest chartcheck.yaml in dir or above it, going no higher than the repository's root.
+// It returns an empty Config when there is none.
+func Discover(dir string, rules []string) (*Config, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, fmt.Errorf("look for %s: %w", FileName, err)
+	}
+	for {
+		path := filepath.Join(dir, FileName)
+		switch _, err := os.Lstat(path); {
+		case err == nil:
+			return Load(fromWorkDir(path), rules)
+		case errors.Is(err, fs.ErrPermission):
+			return nil, fmt.Errorf("look for %s: %w", FileName, err)
+		}
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || filepath.Dir(dir) == dir {
+			return &Config{}, nil
+		}
+		dir = filepath.Dir(dir)
+	}
+}
+
+// Load reads the file at path. Its ignore entries may name any of rules. A fault in it is reported as file:line.
+func Load(path string, rules []string) (*Config, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the configuration: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("read the configuration: %w", err)
+	}
+	if len(content) > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
+	}
+	return parse(path, content, rules)
+}
+
+func parse(path string, content []byte, rules []string) (*Config, error) {
+	d := &decoder{file: path, rules: rules}
+	var root *yaml.Node
+	for documents := yaml.NewDecoder(bytes.NewReader(content)); ; {
+		var document yaml.Node
+		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, syntaxError{file: path, cause: err}
+		}
+		switch {
+		case len(document.Content) == 0 || isNull(document.Content[0]):
+		case root != nil:
+			return nil, d.errorf(document.Content[0], "this is a second YAML document; put all settings in one")
+		default:
+			root = document.Content[0]
+		}
+	}
+	config := &Config{Path: path}
+	if root == nil {
+		return config, nil
+	}
+	if err := d.config(root, config); err != nil {
+		return nil, err
+	}
+	return config, nil
+}
+
+// syntaxError words the YAML parser's errors like the others.
+type syntaxError struct {
+	file  string
+	cause error
+}
+
+var parserMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+
+func (e syntaxError) Error() string {
+	parts := parserMessage.FindStringSubmatch(e.cause.Error())
+	place := e.file
+	if parts[1] != "" {
+		place += ":" + parts[1]
+	}
+	return place + ": not valid YAML: " + parts[2]
+}
+
+func (e syntaxError) Unwrap() error { return e.cause }
+
+// fromWorkDir makes an absolute path relative to the working folder, where that can be done.
+func fromWorkDir(path string) string {
+	workDir, err := os.Getwd()
+	if err != nil {
+		return path
+	}
+	relative, err := filepath.Rel(workDir, path)
+	// When the working folder was entered through a link, ".." leads elsewhere than it reads.
+	if err != nil || !samePath(filepath.Dir(relative), filepath.Dir(path)) {
+		return path
+	}
+	return relative
+}
