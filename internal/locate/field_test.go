@@ -103,6 +103,7 @@ func TestField(t *testing.T) {
 		{"value set by another file", "{{ if .Values.flag }}\na: 1\nb: 1\n{{ else }}\na: 1\n{{ end }}", "a", "templates/x.yaml:2 «1»"},
 		{"beside a random value", "kind: A\nmetadata:\n  name: {{ randAlpha 20 }}\nl:\n- a: {{ randAlpha 20 }}\n  b: 1\n- a: {{ randAlpha 20 }}\n  b: 1", "l[1].b",
 			"templates/x.yaml:8 «1»"},
+		{"random block scalar", "kind: A\na: |\n  {{ randAlpha 20 }}", "a", "templates/x.yaml:2 «|»"},
 		{"marker characters in the text", "a: \"\ufdd0\"\nb: 1", "b", "templates/x.yaml:0 rendered 2: b: 1"},
 	}
 	for _, test := range tests {

@@ -56,8 +56,7 @@ func (l *Locator) explain(ctx context.Context, q question) (trace.Explanation, b
 // isRandom reports whether one action gave two renders different values. That it gave the real
 // render a third is then no sign of a post-renderer's edit.
 func isRandom(a, b answer) bool {
-	computed := b.Whole || b.Value != nil && b.Value.Computed
-	return a.agreement != noAgreement && b.agreement != noAgreement && computed &&
+	return a.agreement != noAgreement && b.agreement != noAgreement && b.Computed &&
 		a.Key.Location == b.Key.Location && !reflect.DeepEqual(a.value, b.value)
 }
 

@@ -23,6 +23,8 @@ type Explanation struct {
 	Value *Part
 	// Whole is set when one action, Key, wrote both the key and the value.
 	Whole bool
+	// Computed is set when an action wrote some of the value, on whatever line.
+	Computed bool
 	// ValuesPath leads through the root chart's values to the one that was printed. It may be empty.
 	ValuesPath fieldpath.Path
 }
@@ -43,10 +45,11 @@ func (o *Output) Explain(e yamlpos.Entry) (Explanation, bool) {
 				return explanation, true
 			}
 		}
-		return Explanation{Key: key, Whole: true, ValuesPath: o.valueInside(p, e)}, true
+		return Explanation{Key: key, Whole: true, Computed: true, ValuesPath: o.valueInside(p, e)}, true
 	}
 	span, pieces := o.valuePieces(e)
 	explanation := Explanation{Key: key, ValuesPath: onlyPath(o.valuesPrinted(pieces))}
+	explanation.Computed = slices.ContainsFunc(pieces, func(p piece) bool { return p.site.kind == actionSite })
 	if e.Scalar {
 		explanation.Value = o.sourceOnLine(key, pieces, span)
 	}
