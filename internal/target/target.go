@@ -4,6 +4,7 @@ package target
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -55,6 +56,9 @@ type Facts struct {
 	// Groups and Resources are discovery, less the resources of groups that do not answer.
 	Groups    []*metav1.APIGroup
 	Resources []*metav1.APIResourceList
+	// Unavailable lists the group versions that do not answer: those of dead aggregated APIs.
+	// Reading from one gives ErrUnreadable.
+	Unavailable []string
 	// ServiceCIDRs has a range for each IP family, the primary first. It is empty when unknown.
 	ServiceCIDRs []string
 	// ServiceCIDRsGuessed is set when the ranges were inferred from addresses in use.
@@ -69,7 +73,7 @@ var ErrUnreadable = errors.New("out of reach")
 
 // ErrOnlyMetadata wraps ErrUnreadable. It comes with an object that exists, of which only the
 // name and Helm's ownership marks are known.
-var ErrOnlyMetadata = errors.Join(ErrUnreadable, errors.New("only the name is known"))
+var ErrOnlyMetadata = fmt.Errorf("%w: only the name is known", ErrUnreadable)
 
 // Query selects objects. An empty Namespace means all of them.
 type Query struct {

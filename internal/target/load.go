@@ -1,0 +1,117 @@
+package target
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+const retake = "take a new one with `chartcheck snapshot FILE`"
+
+func openSnapshot(path string) (Target, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the snapshot: %w", err)
+	}
+	loaded, err := loadSnapshot(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	loaded.facts.Description = "snapshot " + path
+	return loaded, nil
+}
+
+// loadSnapshot's errors read on from the file's name.
+func loadSnapshot(content []byte) (*snapshot, error) {
+	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+	var file savedFile
+	err := json.Unmarshal(content, &file)
+	if err != nil {
+		// A newer format may give the other fields new types.
+		_ = json.Unmarshal(content, &file.savedHeader)
+	}
+	switch {
+	case file.Format == formatName && file.Version > formatVersion:
+		return nil, fmt.Errorf("is a snapshot of format version %d, and this chartcheck reads version %d; upgrade chartcheck, or %s",
+			file.Version, formatVersion, retake)
+	case err != nil && bytes.Contains(content, []byte(`"`+formatName+`"`)):
+		return nil, fmt.Errorf("is a truncated or damaged snapshot (%w); %s", err, retake)
+	case file.Format != formatName:
+		return nil, fmt.Errorf("is not a chartcheck snapshot; %s", retake)
+	}
+	loaded, err := newSnapshot(&file)
+	if err != nil {
+		return nil, fmt.Errorf("is a damaged snapshot (%w); %s", err, retake)
+	}
+	return loaded, nil
+}
+
+func newSnapshot(file *savedFile) (_ *snapshot, err error) {
+	cluster := file.Cluster
+	switch {
+	case file.Version != formatVersion:
+		return nil, errors.New("it has no format version")
+	case !cluster.Blank && (cluster.Minor <= 0 || len(cluster.Resources) == 0):
+		return nil, errors.New("it has no Kubernetes version or no APIs")
+	case slices.Contains(cluster.Groups, nil) || slices.Contains(cluster.Resources, nil):
+		return nil, errors.New("one of its APIs is null")
+	}
+	s := &snapshot{
+		facts: Facts{
+			Kind: Snapshot, Namespace: cmp.Or(cluster.Namespace, metav1.NamespaceDefault), Version: cluster.Version, Minor: cluster.Minor,
+			Groups: cluster.Groups, Resources: cluster.Resources, Unavailable: cluster.Unavailable,
+			ServiceCIDRs: cluster.ServiceCIDRs, ServiceCIDRsGuessed: cluster.ServiceCIDRsGuessed,
+		},
+		resources: map[schema.GroupResource]heldResource{}, schemas: map[string]*props{},
+	}
+	if cluster.Blank {
+		s.facts.Kind = Blank
+	}
+	for name, saved := range file.Resources {
+		if s.resources[schema.ParseGroupResource(name)], err = hold(saved); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	expanded := map[string]*props{}
+	for kind, text := range file.Fields {
+		if s.schemas[kind], err = file.Shapes.expand(text, expanded, 0); err != nil {
+			return nil, fmt.Errorf("the fields of %s: %w", kind, err)
+		}
+	}
+	maps.Copy(s.schemas, file.Schemas)
+	return s, nil
+}
+
+func hold(saved *savedResource) (heldResource, error) {
+	if saved == nil {
+		return heldResource{}, errors.New("it is null")
+	}
+	held := heldResource{complete: saved.Complete, thinnedIn: saved.ThinnedIn}
+	for _, fields := range saved.Objects {
+		object := &unstructured.Unstructured{Object: fields}
+		if object.GetName() == "" || object.GetKind() == "" || object.GetAPIVersion() == "" {
+			return held, errors.New("an object has no apiVersion, kind or name")
+		}
+		held.entries = append(held.entries, entry{key: keyOf(object), full: object})
+	}
+	for _, name := range saved.Names {
+		held.entries = append(held.entries, entry{key: objectKey(name.Namespace, name.Name), stub: name})
+	}
+	slices.SortFunc(held.entries, func(a, b entry) int { return strings.Compare(a.key, b.key) })
+	for i := 1; i < len(held.entries); i++ {
+		if held.entries[i].key == held.entries[i-1].key {
+			return held, fmt.Errorf("%s is there twice", strings.TrimPrefix(held.entries[i].key, "/"))
+		}
+	}
+	return held, nil
+}

@@ -1,0 +1,65 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"sync"
+)
+
+// memo asks for each key once, however many callers want it at a time. It keeps answers and
+// ErrUnreadable, and forgets other errors, which may pass.
+type memo[K comparable, V any] struct {
+	mutex   sync.Mutex
+	entries map[K]*memoEntry[V]
+}
+
+type memoEntry[V any] struct {
+	done  chan struct{}
+	value V
+	err   error
+	// abandoned is set when the caller who asked gave up, which says nothing of the target.
+	abandoned bool
+}
+
+func (m *memo[K, V]) get(ctx context.Context, key K, fetch func() (V, error)) (V, error) {
+	for {
+		entry, first := m.claim(key)
+		if first {
+			entry.value, entry.err = fetch()
+			if entry.err != nil && !errors.Is(entry.err, ErrUnreadable) {
+				entry.abandoned = ctx.Err() != nil
+				m.forget(key)
+			}
+			close(entry.done)
+			return entry.value, entry.err
+		}
+		select {
+		case <-entry.done:
+			if !entry.abandoned {
+				return entry.value, entry.err
+			}
+		case <-ctx.Done():
+			var none V
+			return none, context.Cause(ctx)
+		}
+	}
+}
+
+func (m *memo[K, V]) claim(key K) (entry *memoEntry[V], first bool) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if entry, found := m.entries[key]; found {
+		return entry, false
+	}
+	if m.entries == nil {
+		m.entries = map[K]*memoEntry[V]{}
+	}
+	m.entries[key] = &memoEntry[V]{done: make(chan struct{})}
+	return m.entries[key], true
+}
+
+func (m *memo[K, V]) forget(key K) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	delete(m.entries, key)
+}
