@@ -1,0 +1,100 @@
+package fields
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+)
+
+// Equal reports whether two stored objects are the same but for status and the server's bookkeeping.
+func Equal(before, after *unstructured.Unstructured) bool {
+	return reflect.DeepEqual(authored(before), authored(after))
+}
+
+// Diff is a unified diff of two stored objects as YAML, or "" if they are Equal. A nil object is
+// one that does not exist. A Secret's values never show.
+func Diff(before, after *unstructured.Unstructured) string {
+	old, current := authored(before), authored(after)
+	if reflect.DeepEqual(old, current) {
+		return ""
+	}
+	if isSecret(cmp.Or(after, before)) {
+		hideValues(old, current, "data", func(string) bool { return true })
+		oldMetadata, _ := old["metadata"].(map[string]any)
+		metadata, _ := current["metadata"].(map[string]any)
+		hideValues(oldMetadata, metadata, "annotations", func(key string) bool { return key == corev1.LastAppliedConfigAnnotation })
+	}
+	text := string(diff.Diff(title(before), asYAML(old), title(after), asYAML(current)))
+	// The first line only repeats the two titles.
+	_, text, _ = strings.Cut(text, "\n")
+	return text
+}
+
+// authored is the object without what the server writes. Only it and its metadata are copies.
+func authored(object *unstructured.Unstructured, moreMetadata ...string) map[string]any {
+	if object == nil {
+		return nil
+	}
+	content := foldStringData(object)
+	delete(content, "status")
+	if metadata, isMap := content["metadata"].(map[string]any); isMap {
+		metadata = maps.Clone(metadata)
+		for _, key := range append(moreMetadata, "managedFields", "resourceVersion", "uid", "generation", "creationTimestamp", "selfLink") {
+			delete(metadata, key)
+		}
+		content["metadata"] = metadata
+	}
+	return content
+}
+
+// hideValues puts copies in place of the maps under a field, which still differ where the values did.
+func hideValues(old, current map[string]any, field string, isSensitive func(key string) bool) {
+	oldValues, _ := old[field].(map[string]any)
+	for _, side := range []map[string]any{old, current} {
+		values, isMap := side[field].(map[string]any)
+		if !isMap {
+			if side[field] != nil {
+				side[field] = hidden
+			}
+			continue
+		}
+		shown := maps.Clone(values)
+		for key, value := range values {
+			switch oldValue, existed := oldValues[key]; {
+			case !isSensitive(key):
+			case existed && !reflect.DeepEqual(value, oldValue):
+				shown[key] = hiddenChanged
+			default:
+				shown[key] = hidden
+			}
+		}
+		side[field] = shown
+	}
+}
+
+func title(object *unstructured.Unstructured) string {
+	if object == nil {
+		return "/dev/null"
+	}
+	return finding.Object{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}.String()
+}
+
+func asYAML(content map[string]any) []byte {
+	if content == nil {
+		return nil
+	}
+	text, err := yaml.Marshal(content)
+	if err != nil {
+		return fmt.Appendf(nil, "# cannot be shown as YAML: %v\n", err)
+	}
+	return text
+}
