@@ -1,0 +1,153 @@
+// Package crd reads and compares CustomResourceDefinitions.
+package crd
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apiserver/pkg/endpoints/discovery"
+)
+
+const definitionKind = "CustomResourceDefinition"
+
+// From reads an apiextensions.k8s.io/v1 CRD and gives it the server's defaults.
+func From(object *unstructured.Unstructured) (*apiextensionsv1.CustomResourceDefinition, error) {
+	if object.GroupVersionKind() != apiextensionsv1.SchemeGroupVersion.WithKind(definitionKind) {
+		return nil, fmt.Errorf("%s %s (%s) is not a %s of %s",
+			object.GetKind(), object.GetName(), object.GetAPIVersion(), definitionKind, apiextensionsv1.SchemeGroupVersion)
+	}
+	// Unlike the unstructured converter, JSON names the field that does not fit.
+	definition := &apiextensionsv1.CustomResourceDefinition{}
+	data, err := json.Marshal(object.Object)
+	if err == nil {
+		err = json.Unmarshal(data, definition)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read CRD %s: %w", object.GetName(), err)
+	}
+	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(definition)
+	return definition, nil
+}
+
+// ToUnstructured is the reverse of From.
+func ToUnstructured(definition *apiextensionsv1.CustomResourceDefinition) (*unstructured.Unstructured, error) {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(definition)
+	if err != nil {
+		return nil, fmt.Errorf("write CRD %s: %w", definition.Name, err)
+	}
+	object := &unstructured.Unstructured{Object: content}
+	object.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind(definitionKind))
+	return object, nil
+}
+
+// Established returns a copy with the status of a CRD that has long been served. The server
+// delays each create for a CRD that was established only a moment ago.
+func Established(definition *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition {
+	definition = definition.DeepCopy()
+	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(definition)
+	status := &definition.Status
+	status.AcceptedNames = *definition.Spec.Names.DeepCopy()
+	for _, version := range definition.Spec.Versions {
+		if version.Storage && !slices.Contains(status.StoredVersions, version.Name) {
+			status.StoredVersions = append(status.StoredVersions, version.Name)
+		}
+	}
+	for _, condition := range []apiextensionsv1.CustomResourceDefinitionCondition{
+		{Type: apiextensionsv1.NamesAccepted, Reason: "NoConflicts", Message: "no conflicts found"},
+		{Type: apiextensionsv1.Established, Reason: "InitialNamesAccepted", Message: "the initial names have been accepted"},
+	} {
+		condition.Status = apiextensionsv1.ConditionTrue
+		apihelpers.SetCRDCondition(definition, condition)
+	}
+	for i := range status.Conditions {
+		status.Conditions[i].LastTransitionTime = metav1.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
+	}
+	return definition
+}
+
+// Schema returns a version's schema, or nil if it has none or there is no such version or CRD.
+func Schema(definition *apiextensionsv1.CustomResourceDefinition, version string) *apiextensionsv1.JSONSchemaProps {
+	if found := findVersion(definition, version); found != nil && found.Schema != nil {
+		return found.Schema.OpenAPIV3Schema
+	}
+	return nil
+}
+
+func findVersion(definition *apiextensionsv1.CustomResourceDefinition, name string) *apiextensionsv1.CustomResourceDefinitionVersion {
+	if definition == nil {
+		return nil
+	}
+	for i, version := range definition.Spec.Versions {
+		if version.Name == name {
+			return &definition.Spec.Versions[i]
+		}
+	}
+	return nil
+}
+
+// Resources returns what discovery shows for the CRD: a list for each served version.
+func Resources(definition *apiextensionsv1.CustomResourceDefinition) (lists []*metav1.APIResourceList) {
+	spec := defaultedSpec(definition)
+	names, namespaced := spec.Names, spec.Scope == apiextensionsv1.NamespaceScoped
+	var storageHash string
+	for _, version := range spec.Versions {
+		if version.Storage {
+			storageHash = discovery.StorageVersionHash(spec.Group, version.Name, names.Kind)
+		}
+	}
+	for _, version := range spec.Versions {
+		if !version.Served {
+			continue
+		}
+		resources := []metav1.APIResource{{
+			Name: names.Plural, SingularName: names.Singular, Namespaced: namespaced, Kind: names.Kind,
+			Verbs:      strings.Fields("delete deletecollection get list patch create update watch"),
+			ShortNames: slices.Clone(names.ShortNames), Categories: slices.Clone(names.Categories), StorageVersionHash: storageHash,
+		}}
+		if version.Subresources != nil && version.Subresources.Status != nil {
+			resources = append(resources, metav1.APIResource{
+				Name: names.Plural + "/status", Namespaced: namespaced, Kind: names.Kind, Verbs: []string{"get", "patch", "update"},
+			})
+		}
+		if version.Subresources != nil && version.Subresources.Scale != nil {
+			resources = append(resources, metav1.APIResource{
+				Name: names.Plural + "/scale", Namespaced: namespaced, Group: "autoscaling", Version: "v1", Kind: "Scale",
+				Verbs: []string{"get", "patch", "update"},
+			})
+		}
+		lists = append(lists, &metav1.APIResourceList{GroupVersion: spec.Group + "/" + version.Name, APIResources: resources})
+	}
+	return lists
+}
+
+// Compatible is false when two different CRDs of one group claim the same name, so that the server
+// would establish only the first.
+func Compatible(a, b *apiextensionsv1.CustomResourceDefinition) bool {
+	if a.Spec.Group != b.Spec.Group || a.Name == b.Name {
+		return true
+	}
+	taken := claimedNames(a)
+	return !slices.ContainsFunc(claimedNames(b), func(name string) bool { return slices.Contains(taken, name) })
+}
+
+// claimedNames marks the kinds, which do not compete with the names of resources.
+func claimedNames(definition *apiextensionsv1.CustomResourceDefinition) []string {
+	names := defaultedSpec(definition).Names
+	return append([]string{names.Plural, names.Singular, "kind " + names.Kind, "kind " + names.ListKind}, names.ShortNames...)
+}
+
+// defaultedSpec shares the versions with the CRD, since copying schemas is slow.
+func defaultedSpec(definition *apiextensionsv1.CustomResourceDefinition) apiextensionsv1.CustomResourceDefinitionSpec {
+	defaulted := apiextensionsv1.CustomResourceDefinition{Spec: definition.Spec}
+	defaulted.Spec.Conversion = definition.Spec.Conversion.DeepCopy()
+	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(&defaulted)
+	return defaulted.Spec
+}

@@ -1,0 +1,81 @@
+package redact
+
+import (
+	"slices"
+	"unicode/utf8"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+)
+
+// Result cleans every text of a result that can carry a value.
+func (r *Redactor) Result(result *finding.Result) {
+	result.Manifest = HideSecrets(result.Manifest)
+	r.clean(&result.Error, &result.Diff, &result.Manifest)
+	for i := range result.Findings {
+		r.Finding(&result.Findings[i])
+	}
+	if changes := result.Changes; changes != nil {
+		for _, objects := range [][]finding.Object{changes.Created, changes.Changed, changes.Deleted} {
+			for i := range objects {
+				r.clean(&objects[i].Name)
+			}
+		}
+	}
+	if repairs := result.Repairs; repairs != nil {
+		for i := range repairs.Remaining {
+			r.clean(&repairs.Remaining[i])
+		}
+	}
+}
+
+// Finding cleans every text of a finding that can carry a value. What the finding points to may
+// be shared, so that is replaced and not changed.
+func (r *Redactor) Finding(f *finding.Finding) {
+	r.clean(&f.Message, &f.Detail, &f.Hint, &f.Field)
+	if f.Object != nil {
+		object := *f.Object
+		r.clean(&object.Name)
+		f.Object = &object
+	}
+	if f.Source != nil {
+		f.Source = r.source(*f.Source)
+	}
+	f.Rendered = slices.Clone(f.Rendered)
+	for i := range f.Rendered {
+		r.clean(&f.Rendered[i].Text)
+	}
+}
+
+func (r *Redactor) clean(texts ...*string) {
+	for _, text := range texts {
+		*text = r.Text(*text)
+	}
+}
+
+func (r *Redactor) source(source finding.Source) *finding.Source {
+	spans := r.find(source.Excerpt)
+	source.Column = movedColumn(source.Excerpt, spans, source.Column, false)
+	source.EndColumn = movedColumn(source.Excerpt, spans, source.EndColumn, true)
+	source.Excerpt = hide(source.Excerpt, spans)
+	r.clean(&source.RenderedAs)
+	return &source
+}
+
+// movedColumn follows a column through the hiding. One inside a secret goes to the marker's edge.
+func movedColumn(text string, spans []span, column int, isEnd bool) int {
+	shift := 0
+	for _, s := range spans {
+		first := utf8.RuneCountInString(text[:s.start]) + 1
+		width := utf8.RuneCountInString(text[s.start:s.end])
+		switch {
+		case column <= first:
+			return column + shift
+		case column < first+width && isEnd:
+			return first + shift + len(Hidden)
+		case column < first+width:
+			return first + shift
+		}
+		shift += len(Hidden) - width
+	}
+	return column + shift
+}

@@ -1,0 +1,93 @@
+package redact
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// shortestLine is the length under which a line of a file, or the value on it, counts as boilerplate.
+const shortestLine = 12
+
+var (
+	setting       = regexp.MustCompile(`^(?:- |export )?["']?([\w.-]+)["']?\s*(?::\s+|:$|=\s*)`)
+	credentialKey = regexp.MustCompile(`(?i)(?:pass(?:word|wd|phrase)?|secret|token|key)$`)
+)
+
+// forms returns the ways in which a value, or a telling part of it, may be printed.
+func forms(value string) []string {
+	all := quotedForms(value)
+	if trimmed := strings.TrimSpace(value); trimmed != value {
+		all = append(all, quotedForms(trimmed)...)
+	}
+	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+		encoded := encoding.EncodeToString([]byte(value))
+		all = append(all, encoded, strings.TrimRight(encoded, "="))
+	}
+	decimal := decimalBytes(value)
+	all = append(all, decimal, strings.ReplaceAll(decimal, " ", ","))
+
+	if strings.Contains(strings.TrimSpace(value), "\n") {
+		for line := range strings.Lines(value) {
+			for _, part := range secretParts(strings.TrimSpace(line)) {
+				all = append(all, quotedForms(part)...)
+			}
+		}
+	}
+	return all
+}
+
+// quotedForms returns the text as it is, and as it looks between Go's, JSON's and YAML's quotes.
+func quotedForms(text string) []string {
+	inside := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	all := []string{text, strings.ReplaceAll(text, "'", "''")}
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) }) {
+		return all
+	}
+	all = append(all, inside(strconv.Quote(text)))
+	for _, escapeHTML := range []bool{true, false} {
+		var quoted strings.Builder
+		encoder := json.NewEncoder(&quoted)
+		encoder.SetEscapeHTML(escapeHTML)
+		if encoder.Encode(text) == nil {
+			escaped := inside(strings.TrimSuffix(quoted.String(), "\n"))
+			// The server quotes a whole JSON patch once more in its errors.
+			all = append(all, escaped, inside(strconv.Quote(escaped)))
+		}
+	}
+	return all
+}
+
+// decimalBytes is how Go prints a []byte, without the brackets.
+func decimalBytes(value string) string {
+	text := make([]byte, 0, 4*len(value))
+	for i := range len(value) {
+		text = strconv.AppendUint(append(text, ' '), uint64(value[i]), 10)
+	}
+	return string(text[1:])
+}
+
+// secretParts picks from one line of a file what is worth hiding wherever it appears.
+func secretParts(line string) []string {
+	if strings.HasPrefix(line, "-----") {
+		return nil
+	}
+	match := setting.FindStringSubmatch(line)
+	// Padding ends a line of base64, and starts no value.
+	if match == nil || strings.HasSuffix(line, "=") && strings.Trim(line[len(match[0]):], "=") == "" {
+		if len(line) < shortestLine {
+			return nil
+		}
+		return []string{line}
+	}
+	key, value := match[1], strings.Trim(line[len(match[0]):], `"',;`)
+	switch {
+	case credentialKey.MatchString(key) && len(value) >= shortest:
+		return []string{line, value}
+	case len(value) < shortestLine || key == "apiVersion" || key == "kind":
+		return nil
+	}
+	return []string{line}
+}

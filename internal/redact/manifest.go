@@ -1,0 +1,142 @@
+package redact
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
+)
+
+var (
+	documentSeparator = regexp.MustCompile(`(?m)^---[ \t]*\r?\n?`)
+	secretKind        = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret`)
+	leadingComments   = regexp.MustCompile(`^(?:[ \t]*(?:#.*)?\r?\n)*`)
+)
+
+// HideSecrets replaces the values of each v1 Secret in a manifest, also inside Lists. Other
+// documents stay byte for byte. A document that looks like a Secret and does not parse is hidden whole.
+func HideSecrets(manifest string) string {
+	var clean strings.Builder
+	done := 0
+	for _, separator := range documentSeparator.FindAllStringIndex(manifest, -1) {
+		clean.WriteString(hideDocument(manifest[done:separator[0]]))
+		clean.WriteString(manifest[separator[0]:separator[1]])
+		done = separator[1]
+	}
+	clean.WriteString(hideDocument(manifest[done:]))
+	return clean.String()
+}
+
+func hideDocument(document string) string {
+	if !strings.Contains(document, "Secret") {
+		return document
+	}
+	header := leadingComments.FindString(document)
+	var root yaml.Node
+	if err := yaml.Unmarshal([]byte(document[len(header):]), &root); err != nil {
+		if secretKind.MatchString(document) {
+			return header + "# " + Hidden + "\n"
+		}
+		return document
+	}
+	h := hider{visited: map[*yaml.Node]bool{}, hidden: map[*yaml.Node]bool{}}
+	for _, object := range root.Content {
+		h.object(object, false)
+	}
+	if len(h.hidden) == 0 {
+		return document
+	}
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	if encoder.Encode(&root) != nil || encoder.Close() != nil {
+		return header + "# " + Hidden + "\n"
+	}
+	return header + text.String()
+}
+
+// hider remembers nodes, because aliases can make cycles.
+type hider struct {
+	visited, hidden map[*yaml.Node]bool
+}
+
+func (h hider) object(node *yaml.Node, inSecretList bool) {
+	if node = resolve(node); h.visited[node] {
+		return
+	}
+	h.visited[node] = true
+	states := func(key, text string) bool {
+		return slices.ContainsFunc(values(node, key), func(value *yaml.Node) bool { return value.Value == text })
+	}
+	for _, items := range values(node, "items") {
+		for _, item := range items.Content {
+			h.object(item, states("kind", "SecretList"))
+		}
+	}
+	isCore := states("apiVersion", "v1") || len(values(node, "apiVersion")) == 0
+	if isSecret := inSecretList || states("kind", "Secret") && isCore; !isSecret {
+		return
+	}
+	secrets := slices.Concat(values(node, "data"), values(node, "stringData"))
+	for _, metadata := range values(node, "metadata") {
+		for _, annotations := range values(metadata, "annotations") {
+			secrets = append(secrets, values(annotations, corev1.LastAppliedConfigAnnotation)...)
+		}
+	}
+	for _, secret := range secrets {
+		h.hide(secret)
+	}
+}
+
+func (h hider) hide(node *yaml.Node) {
+	if node = resolve(node); h.hidden[node] || node.Tag == "!!null" {
+		return
+	}
+	h.hidden[node] = true
+	if node.Kind == yaml.ScalarNode {
+		*node = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: Hidden, Anchor: node.Anchor}
+	}
+	for i, child := range node.Content {
+		if node.Kind != yaml.MappingNode || i%2 == 1 {
+			h.hide(child)
+		}
+	}
+}
+
+// values returns every value of a key, since it may be repeated or merged in.
+func values(mapping *yaml.Node, key string) (found []*yaml.Node) {
+	sources := []*yaml.Node{mapping}
+	for i := 0; i < len(sources); i++ {
+		if sources[i].Kind != yaml.MappingNode {
+			continue
+		}
+		for pair := range slices.Chunk(sources[i].Content, 2) {
+			value := resolve(pair[1])
+			if pair[0].Value == key {
+				found = append(found, value)
+			}
+			if pair[0].Tag != "!!merge" {
+				continue
+			}
+			merged := []*yaml.Node{value}
+			if value.Kind == yaml.SequenceNode {
+				merged = value.Content
+			}
+			for _, source := range merged {
+				if source = resolve(source); !slices.Contains(sources, source) {
+					sources = append(sources, source)
+				}
+			}
+		}
+	}
+	return found
+}
+
+func resolve(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
