@@ -150,10 +150,9 @@ func (h heldResource) in(namespace string) []entry {
 
 // covers says whether every object of the cluster in that scope has an entry.
 func (h heldResource) covers(wanted scope) bool {
-	if slices.ContainsFunc(h.thinnedIn, func(namespace string) bool { return wanted.Namespace == "" || wanted.Namespace == namespace }) {
-		return false
-	}
-	return slices.ContainsFunc(h.complete, func(s scope) bool { return s.contains(wanted) })
+	thinned := slices.ContainsFunc(h.thinnedIn, func(namespace string) bool { return wanted.Namespace == "" || wanted.Namespace == namespace })
+	// An object that was asked for by name is never left out.
+	return slices.ContainsFunc(h.complete, func(s scope) bool { return (!thinned || s.Name != "") && s.contains(wanted) })
 }
 
 func (s scope) contains(inner scope) bool {
