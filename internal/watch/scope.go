@@ -1,0 +1,134 @@
+package watch
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+// scope is the set of paths whose changes count. Only folders are watched, because a save by
+// renaming replaces the file that a watch would be on. Folders are held with their links resolved.
+type scope struct {
+	watch   func(dir string) error
+	watched map[string]bool
+	// whole holds the folders in which every entry counts, and entries the single ones elsewhere.
+	whole, entries map[string]bool
+	outputs        []string
+}
+
+func newScope(outputs []string, watch func(dir string) error) *scope {
+	s := &scope{watch: watch, watched: map[string]bool{}, whole: map[string]bool{}, entries: map[string]bool{}}
+	for _, output := range outputs {
+		if output != "" {
+			s.outputs = append(s.outputs, resolveFolder(output))
+		}
+	}
+	return s
+}
+
+// add takes in a path, what it links to, and everything below it.
+func (s *scope) add(path string) error {
+	path = resolveFolder(path)
+	if s.entries[path] {
+		return nil
+	}
+	if err := s.addEntry(path); err != nil {
+		return err
+	}
+	info, err := os.Lstat(path)
+	switch {
+	case err != nil:
+		return nil // Its folder tells when it appears.
+	case info.IsDir():
+		return s.addFolder(path)
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, err := os.Readlink(path)
+		if err != nil {
+			return nil
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(path), target)
+		}
+		return s.add(target)
+	}
+	return nil
+}
+
+// addEntry watches the path's folder, or the nearest one above it that exists.
+func (s *scope) addEntry(path string) error {
+	s.entries[path] = true
+	dir := filepath.Dir(path)
+	if _, err := os.Stat(dir); err != nil && dir != path {
+		return s.addEntry(dir)
+	}
+	return s.watchFolder(dir)
+}
+
+func (s *scope) addFolder(dir string) error {
+	if s.whole[dir] {
+		return nil
+	}
+	s.whole[dir] = true
+	if err := s.watchFolder(dir); err != nil {
+		return err
+	}
+	entries, _ := os.ReadDir(dir) // The check reports a folder that cannot be read.
+	for _, entry := range entries {
+		if path := filepath.Join(dir, entry.Name()); !entry.Type().IsRegular() && s.holds(path) {
+			if err := s.add(path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *scope) watchFolder(dir string) error {
+	if s.watched[dir] {
+		return nil
+	}
+	s.watched[dir] = true
+	err := s.watch(dir)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
+	}
+	return err
+}
+
+func (s *scope) holds(path string) bool {
+	if slices.Contains(s.outputs, path) {
+		return false
+	}
+	return s.entries[path] || s.whole[filepath.Dir(path)] && !isNoise(filepath.Base(path))
+}
+
+// isNoise knows the working files of git, editors, and Helm's dependency update.
+func isNoise(name string) bool {
+	patterns := []string{".git", ".*.sw?", "*~", ".#*", "#*#", "4913", "*___jb_???___", "*.kate-swp", ".DS_Store", ".idea", "tmpcharts*"}
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := filepath.Match(pattern, name)
+		return matched
+	})
+}
+
+// resolveFolder makes a path absolute, and resolves the links before its last element.
+func resolveFolder(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	dir := filepath.Dir(path)
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	} else if dir != path {
+		dir = resolveFolder(dir)
+	}
+	return filepath.Join(dir, filepath.Base(path))
+}
+
+func isFile(path string, matches func(fs.FileInfo) bool) bool {
+	info, err := os.Stat(path)
+	return err == nil && matches != nil && matches(info)
+}
