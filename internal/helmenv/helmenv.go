@@ -2,13 +2,17 @@
 package helmenv
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/homedir"
 )
 
 // Env looks up an environment variable, like os.Getenv.
@@ -99,4 +103,9 @@ func Contexts(kubeconfig string) []string {
 		return nil
 	}
 	return slices.Sorted(maps.Keys(config.Contexts))
+}
+
+// DefaultKeyring is where Helm looks for the keys of --verify.
+func DefaultKeyring() string {
+	return filepath.Join(cmp.Or(os.Getenv("GNUPGHOME"), filepath.Join(homedir.HomeDir(), ".gnupg")), "pubring.gpg")
 }

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chartcheck/chartcheck/internal/helmenv"
+	"github.com/chartcheck/chartcheck/internal/output"
+	"github.com/chartcheck/chartcheck/internal/rehearsal"
+)
+
+const (
+	statusFailed    = 1
+	statusUnchecked = 2
+)
+
+// exitStatus ends the program without a message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+// app is what every command shares.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	env            helmenv.Env
+
+	debug   bool
+	console *output.Console
+}
+
+func (a *app) execute(ctx context.Context, args []string) int {
+	a.console = output.NewConsole(a.stdout, a.stderr, a.env, false)
+	root := a.rootCommand()
+	root.SetArgs(helmenv.JoinServerSide(args))
+	err := root.ExecuteContext(ctx)
+	a.console.Progress.Clear()
+
+	var status exitStatus
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, output.ErrFailed):
+		return statusFailed
+	case errors.As(err, &status):
+		return int(status)
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	}
+	a.console.Say("Error", err.Error())
+	return statusUnchecked
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "chartcheck",
+		Short: "Say what Helm would do on your cluster, without writing to it",
+		Long: `chartcheck runs the real Helm against a throwaway kube-apiserver that holds a copy
+of your cluster's state. Your cluster is only read.
+
+The exit status is 0 for a pass, 1 when Helm would fail (or for a warning, with
+--strict), and 2 when chartcheck could not do its job.`,
+		Example: `  chartcheck dryrun ./chart
+  chartcheck dryrun ./chart --no-cluster --watch
+  chartcheck ci --since origin/main --upgrade`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
+			a.env.ApplySettings(cmd.Flags())
+			a.console = output.NewConsole(a.stdout, a.stderr, a.env, a.debug)
+		},
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetUsageFunc(writeUsage)
+	root.SetFlagErrorFunc(explainFlagError)
+	if a.env.IsPlugin() {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "helm chartcheck"}
+	}
+	root.PersistentFlags().BoolVar(&a.debug, "debug", false, "write the server's and Helm's logs to standard error")
+	root.AddCommand(a.dryrunCommand(), a.ciCommand(), a.snapshotCommand(), a.sandboxCommand(),
+		a.preflightCommand(), a.explainCommand(), a.versionCommand(), a.workerCommand())
+	return root
+}
+
+// log is where the libraries' own accounts go.
+func (a *app) log() io.Writer {
+	if a.debug {
+		return a.stderr
+	}
+	return io.Discard
+}
+
+// newSession also takes over the libraries' global logs, so each command calls it once.
+func (a *app) newSession(progress func(string)) *rehearsal.Session {
+	environment := rehearsal.Environment{Progress: progress}
+	if a.debug {
+		environment.Debug = a.stderr
+	}
+	session := rehearsal.NewSession(environment)
+	session.CaptureGlobalLogs()
+	return session
+}
+
+// captureLogs is for a command that uses the libraries and needs no session of its own.
+func (a *app) captureLogs() {
+	a.close(a.newSession(a.console.Progress.Set))
+}
+
+// close comes after the verdict, and cannot change it.
+func (a *app) close(closer io.Closer) {
+	if err := closer.Close(); err != nil {
+		a.console.Say("Warning", fmt.Sprintf("cleaning up: %v", err))
+	}
+}
