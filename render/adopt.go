@@ -1,0 +1,89 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/cli-runtime/pkg/resource"
+)
+
+// OwnershipError says that an object exists and is not this release's.
+type OwnershipError struct {
+	// Release and Namespace are the owner's, or empty if the object has none.
+	Release, Namespace string
+	Err                error
+}
+
+func (e *OwnershipError) Error() string { return e.Err.Error() }
+func (e *OwnershipError) Unwrap() error { return e.Err }
+
+// findUnadoptable follows up Helm's refusal of one existing object by finding all like it.
+// It reports whether there were any, so that the next attempt can go on without them.
+func (d *deployment) findUnadoptable() bool {
+	refusal := d.run.Err
+	if refusal == nil || d.manifest == nil || !strings.HasPrefix(strings.ToLower(refusal.Error()), "unable to continue with ") {
+		return false
+	}
+	inStored := sets.New[string]()
+	if d.stored != nil {
+		for _, info := range d.stored.infos {
+			inStored.Insert(versionedKey(info))
+		}
+	}
+	found := false
+	for _, info := range d.manifest.infos {
+		// Only Helm 3 refuses generateName, and says so in these words.
+		unnamed := info.Name == "" && !strings.Contains(refusal.Error(), "name may not be empty")
+		if inStored.Has(versionedKey(info)) || unnamed {
+			continue
+		}
+		err := d.checkAdoptable(info)
+		if err == nil {
+			continue
+		}
+		if owned := (*OwnershipError)(nil); !found && errors.As(err, &owned) {
+			owned.Err = refusal
+		}
+		found = true
+		d.unadoptable.Insert(d.objects[info].identity())
+		d.run.Steps = append(d.run.Steps, &Step{Object: d.objects[info], Verb: VerbAdopt, Err: err})
+	}
+	return found
+}
+
+func versionedKey(info *resource.Info) string {
+	return fmt.Sprint(info.Mapping.GroupVersionKind, "/", info.Namespace, "/", info.Name)
+}
+
+func (d *deployment) checkAdoptable(info *resource.Info) error {
+	existing, err := resource.NewHelper(info.Client, info.Mapping).Get(info.Namespace, info.Name)
+	if apierrors.IsNotFound(err) {
+		return nil
+	} else if err != nil || d.options.TakeOwnership {
+		return err
+	}
+	marks, err := meta.Accessor(existing)
+	if err != nil || Owns(d.options.Release, d.options.Namespace, marks) {
+		return err
+	}
+	return &OwnershipError{
+		Release: marks.GetAnnotations()[releaseNameMark], Namespace: marks.GetAnnotations()[releaseNamespaceMark],
+		Err: errors.New("the object exists and does not have this release's ownership label and annotations"),
+	}
+}
+
+const (
+	releaseNameMark      = "meta.helm.sh/release-name"
+	releaseNamespaceMark = "meta.helm.sh/release-namespace"
+)
+
+// Owns reports whether an object carries the marks by which Helm knows it for the release's.
+func Owns(release, namespace string, object metav1.Object) bool {
+	return object.GetLabels()["app.kubernetes.io/managed-by"] == "Helm" &&
+		object.GetAnnotations()[releaseNameMark] == release && object.GetAnnotations()[releaseNamespaceMark] == namespace
+}

@@ -1,0 +1,115 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+	cmdutil "k8s.io/kubectl/pkg/cmd/util"
+	"k8s.io/kubectl/pkg/validation"
+)
+
+func (c *Cluster) setDefaults() error {
+	c.Lookup = cmp.Or(c.Lookup, c.Config)
+	c.Observer = cmp.Or[Observer](c.Observer, noObserver{})
+	if c.Discovery == nil {
+		client, err := discovery.NewDiscoveryClientForConfig(c.Config)
+		if err != nil {
+			return fmt.Errorf("making a client for Helm: %w", err)
+		}
+		c.Discovery = memory.NewMemCacheClient(client)
+	}
+	if c.Mapper == nil {
+		c.Mapper = restmapper.NewDeferredDiscoveryRESTMapper(c.Discovery)
+	}
+	return nil
+}
+
+type noObserver struct{}
+
+func (noObserver) Built(context.Context, []*Object) error     { return nil }
+func (noObserver) Before(context.Context, *Step) error        { return nil }
+func (noObserver) After(context.Context, *Step) (bool, error) { return false, nil }
+func (noObserver) Await(context.Context, []*Step) error       { return nil }
+
+// clientGetter reads no file and no environment variable, so nothing can point Helm elsewhere.
+type clientGetter struct {
+	cluster Cluster
+	config  *rest.Config
+}
+
+func (g clientGetter) ToRESTConfig() (*rest.Config, error)    { return rest.CopyConfig(g.config), nil }
+func (g clientGetter) ToRESTMapper() (meta.RESTMapper, error) { return g.cluster.Mapper, nil }
+func (g clientGetter) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
+	return g.cluster.Discovery, nil
+}
+
+func (g clientGetter) ToRawKubeConfigLoader() clientcmd.ClientConfig {
+	return clientcmd.NewDefaultClientConfig(api.Config{}, &clientcmd.ConfigOverrides{})
+}
+
+func (d *deployment) lookupGetter() clientGetter {
+	return clientGetter{d.cluster, d.cluster.Lookup}
+}
+
+func (d *deployment) factory() cmdutil.Factory {
+	return &factory{
+		Factory:               cmdutil.NewFactory(clientGetter{d.cluster, d.cluster.Config}),
+		serverValidatesFields: d.cluster.ValidatesFields,
+	}
+}
+
+// factory makes one validator for all documents, since each fetches the OpenAPI documents anew,
+// and runs it only where it does anything.
+type factory struct {
+	cmdutil.Factory
+	serverValidatesFields bool
+
+	mutex  sync.Mutex
+	strict validation.Schema
+}
+
+func (f *factory) Validator(directive string) (validation.Schema, error) {
+	if directive != metav1.FieldValidationStrict {
+		return f.Factory.Validator(directive)
+	}
+	return f, nil
+}
+
+func (f *factory) ValidateBytes(data []byte) (err error) {
+	if f.serverValidatesFields && isSingleObject(data) {
+		return nil
+	}
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.strict == nil {
+		if f.strict, err = f.Factory.Validator(metav1.FieldValidationStrict); err != nil {
+			return err
+		}
+	}
+	return f.strict.ValidateBytes(data)
+}
+
+// isSingleObject is false of what the client validates whatever the server can do: a list, and
+// a document that lacks a kind or an apiVersion.
+func isSingleObject(data []byte) bool {
+	var head struct {
+		metav1.TypeMeta
+		Items json.RawMessage `json:"items"`
+	}
+	err := utiljson.Unmarshal(data, &head)
+	isList := head.Kind == "List" || strings.HasSuffix(head.Kind, "List") && head.Items != nil
+	return err == nil && head.APIVersion != "" && head.Kind != "" && !isList
+}

@@ -1,0 +1,104 @@
+package render
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+)
+
+// Helm is one major version of Helm. It runs one call at a time, and keeps the CRDs that it has
+// parsed for the next.
+type Helm interface {
+	// Version is the linked SDK's, such as "3.22.1".
+	Version() string
+	// Load fetches a chart and reads its values. A *LoadError is the chart's or the values' fault.
+	Load(ctx context.Context, source Source, values Values, log io.Writer) (*Chart, error)
+	// CRDs returns the objects in crds/ of the chart and its enabled subcharts.
+	CRDs(chart *Chart) ([]*Object, error)
+	// Deploy does what "helm upgrade --install" does. Helm's own failures are in the Run; an
+	// error means that the run could not be made.
+	Deploy(ctx context.Context, cluster Cluster, chart *Chart, options Options) (*Run, error)
+}
+
+// Cluster is what Helm talks to.
+type Cluster struct {
+	Config *rest.Config
+	// Lookup serves the templates' lookup function. It defaults to Config.
+	Lookup *rest.Config
+	// Discovery gives .Capabilities. With Mapper, it defaults to asking Config's server.
+	Discovery discovery.CachedDiscoveryInterface
+	// Mapper must know a CRD's kinds once the CRD is written.
+	Mapper meta.RESTMapper
+	// ValidatesFields says that the server checks field names itself, as 1.25 and newer do.
+	// Helm finds that out from the OpenAPI documents, which is slow.
+	ValidatesFields bool
+	// Observer may be nil.
+	Observer Observer
+	// Log receives Helm's debug log. It may be nil.
+	Log io.Writer
+}
+
+// Observer follows a run as it goes. Its methods are called one at a time, and an error from any
+// of them ends the run.
+type Observer interface {
+	// Built is told of objects that Helm has parsed, before Helm reads or writes any of them.
+	Built(ctx context.Context, objects []*Object) error
+	// Before may set the step's Skipped and Alone, and edit its Sent.
+	Before(ctx context.Context, step *Step) error
+	// After returns true to have a refused step tried again.
+	After(ctx context.Context, step *Step) (again bool, err error)
+	// Await stands for Helm's waiting: for a hook, or under --wait for the release's objects.
+	Await(ctx context.Context, steps []*Step) error
+}
+
+// sdk is what differs between the majors.
+type sdk interface {
+	module() string
+	// read returns the chart's files, even if they make no valid chart.
+	read(path string) ([]File, parsedChart, error)
+	parse(files []File) (parsedChart, error)
+	mergeValues(values Values, files []File) (map[string]any, error)
+}
+
+// parsedChart is a chart in an SDK's own type. Helm changes it, so it serves one deploy.
+type parsedChart interface {
+	name() string
+	checkDependencies() error
+	enableSubcharts(values map[string]any) error
+	// sources are the templates and crds/ files, by the names that Helm gives them.
+	sources() (templates, crds []File)
+	deploy(d *deployment, values map[string]any) error
+}
+
+type helm struct {
+	sdk   sdk
+	cache *crdCache
+}
+
+// New returns Helm 3 or Helm 4.
+func New(major int) (Helm, error) {
+	switch major {
+	case 3:
+		return &helm{sdk: helm3{}, cache: &crdCache{}}, nil
+	case 4:
+		return &helm{sdk: helm4{}, cache: &crdCache{}}, nil
+	}
+	return nil, fmt.Errorf("there is Helm 3 and Helm 4, but no Helm %d", major)
+}
+
+func (h *helm) Version() string {
+	if build, found := debug.ReadBuildInfo(); found {
+		for _, module := range build.Deps {
+			if module.Path == h.sdk.module() {
+				return strings.TrimPrefix(module.Version, "v")
+			}
+		}
+	}
+	return strings.TrimPrefix(h.sdk.module(), "helm.sh/helm/v")
+}

@@ -1,0 +1,100 @@
+package render
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"path/filepath"
+
+	"helm.sh/helm/v3/pkg/action"
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/cli/values"
+	"helm.sh/helm/v3/pkg/getter"
+)
+
+type helm3 struct{}
+
+func (helm3) module() string { return "helm.sh/helm/v3" }
+
+func (helm3) read(path string) (files []File, parsed parsedChart, err error) {
+	loaded, err := loader.Load(path)
+	if loaded != nil {
+		for _, file := range loaded.Raw {
+			files = append(files, File{file.Name, file.Data})
+		}
+	}
+	return files, chart3{loaded}, err
+}
+
+func (helm3) parse(files []File) (parsedChart, error) {
+	buffered := make([]*loader.BufferedFile, len(files))
+	for i, file := range files {
+		buffered[i] = &loader.BufferedFile{Name: file.Name, Data: file.Data}
+	}
+	loaded, err := loader.LoadFiles(buffered)
+	return chart3{loaded}, err
+}
+
+func (helm3) mergeValues(flags Values, files []File) (map[string]any, error) {
+	read := getter.Provider{Schemes: []string{readScheme}, New: func(...getter.Option) (getter.Getter, error) { return getter3(files), nil }}
+	merged, err := (&values.Options{
+		ValueFiles: readFiles(files).urls(), Values: flags.Set, StringValues: flags.SetString,
+		FileValues: flags.SetFile, JSONValues: flags.SetJSON, LiteralValues: flags.SetLiteral,
+	}).MergeValues(append(getter.Getters(), read))
+	return merged, readFiles(files).named(err)
+}
+
+type getter3 readFiles
+
+func (g getter3) Get(address string, _ ...getter.Option) (*bytes.Buffer, error) {
+	return readFiles(g).get(address)
+}
+
+type chart3 struct{ *chart.Chart }
+
+func (c chart3) name() string { return c.Name() }
+
+func (c chart3) checkDependencies() error {
+	return action.CheckDependencies(c.Chart, c.Metadata.Dependencies)
+}
+
+func (c chart3) enableSubcharts(values map[string]any) error {
+	return chartutil.ProcessDependenciesWithMerge(c.Chart, values)
+}
+
+func (c chart3) sources() (templates, crds []File) {
+	c.rewritten(func(name string, source []byte) []byte {
+		templates = append(templates, File{name, source})
+		return nil
+	})
+	for _, crd := range c.CRDObjects() {
+		crds = append(crds, File{filepath.ToSlash(crd.Filename), crd.File.Data})
+	}
+	return templates, crds
+}
+
+// rewritten returns a copy of the chart and its subcharts with other templates.
+func (c chart3) rewritten(rewrite func(name string, source []byte) []byte) *chart.Chart {
+	copied := *c.Chart
+	copied.Templates = nil
+	for _, template := range c.Templates {
+		if source := rewrite(path.Join(c.ChartFullPath(), template.Name), template.Data); source != nil {
+			copied.Templates = append(copied.Templates, &chart.File{Name: template.Name, Data: source})
+		}
+	}
+	copied.SetDependencies()
+	for _, subchart := range c.Dependencies() {
+		copied.AddDependency(chart3{subchart}.rewritten(rewrite))
+	}
+	return &copied
+}
+
+// checkInstallable is the helm command's check, which its SDK lacks.
+func checkInstallable(chartType string) error {
+	if chartType != "" && chartType != "application" {
+		return fmt.Errorf("%s charts are not installable", chartType)
+	}
+	return nil
+}

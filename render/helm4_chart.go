@@ -1,0 +1,98 @@
+package render
+
+import (
+	"bytes"
+	"path"
+	"path/filepath"
+
+	"helm.sh/helm/v4/pkg/action"
+	charts "helm.sh/helm/v4/pkg/chart"
+	"helm.sh/helm/v4/pkg/chart/common"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/cli/values"
+	"helm.sh/helm/v4/pkg/getter"
+)
+
+type helm4 struct{}
+
+func (helm4) module() string { return "helm.sh/helm/v4" }
+
+func (helm4) read(path string) (files []File, parsed parsedChart, err error) {
+	loaded, err := loader.Load(path)
+	if loaded != nil {
+		for _, file := range loaded.Raw {
+			files = append(files, File{file.Name, file.Data})
+		}
+	}
+	return files, chart4{loaded}, err
+}
+
+func (helm4) parse(files []File) (parsedChart, error) {
+	buffered := make([]*archive.BufferedFile, len(files))
+	for i, file := range files {
+		buffered[i] = &archive.BufferedFile{Name: file.Name, Data: file.Data}
+	}
+	loaded, err := loader.LoadFiles(buffered)
+	return chart4{loaded}, err
+}
+
+func (helm4) mergeValues(flags Values, files []File) (map[string]any, error) {
+	read := getter.Provider{Schemes: []string{readScheme}, New: func(...getter.Option) (getter.Getter, error) { return getter4(files), nil }}
+	merged, err := (&values.Options{
+		ValueFiles: readFiles(files).urls(), Values: flags.Set, StringValues: flags.SetString,
+		FileValues: flags.SetFile, JSONValues: flags.SetJSON, LiteralValues: flags.SetLiteral,
+	}).MergeValues(append(getter.Getters(), read))
+	return merged, readFiles(files).named(err)
+}
+
+type getter4 readFiles
+
+func (g getter4) Get(address string, _ ...getter.Option) (*bytes.Buffer, error) {
+	return readFiles(g).get(address)
+}
+
+type chart4 struct{ *chart.Chart }
+
+func (c chart4) name() string { return c.Name() }
+
+func (c chart4) checkDependencies() error {
+	accessor, err := charts.NewAccessor(c.Chart)
+	if err != nil {
+		return err
+	}
+	return action.CheckDependencies(c.Chart, accessor.MetaDependencies())
+}
+
+func (c chart4) enableSubcharts(values map[string]any) error {
+	return chartutil.ProcessDependencies(c.Chart, values)
+}
+
+func (c chart4) sources() (templates, crds []File) {
+	c.rewritten(func(name string, source []byte) []byte {
+		templates = append(templates, File{name, source})
+		return nil
+	})
+	for _, crd := range c.CRDObjects() {
+		crds = append(crds, File{filepath.ToSlash(crd.Filename), crd.File.Data})
+	}
+	return templates, crds
+}
+
+// rewritten returns a copy of the chart and its subcharts with other templates.
+func (c chart4) rewritten(rewrite func(name string, source []byte) []byte) *chart.Chart {
+	copied := *c.Chart
+	copied.Templates = nil
+	for _, template := range c.Templates {
+		if source := rewrite(path.Join(c.ChartFullPath(), template.Name), template.Data); source != nil {
+			copied.Templates = append(copied.Templates, &common.File{Name: template.Name, Data: source})
+		}
+	}
+	copied.SetDependencies()
+	for _, subchart := range c.Dependencies() {
+		copied.AddDependency(chart4{subchart}.rewritten(rewrite))
+	}
+	return &copied
+}

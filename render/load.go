@@ -1,0 +1,139 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// File is a file's name and content.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// Chart is a loaded chart with its values. It can be deployed any number of times.
+type Chart struct {
+	Name string
+	// Path is the chart's folder or archive on this machine.
+	Path  string
+	IsDir bool
+	// Files are named relative to the chart's root.
+	Files []File
+	// Sources are the templates and crds/ files of the chart and all its subcharts, enabled or not.
+	Sources []File
+	// ValueFiles are the -f files, and Set is what the --set flags gave.
+	ValueFiles []File
+	Set        map[string]any
+
+	values map[string]any
+	// unused saves the first deploy from parsing the chart again.
+	unused parsedChart
+}
+
+// LoadError says that Helm would refuse the chart or its values. Chart holds what could be read.
+type LoadError struct {
+	Chart *Chart
+	Err   error
+}
+
+func (e *LoadError) Error() string { return e.Err.Error() }
+func (e *LoadError) Unwrap() error { return e.Err }
+
+func (h *helm) Load(ctx context.Context, source Source, values Values, log io.Writer) (*Chart, error) {
+	log = cmp.Or(log, io.Discard)
+	path, err := interruptible(ctx, func() (string, error) { return fetch(source, log) })
+	if err != nil {
+		return nil, err
+	}
+	chart := &Chart{Name: filepath.Base(path), Path: path}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		chart.IsDir = true
+		if _, err := os.Stat(filepath.Join(path, "Chart.yaml")); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%s is not a chart: it has no Chart.yaml", source.Ref)
+		}
+	}
+	if chart.ValueFiles, err = interruptible(ctx, func() ([]File, error) { return readValueFiles(source, values) }); err != nil {
+		return nil, err
+	}
+	if chart.Set, err = h.sdk.mergeValues(values, nil); err != nil {
+		return nil, err
+	}
+	if err := h.readChart(chart); err != nil {
+		return nil, err
+	}
+	if err := chart.unused.checkDependencies(); err != nil {
+		if !source.DependencyUpdate {
+			return nil, &LoadError{chart, fmt.Errorf("%w; \"helm dependency build\" or --dependency-update fetches them", err)}
+		}
+		if err := updateDependencies(ctx, path, source, log); err != nil {
+			return nil, err
+		}
+		if err := h.readChart(chart); err != nil {
+			return nil, err
+		}
+	}
+	if chart.values, err = h.sdk.mergeValues(values, chart.ValueFiles); err != nil {
+		return nil, &LoadError{chart, err}
+	}
+	templates, crds := chart.unused.sources()
+	chart.Sources = slices.Concat(templates, crds)
+	h.cache.warm(crds)
+	return chart, nil
+}
+
+func (h *helm) readChart(chart *Chart) (err error) {
+	if chart.Files, chart.unused, err = h.sdk.read(chart.Path); errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("reading the chart: %w", err)
+	} else if err != nil {
+		return &LoadError{chart, err}
+	}
+	chart.Name = chart.unused.name()
+	return nil
+}
+
+// fresh returns a chart and values that Helm is free to change.
+func (h *helm) fresh(chart *Chart) (parsed parsedChart, values map[string]any, err error) {
+	if parsed, chart.unused = chart.unused, nil; parsed == nil {
+		parsed, err = h.sdk.parse(chart.Files)
+	}
+	return parsed, runtime.DeepCopyJSON(chart.values), err
+}
+
+func (h *helm) CRDs(chart *Chart) ([]*Object, error) {
+	parsed, values, err := h.fresh(chart)
+	if err == nil {
+		err = parsed.enableSubcharts(values)
+	}
+	if err != nil {
+		return nil, &LoadError{chart, err}
+	}
+	_, crds := parsed.sources()
+	return h.cache.objects(crds), nil
+}
+
+// interruptible is for Helm's downloads, which take no context. It leaves them running.
+func interruptible[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = work()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		var zero T
+		return zero, context.Cause(ctx)
+	}
+}
