@@ -75,7 +75,8 @@ func noLonger(mark string) func(answer, token string) bool {
 
 func admissionCanaries(minor int) []*canary {
 	core := corev1.SchemeGroupVersion
-	return []*canary{{
+	// A mutating policy can cut the other probes short, so its canary comes first.
+	return []*canary{mutatingPolicyCanary(minor), {
 		watches: resources(apiextensionsv1.SchemeGroupVersion, "customresourcedefinitions"),
 		affects: func(r schema.GroupResource) bool { return !isBuiltIn(r) },
 		objects: one(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
@@ -119,7 +120,7 @@ func admissionCanaries(minor int) []*canary {
 		objects: one(`{apiVersion: v1, kind: ResourceQuota, ` + canaryMeta + `,
   spec: {hard: &all {count/podtemplates: %q}}, status: {hard: *all, used: *all}}`),
 		probe: templateProbe("quota"), seen: refusedWith("exceeded quota"),
-	}, storageClassCanary(), validatingPolicyCanary(), mutatingPolicyCanary(minor)}
+	}, storageClassCanary(), validatingPolicyCanary()}
 }
 
 func storageClassCanary() *canary {
@@ -154,7 +155,7 @@ func canaryPolicy(kind, version, name, probed, policySpec, bindingSpec string) [
 func validatingPolicyCanary() *canary {
 	return &canary{
 		watches: resources(admissionv1.SchemeGroupVersion, "validatingadmissionpolicies", "validatingadmissionpolicybindings"),
-		affects: everything,
+		affects: everything, version: "v1",
 		objects: func(token string) []Object {
 			return canaryPolicy("ValidatingAdmissionPolicy", "v1", canaryName+"-"+token, "validating",
 				`validations: [{expression: "false"}]`, "validationActions: [Warn]")
@@ -170,31 +171,31 @@ func mutatingPolicyCanary(minor int) *canary {
 	}
 	return &canary{
 		watches: resources(admissionv1.SchemeGroupVersion, "mutatingadmissionpolicies", "mutatingadmissionpolicybindings"),
-		affects: everything,
+		affects: everything, version: version,
 		objects: func(token string) []Object {
 			return canaryPolicy("MutatingAdmissionPolicy", version, canaryName+"-"+token, "mutating",
 				`reinvocationPolicy: Never, matchConditions: [{name: fails, expression: "object.absent == 1"}],
   mutations: [{patchType: JSONPatch, jsonPatch: {expression: "[]"}}]`, "")
 		},
-		probe: templateProbe("mutating"), seen: showsTokenOrIsCutShort,
+		probe: templateProbe("mutating"), seen: strings.Contains,
 	}
 }
 
-// showsTokenOrIsCutShort also ends the wait when another mutating policy refuses every probe.
+// showsTokenOrIsCutShort also ends the wait when a mutating policy refuses every probe.
 func showsTokenOrIsCutShort(answer, token string) bool {
-	return strings.Contains(answer, token) || strings.Contains(answer, "forbidden: policy '") && !strings.Contains(answer, "'"+canaryName)
+	return strings.Contains(answer, token) || strings.HasPrefix(answer, "policy '")
 }
 
 func paramCanary(resource schema.GroupResource, kind schema.GroupVersionKind, number int) *canary {
 	name := fmt.Sprintf("%s-params-%d", canaryName, number)
 	return &canary{
-		watches: []schema.GroupResource{resource}, affects: everything, due: true,
+		watches: []schema.GroupResource{resource}, affects: everything, version: kind.Version, due: true,
 		objects: func(token string) []Object {
 			param := literal(`{apiVersion: %s, kind: %s, metadata: {name: chartcheck-canary, namespace: chartcheck-canary, labels: {token: %q}}}`,
 				kind.GroupVersion(), kind.Kind, token)
 			param.Resource = resource
 			return append(canaryPolicy("ValidatingAdmissionPolicy", "v1", name, name,
-				fmt.Sprintf(`paramKind: {apiVersion: %s, kind: %s}, validations: [{expression: "false", messageExpression: params.metadata.labels.token}]`,
+				fmt.Sprintf(`paramKind: {apiVersion: %s, kind: %s}, validations: [{expression: "false", messageExpression: string(params.metadata.labels.token)}]`,
 					kind.GroupVersion(), kind.Kind),
 				"validationActions: [Warn], paramRef: {name: chartcheck-canary, parameterNotFoundAction: Allow}"), param)
 		},

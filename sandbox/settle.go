@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -42,6 +44,8 @@ type canary struct {
 	// resident canaries are stored from the start, because the server reads past its cache when
 	// it misses one of their kind, and would seem to have caught up.
 	resident bool
+	// version is set for a resource that the server may not serve, which is then not waited for.
+	version string
 
 	due     bool
 	written []Object
@@ -68,7 +72,9 @@ type canaries struct {
 }
 
 func newCanaries(s *Sandbox) (*canaries, error) {
-	raw, err := discovery.NewDiscoveryClientForConfig(s.server.config)
+	config := rest.CopyConfig(s.server.config)
+	config.Wrap(awaitSchemas)
+	raw, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("making a client for the sandbox: %w", err)
 	}
@@ -110,6 +116,7 @@ func (c *canaries) changed(key string) {
 }
 
 func (c *canaries) noticeWrites(next http.RoundTripper) http.RoundTripper {
+	next = awaitSchemas(next)
 	return apipath.RoundTripper(func(request *http.Request) (*http.Response, error) {
 		response, err := next.RoundTrip(request)
 		if request.Method != http.MethodGet && !request.URL.Query().Has("dryRun") {
@@ -133,6 +140,8 @@ func (s *Sandbox) SettleRights(ctx context.Context) error {
 }
 
 // FollowParams makes Settle also wait for a namespaced kind that policies take parameters from.
+// Call it, and Settle, before such a policy is removed: once no policy uses a built-in kind,
+// kube-apiserver stops following that kind for good.
 func (s *Sandbox) FollowParams(resource schema.GroupResource, kind schema.GroupVersionKind) {
 	c := s.canaries
 	c.mutex.Lock()
@@ -153,12 +162,25 @@ func (c *canaries) settle(ctx context.Context, choose func(*canaries) []*canary)
 		if !c.setDue(canary, false) {
 			continue
 		}
+		if !c.serves(ctx, canary) {
+			c.setDue(canary, true)
+			continue
+		}
 		if err := c.await(ctx, canary); err != nil {
 			c.setDue(canary, true)
-			return fmt.Errorf("waiting for the sandbox to take in its %s: %w", canary.watches[0].Resource, err)
+			return fmt.Errorf("waiting for the sandbox to take in its %s: %w", canary.watches[0].Resource, cmp.Or(c.sandbox.Err(), err))
 		}
 	}
-	return nil
+	return c.sandbox.Err()
+}
+
+// serves leaves any other failure for the probe to meet.
+func (c *canaries) serves(ctx context.Context, canary *canary) bool {
+	if canary.version == "" {
+		return true
+	}
+	_, err := c.metadata.Resource(canary.watches[0].WithVersion(canary.version)).List(ctx, metav1.ListOptions{Limit: 1})
+	return !apierrors.IsNotFound(err)
 }
 
 func (c *canaries) setDue(canary *canary, due bool) (was bool) {
@@ -204,7 +226,8 @@ func (c *canaries) ask(ctx context.Context, p probe) (string, error) {
 		if status := apierrors.APIStatus(nil); !errors.As(err, &status) {
 			return "", err
 		}
-		answer = err.Error()
+		// The message has only the first of several policies' refusals.
+		answer = err.Error() + "\n" + answer
 	}
 	for _, warning := range result.Warnings() {
 		answer += "\n" + warning.Text
