@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/chartcheck/chartcheck/internal/helmenv"
 	"github.com/chartcheck/chartcheck/internal/output"
@@ -57,6 +58,9 @@ func (a *app) execute(ctx context.Context, args []string) int {
 }
 
 func (a *app) rootCommand() *cobra.Command {
+	// cobra gives the global flags to every command, and kube-apiserver's --version is among them.
+	pflag.CommandLine = pflag.NewFlagSet("chartcheck", pflag.ContinueOnError)
+
 	root := &cobra.Command{
 		Use:   "chartcheck",
 		Short: "Say what Helm would do on your cluster, without writing to it",
