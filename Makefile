@@ -1,0 +1,40 @@
+# One setting for build, test, vet and lint, so that they share one build cache.
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-dev)
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+RUNS ?= 5
+
+program := bin/chartcheck$(shell go env GOEXE)
+
+.PHONY: build demo test vet lint docs bench dist clean
+
+build:
+	go build -ldflags "-s -w -X main.version=$(VERSION)" -o $(program) ./cmd/chartcheck
+
+demo: build
+	$(program) dryrun examples/widgets --no-cluster
+
+test: build
+	CHARTCHECK_TEST_PROGRAM="$(CURDIR)/$(program)" go test -timeout 45m ./...
+
+vet:
+	go vet ./...
+
+lint:
+	$(GOLANGCI_LINT) run ./...
+
+docs: build
+	$(program) explain --markdown >bin/rules.md
+	mv bin/rules.md docs/rules.md
+
+# make bench [CHART=path] [RUNS=5] [BENCHFLAGS='-only cold,watch -soak 500']
+bench: build
+	go run ./hack/bench -chartcheck $(program) -runs $(RUNS) $(if $(CHART),-chart "$(CHART)") $(BENCHFLAGS)
+
+# make dist [GOOS=darwin] [GOARCH=arm64] [VERSION=v1.2.3]
+dist:
+	GOOS= GOARCH= go run ./hack/dist -version $(VERSION) $(if $(GOOS),-os $(GOOS)) $(if $(GOARCH),-arch $(GOARCH))
+
+clean:
+	rm -rf bin dist
