@@ -1,0 +1,6 @@
+service:
+  port: 80800
+
+pool:
+  min: 5
+  max: 2
