@@ -1,0 +1,117 @@
+// Command bench times whole chartcheck processes beside their baselines, and prints Markdown. Run it with make bench.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+type options struct {
+	tools      tools
+	chart      string
+	only       string
+	runs, soak int
+	rbac       bool
+}
+
+// bench is one run of the benchmark.
+type bench struct {
+	options
+	dir       string
+	helmMajor string
+	out, log  io.Writer
+	goals     []goal
+}
+
+func main() {
+	var o options
+	o.tools.addFlags(flag.CommandLine)
+	flag.StringVar(&o.chart, "chart", "", "a chart folder or archive to measure beside the generated ones")
+	flag.StringVar(&o.only, "only", "cold,watch,crds,scale,ci", "the scenarios to run; may be empty with -soak")
+	flag.IntVar(&o.runs, "runs", 5, "timed runs of each command")
+	flag.IntVar(&o.soak, "soak", 0, fmt.Sprintf("also compare --watch's memory after %d checks and after this many", soakBaseline))
+	flag.BoolVar(&o.rbac, "rbac", false, "turn RBAC on in the stock recipe, as envtest does; the server's own default is off")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := (&bench{options: o, out: os.Stdout, log: os.Stderr}).run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+type scenario func(context.Context) error
+
+func (b *bench) scenarios() ([]scenario, error) {
+	switch {
+	case b.runs < 1:
+		return nil, errors.New("-runs must be at least 1")
+	case b.soak != 0 && b.soak <= soakBaseline:
+		return nil, fmt.Errorf("-soak must be more than %d", soakBaseline)
+	}
+	known := map[string]scenario{
+		"cold": b.eachChart(b.cold), "watch": b.eachChart(b.watch), "crds": b.manyCRDs, "scale": b.scale, "ci": b.manyCharts,
+	}
+	var chosen []scenario
+	for _, name := range strings.FieldsFunc(b.only, func(r rune) bool { return r == ',' }) {
+		if known[name] == nil {
+			return nil, fmt.Errorf("there is no scenario %q; -only takes cold, watch, crds, scale and ci", name)
+		}
+		chosen = append(chosen, known[name])
+	}
+	if b.soak != 0 {
+		chosen = append(chosen, b.eachChart(b.soakWatch))
+	}
+	return chosen, nil
+}
+
+func (b *bench) run(ctx context.Context) error {
+	scenarios, err := b.scenarios()
+	if err != nil {
+		return err
+	}
+	if err := b.tools.find(); err != nil {
+		return err
+	}
+	if b.chart != "" {
+		if b.chart, err = filepath.Abs(b.chart); err != nil {
+			return err
+		}
+		if _, err := os.Stat(b.chart); err != nil {
+			return fmt.Errorf("-chart: %w", err)
+		}
+	}
+	if b.dir, err = os.MkdirTemp("", "chartcheck-bench-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.dir)
+	if err := writeChart(b.smallChart(), "small", smallTemplates); err != nil {
+		return err
+	}
+
+	versions, err := b.toolVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if err := b.printMethod(versions); err != nil {
+		return err
+	}
+	for _, scenario := range scenarios {
+		if err := scenario(ctx); err != nil {
+			return err
+		}
+	}
+	return b.printGoals()
+}
+
+func (b *bench) smallChart() string { return filepath.Join(b.dir, "small") }

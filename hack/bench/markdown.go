@@ -1,0 +1,95 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	notMeasured = "not measured"
+	megabyte    = 1e6
+)
+
+// goal is an upper limit. A value of zero was not measured.
+type goal struct {
+	work         string
+	value, limit float64
+	format       string
+}
+
+func (b *bench) addRatioGoal(work string, c, baseline *contender, limit float64) {
+	b.goals = append(b.goals, goal{work: work, value: c.ratioTo(baseline), limit: limit, format: "%.2f×"})
+}
+
+func (b *bench) addMemoryGoal(work string, c *contender, megabytes float64) {
+	b.goals = append(b.goals, goal{work: work, value: float64(c.peak.pss) / megabyte, limit: megabytes, format: "%.0f MB"})
+}
+
+func (b *bench) printMethod(versions []string) error {
+	_, err := fmt.Fprintf(b.out, `Measured on %s/%s with %d CPUs: %s.
+
+Times are medians of %d interleaved runs of whole processes; chartcheck runs with `+"`--helm-version %s`"+`.
+Memory is the highest sum over the process tree in %d other runs, sampled every %s, so a short process can peak unseen.
+PSS counts a page that processes share once, and RSS once for each.
+`, runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), strings.Join(versions, ", "),
+		b.runs, b.helmMajor, min(b.runs, memoryRounds), sampleInterval)
+	return err
+}
+
+// printComparison gives each median as a ratio to the first.
+func (b *bench) printComparison(title string, contenders []*contender) error {
+	rows := [][]string{{"Command", "Median", "Range", "Ratio", "Peak PSS", "Peak RSS", "Notes"}}
+	for _, c := range contenders {
+		if c.missing != "" {
+			rows = append(rows, []string{c.name, notMeasured, "", "", "", "", c.missing})
+			continue
+		}
+		rows = append(rows, []string{
+			c.name, seconds(c.median()), seconds(slices.Min(c.times)) + " to " + seconds(slices.Max(c.times)),
+			figure("%.2f×", c.ratioTo(contenders[0])), megabytes(c.peak.pss), megabytes(c.peak.rss), c.note,
+		})
+	}
+	return b.printTable(title, rows)
+}
+
+func (b *bench) printGoals() error {
+	if len(b.goals) == 0 {
+		return nil
+	}
+	rows := [][]string{{"Work", "Measured", "At most", "Goal"}}
+	for _, g := range b.goals {
+		outcome := "met"
+		switch {
+		case g.value == 0:
+			outcome = notMeasured
+		case g.value > g.limit:
+			outcome = "**missed**"
+		}
+		rows = append(rows, []string{g.work, figure(g.format, g.value), figure(g.format, g.limit), outcome})
+	}
+	return b.printTable("Goals", rows)
+}
+
+// printTable takes the heading as the first row.
+func (b *bench) printTable(title string, rows [][]string) error {
+	text := "\n### " + title + "\n\n"
+	for _, row := range slices.Insert(rows, 1, slices.Repeat([]string{"---"}, len(rows[0]))) {
+		text += "| " + strings.Join(row, " | ") + " |\n"
+	}
+	_, err := fmt.Fprint(b.out, text)
+	return err
+}
+
+func figure(format string, value float64) string {
+	if value == 0 {
+		return notMeasured
+	}
+	return fmt.Sprintf(format, value)
+}
+
+func seconds(d time.Duration) string { return figure("%.3f s", d.Seconds()) }
+
+func megabytes(bytes uint64) string { return figure("%.0f MB", float64(bytes)/megabyte) }

@@ -1,0 +1,195 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"k8s.io/client-go/util/keyutil"
+)
+
+// egressFormat sends every outgoing call of the server to a socket that does not exist.
+const egressFormat = `apiVersion: apiserver.k8s.io/v1beta1
+kind: EgressSelectorConfiguration
+egressSelections:
+  - {name: cluster, connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: %[1]q}}}}
+  - {name: controlplane, connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: %[1]q}}}}
+`
+
+const kubeconfigFormat = `apiVersion: v1
+kind: Config
+current-context: stock
+clusters: [{name: stock, cluster: {server: %q, insecure-skip-tls-verify: true}}]
+users: [{name: admin, user: {token: %q}}]
+contexts: [{name: stock, context: {cluster: stock, user: admin}}]
+`
+
+// stockCluster is a stock etcd and kube-apiserver with the flags that they need to run on loopback.
+type stockCluster struct {
+	dir, url, token string
+	client          *http.Client
+	servers         []*background
+}
+
+func (b *bench) stockRecipe(chart string, objects []object) *contender {
+	note := "etcd and kube-apiserver on their defaults"
+	if b.rbac {
+		note += " but with RBAC"
+	}
+	install := "helm install"
+	if hangsOnHooks(objects) {
+		install += " --no-hooks"
+	}
+	return &contender{
+		name: "stock recipe", note: note + ", `/readyz`, `" + install + "`, kill",
+		missing: missing(b.tools.helm, b.tools.etcd, b.tools.apiserver),
+		run: func(ctx context.Context, processes *tree) error {
+			return b.withInstalled(ctx, processes, chart, objects, func(*stockCluster) error { return nil })
+		},
+	}
+}
+
+// withInstalled boots a stock cluster, installs the chart, calls use and kills the cluster.
+func (b *bench) withInstalled(ctx context.Context, processes *tree, chart string, objects []object, use func(*stockCluster) error) error {
+	dir, err := os.MkdirTemp(b.dir, "stock-")
+	if err != nil {
+		return err
+	}
+	// The server makes its own certificate while it boots, so there is none to trust beforehand.
+	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	cluster := &stockCluster{dir: dir, token: rand.Text(), client: &http.Client{Transport: transport}}
+	defer cluster.kill()
+	if err := b.launch(ctx, processes, cluster); err != nil {
+		return err
+	}
+	if err := cluster.awaitReady(ctx); err != nil {
+		return err
+	}
+	args := []string{"install", releaseName, chart, "--kubeconfig", cluster.file("kubeconfig")}
+	if hangsOnHooks(objects) {
+		args = append(args, "--no-hooks")
+	}
+	if _, err := processes.output(b.command(ctx, b.tools.helm, args...)); err != nil {
+		return err
+	}
+	return use(cluster)
+}
+
+func (b *bench) launch(ctx context.Context, processes *tree, c *stockCluster) error {
+	ports, err := freePorts(3)
+	if err != nil {
+		return err
+	}
+	etcdURL, peerURL := "http://127.0.0.1:"+ports[0], "http://127.0.0.1:"+ports[1]
+	c.url = "https://127.0.0.1:" + ports[2]
+	key, err := keyutil.MakeEllipticPrivateKeyPEM()
+	if err != nil {
+		return err
+	}
+	if err := writeFiles(c.dir, map[string]string{
+		"accounts.key": string(key),
+		"tokens.csv":   c.token + ",admin,admin,system:masters\n",
+		"egress.yaml":  fmt.Sprintf(egressFormat, c.file("no-egress")),
+		"kubeconfig":   fmt.Sprintf(kubeconfigFormat, c.url, c.token),
+	}); err != nil {
+		return err
+	}
+
+	etcd, err := processes.background(b.command(ctx, b.tools.etcd, "--data-dir", c.file("etcd"),
+		"--listen-client-urls", etcdURL, "--advertise-client-urls", etcdURL, "--listen-peer-urls", peerURL))
+	if err != nil {
+		return err
+	}
+	c.servers = append(c.servers, etcd)
+
+	args := []string{
+		"--etcd-servers", etcdURL, "--cert-dir", c.file("certs"), "--token-auth-file", c.file("tokens.csv"),
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--secure-port", ports[2],
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file", c.file("accounts.key"), "--service-account-signing-key-file", c.file("accounts.key"),
+		"--egress-selector-config-file", c.file("egress.yaml"), "--allow-privileged",
+	}
+	if b.rbac {
+		args = append(args, "--authorization-mode=RBAC")
+	}
+	apiserver, err := processes.background(b.command(ctx, b.tools.apiserver, args...))
+	if err != nil {
+		return err
+	}
+	c.servers = append(c.servers, apiserver)
+	return nil
+}
+
+func (c *stockCluster) file(name string) string { return filepath.Join(c.dir, name) }
+
+func (c *stockCluster) awaitReady(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		_, unready := c.get(ctx, "/readyz")
+		if unready == nil {
+			return nil
+		}
+		for _, server := range c.servers {
+			select {
+			case <-server.ended:
+				return server.err
+			default:
+			}
+		}
+		if err := sleep(ctx, 50*time.Millisecond); err != nil {
+			return fmt.Errorf("wait for the stock server: %w: %w", err, unready)
+		}
+	}
+}
+
+func (c *stockCluster) get(ctx context.Context, path string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.url+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	response, err := c.client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("GET %s: %s", path, response.Status)
+	}
+	return io.ReadAll(response.Body)
+}
+
+func (c *stockCluster) kill() {
+	for _, server := range slices.Backward(c.servers) {
+		server.stop(os.Kill)
+	}
+	c.client.CloseIdleConnections()
+	os.RemoveAll(c.dir)
+}
+
+// freePorts holds each port until it has them all, so that they differ.
+func freePorts(count int) ([]string, error) {
+	var ports []string
+	for range count {
+		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		if err != nil {
+			return nil, err
+		}
+		defer listener.Close()
+		_, port, err := net.SplitHostPort(listener.Addr().String())
+		if err != nil {
+			return nil, err
+		}
+		ports = append(ports, port)
+	}
+	return ports, nil
+}

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+)
+
+// soakBaseline is the check by which caches have filled.
+const soakBaseline = 50
+
+// watcher is chartcheck dryrun --watch on a copy of a chart.
+type watcher struct {
+	tree    tree
+	process *background
+	chart   string
+	// objects is the count in the first report.
+	objects, saves int
+}
+
+func chartName(path string) (string, error) {
+	chart, err := loader.Load(path)
+	if err != nil {
+		return "", fmt.Errorf("load %s: %w", path, err)
+	}
+	return chart.Name(), nil
+}
+
+func (b *bench) copyChart(path string) (string, error) {
+	dir, err := os.MkdirTemp(b.dir, "watch-")
+	if err != nil {
+		return "", err
+	}
+	name, err := chartName(path)
+	if err != nil {
+		return "", err
+	}
+	copied := filepath.Join(dir, name)
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return copied, os.CopyFS(copied, os.DirFS(path))
+	}
+	return copied, chartutil.ExpandFile(dir, path)
+}
+
+// startWatcher returns after the first verdict.
+func (b *bench) startWatcher(ctx context.Context, chart string) (*watcher, error) {
+	copied, err := b.copyChart(chart)
+	if err != nil {
+		return nil, fmt.Errorf("copy %s: %w", chart, err)
+	}
+	w := &watcher{chart: copied}
+	if err := w.save(); err != nil {
+		return nil, err
+	}
+	w.process, err = w.tree.background(b.chartcheck(ctx, "dryrun", releaseName, copied, "--no-cluster", "--watch"))
+	if err != nil {
+		return nil, err
+	}
+	if w.objects, err = w.nextPass(ctx); err != nil {
+		w.stop()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *watcher) stop() { w.process.stop(syscall.SIGTERM) }
+
+func (w *watcher) rest(ctx context.Context) error { return w.tree.awaitIdle(ctx, time.Second) }
+
+// save writes content never seen before, with one more object on every other save.
+func (w *watcher) save() error {
+	content := ""
+	for i := range 1 + w.saves%2 {
+		content += fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: bench-edit-%d}\ndata: {save: \"%d\"}\n", i, w.saves)
+	}
+	return writeFiles(w.chart, map[string]string{"templates/bench-edit.yaml": content})
+}
+
+// edit saves and waits for the verdict on that save, which the count of objects tells from a repeat of the last.
+func (w *watcher) edit(ctx context.Context) error {
+	w.saves++
+	if err := w.save(); err != nil {
+		return err
+	}
+	for {
+		if objects, err := w.nextPass(ctx); err != nil || objects == w.objects+w.saves%2 {
+			return err
+		}
+	}
+}
+
+func (w *watcher) nextPass(ctx context.Context) (objects int, err error) {
+	line, err := w.process.nextLine(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return passedObjects(line, 1)
+}
+
+func (b *bench) watch(ctx context.Context, chart subject) error {
+	w, err := b.startWatcher(ctx, chart.path)
+	if err != nil {
+		return err
+	}
+	defer w.stop()
+	template := b.helmTemplate(w.chart)
+	template.prepare = w.rest
+	save := &contender{
+		name: "`chartcheck dryrun --watch`", note: "from saving a template, when idle, to the verdict",
+		resident: &w.tree, prepare: w.rest,
+		run: func(ctx context.Context, _ *tree) error { return w.edit(ctx) },
+	}
+	title := "Watch, " + chart.name
+	if err := b.compare(ctx, title, template, save); err != nil {
+		return err
+	}
+	b.addRatioGoal(title+", against `helm template`", save, template, 3)
+	return nil
+}
+
+func (b *bench) soakWatch(ctx context.Context, chart subject) error {
+	w, err := b.startWatcher(ctx, chart.path)
+	if err != nil {
+		return err
+	}
+	defer w.stop()
+	rows := [][]string{{"After check", "PSS", "RSS"}}
+	for _, checks := range []int{soakBaseline, b.soak} {
+		if _, err := fmt.Fprintf(b.log, "Soak, %s: up to check %d\n", chart.name, checks); err != nil {
+			return err
+		}
+		for w.saves < checks {
+			if err := w.edit(ctx); err != nil {
+				return fmt.Errorf("check %d: %w", w.saves, err)
+			}
+		}
+		if err := w.rest(ctx); err != nil {
+			return err
+		}
+		used := memoryOf(w.tree.pids())
+		rows = append(rows, []string{fmt.Sprint(checks), megabytes(used.pss), megabytes(used.rss)})
+	}
+	return b.printTable("Memory of a long watch, "+chart.name, rows)
+}
