@@ -24,6 +24,8 @@ const (
 	podSpec    = "serviceAccountName: chartcheck-canary, containers: [{name: c, image: c}]"
 )
 
+var validatingPolicies = admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicies")
+
 // IsInternal reports whether an object is one that the sandbox keeps for Settle.
 func IsInternal(namespace, name string) bool {
 	return namespace == canaryName || strings.Contains(name, canaryName)
@@ -66,7 +68,9 @@ func templateProbe(name string) func(string) probe {
 // refusedWith takes any other answer than the marked refusal as the end of the wait: then the
 // server lacks the plugin, or something else refuses first and always will.
 func refusedWith(mark string) func(answer, token string) bool {
-	return func(answer, token string) bool { return !strings.Contains(answer, mark) || strings.Contains(answer, token) }
+	return func(answer, token string) bool {
+		return !strings.Contains(answer, mark) || strings.Contains(answer, token)
+	}
 }
 
 func noLonger(mark string) func(answer, token string) bool {
@@ -155,7 +159,7 @@ func canaryPolicy(kind, version, name, probed, policySpec, bindingSpec string) [
 func validatingPolicyCanary() *canary {
 	return &canary{
 		watches: resources(admissionv1.SchemeGroupVersion, "validatingadmissionpolicies", "validatingadmissionpolicybindings"),
-		affects: everything, version: "v1",
+		affects: everything, needs: []schema.GroupVersionResource{validatingPolicies},
 		objects: func(token string) []Object {
 			return canaryPolicy("ValidatingAdmissionPolicy", "v1", canaryName+"-"+token, "validating",
 				`validations: [{expression: "false"}]`, "validationActions: [Warn]")
@@ -171,7 +175,7 @@ func mutatingPolicyCanary(minor int) *canary {
 	}
 	return &canary{
 		watches: resources(admissionv1.SchemeGroupVersion, "mutatingadmissionpolicies", "mutatingadmissionpolicybindings"),
-		affects: everything, version: version,
+		affects: everything, needs: []schema.GroupVersionResource{{Group: admissionv1.GroupName, Version: version, Resource: "mutatingadmissionpolicies"}},
 		objects: func(token string) []Object {
 			return canaryPolicy("MutatingAdmissionPolicy", version, canaryName+"-"+token, "mutating",
 				`reinvocationPolicy: Never, matchConditions: [{name: fails, expression: "object.absent == 1"}],
@@ -189,7 +193,8 @@ func showsTokenOrIsCutShort(answer, token string) bool {
 func paramCanary(resource schema.GroupResource, kind schema.GroupVersionKind, number int) *canary {
 	name := fmt.Sprintf("%s-params-%d", canaryName, number)
 	return &canary{
-		watches: []schema.GroupResource{resource}, affects: everything, version: kind.Version, due: true,
+		watches: []schema.GroupResource{resource}, affects: everything, due: true,
+		needs: []schema.GroupVersionResource{validatingPolicies, resource.WithVersion(kind.Version)},
 		objects: func(token string) []Object {
 			param := literal(`{apiVersion: %s, kind: %s, metadata: {name: chartcheck-canary, namespace: chartcheck-canary, labels: {token: %q}}}`,
 				kind.GroupVersion(), kind.Kind, token)

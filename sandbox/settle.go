@@ -44,8 +44,8 @@ type canary struct {
 	// resident canaries are stored from the start, because the server reads past its cache when
 	// it misses one of their kind, and would seem to have caught up.
 	resident bool
-	// version is set for a resource that the server may not serve, which is then not waited for.
-	version string
+	// needs are resources that a server may lack, and then has nothing to wait for.
+	needs []schema.GroupVersionResource
 
 	due     bool
 	written []Object
@@ -176,11 +176,10 @@ func (c *canaries) settle(ctx context.Context, choose func(*canaries) []*canary)
 
 // serves leaves any other failure for the probe to meet.
 func (c *canaries) serves(ctx context.Context, canary *canary) bool {
-	if canary.version == "" {
-		return true
-	}
-	_, err := c.metadata.Resource(canary.watches[0].WithVersion(canary.version)).List(ctx, metav1.ListOptions{Limit: 1})
-	return !apierrors.IsNotFound(err)
+	return !slices.ContainsFunc(canary.needs, func(resource schema.GroupVersionResource) bool {
+		_, err := c.metadata.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1})
+		return apierrors.IsNotFound(err)
+	})
 }
 
 func (c *canaries) setDue(canary *canary, due bool) (was bool) {

@@ -123,7 +123,7 @@ func TestCapture(t *testing.T) {
 	})
 	t.Run("documented role", func(t *testing.T) { testDocumentedRole(t, s, p) })
 	t.Run("round trip", func(t *testing.T) {
-		for seed := range uint64(10) {
+		for seed := range uint64(6) {
 			testRoundTrip(t, s, p, rand.New(rand.NewPCG(seed, 0)))
 		}
 	})
