@@ -105,12 +105,15 @@ func (r *Redactor) find(text string) (spans []span) {
 		if end == i || insideMarker(text, span{i, end}) {
 			continue
 		}
+		skipTo := end - longestOverlap
 		if last := len(spans) - 1; last >= 0 && i < spans[last].end {
+			// Another value may start just where the last one ended.
+			skipTo = min(skipTo, spans[last].end-1)
 			spans[last].end = max(spans[last].end, end)
 		} else {
 			spans = append(spans, span{i, end})
 		}
-		i = max(i, end-longestOverlap)
+		i = max(i, skipTo)
 	}
 	return spans
 }

@@ -27,7 +27,7 @@ var (
 	valueStart   = regexp.MustCompile(`^(?:["{\[(]|(?:-?[\d.]+(?:e[+-]?\d+)?|true|false|null)(?::|$)|&?[\w.\[\]*]+[{(]|map\[)`)
 	inBody       = regexp.MustCompile(`^\S* in body `)
 	regexpLesson = regexp.MustCompile(` \((?:e\.g\. .*)?regex used for validation is '.*'\)`)
-	wrongType    = regexp.MustCompile(`^must be of type ([a-z,]+): "(\w+)"$`)
+	wrongType    = regexp.MustCompile(`^must be of type ((?:integer|number|string|boolean|array|object|null|int32|int64|float|double|,)+): "(\w*)"$`)
 	// fieldInDetail matches the schema errors that name their field only in their text.
 	fieldInDetail = regexp.MustCompile(`^"(\S+)" (must (?:not )?validate .*)|^Checked value (must be .*) in (\S+)$`)
 	immutable     = regexp.MustCompile(`immutable|may not change once set|cannot change roleRef|pod updates may not|` +
@@ -120,7 +120,7 @@ func mergeCauses(causes []cause, object *unstructured.Unstructured) Fault {
 	kind, path := Invalid, causes[0].path
 	var texts, details []string
 	for _, c := range causes {
-		if match := wrongType.FindStringSubmatch(c.detail); match != nil && typeName(match[1]) != "" && typeName(match[2]) != "" {
+		if match := wrongType.FindStringSubmatch(c.detail); match != nil {
 			return sentenceFault(Invalid, path, typeProblem(causes, match[2], object))
 		}
 		if immutable.MatchString(c.detail) {
@@ -147,8 +147,11 @@ func typeProblem(causes []cause, actualType string, object *unstructured.Unstruc
 			wanted = typeName(match[1])
 		}
 	}
-	if value, _ := causes[0].path.Get(object.Object); actualType == "number" && value != nil {
+	if value, _ := causes[0].path.Get(object.Object); value != nil {
 		actual = fields.TypeName(value)
+	}
+	if actual == "" || actual == wanted {
+		return "must be " + wanted
 	}
 	return "must be " + wanted + ", not " + actual
 }

@@ -72,15 +72,15 @@ func unquote(text string) string {
 	return text
 }
 
-// typeName gives the plain name for a type of OpenAPI or of server-side apply, or "" for a format.
+// typeName gives the plain name for a type of OpenAPI or of server-side apply, or "" for any other word.
 func typeName(name string) string {
 	if first, rest, isUnion := strings.Cut(name, ","); isUnion {
 		return typeName(first) + " or " + typeName(rest)
 	}
 	switch name {
-	case "integer":
+	case "integer", "int32", "int64":
 		return "an integer"
-	case "number", "numeric":
+	case "number", "numeric", "float", "float64", "double":
 		return "a number"
 	case "string", "boolean":
 		return "a " + name
@@ -97,5 +97,6 @@ func typeName(name string) string {
 }
 
 func hasType(value any, name string) bool {
-	return fields.TypeName(value) == typeName(name)
+	_, isDecimal := value.(float64)
+	return fields.TypeName(value) == typeName(name) || isDecimal && name == "number"
 }

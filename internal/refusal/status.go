@@ -60,7 +60,7 @@ func unwrap(err error) (found []metav1.Status) {
 var (
 	helmSeparator = regexp.MustCompile(`\n\t\* | && cannot patch `)
 	invalidText   = regexp.MustCompile(`(?s)(\w*)[\w.-]* "([^"]*)" is invalid: (.*)`)
-	causeStart    = regexp.MustCompile(`(?:^|, )([^\s"]+): (` + causeLabels + `)`)
+	causeStart    = regexp.MustCompile(`(?:^|, )((?:[^\s"\[]|\[[^\]]*\])+): (` + causeLabels + `)`)
 	forbiddenText = regexp.MustCompile(`(?s)[\w.-]+(?: "([^"]*)")? is forbidden: .*`)
 	existsText    = regexp.MustCompile(`[\w.-]+ "([^"]*)" already exists`)
 	otherText     = regexp.MustCompile(`(?s)(?:namespaces "[^"]*" not found|` + applyFailed + `|` + typedPatchFailed +
