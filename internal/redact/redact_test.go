@@ -24,7 +24,7 @@ func TestText(t *testing.T) {
 		"a " + value + " b":                                 "a <hidden> b",
 		fmt.Sprintf("%q", value):                            `"<hidden>"`,
 		`"p\"a\u003cs\u003es?w\u003e\u003eord"`:             `"<hidden>"`,
-		fmt.Sprint([]byte(value)):                           "[<hidden>]",
+		fmt.Sprintf("%d", []byte(value)):                    "[<hidden>]",
 		base64.StdEncoding.EncodeToString([]byte(value)):    "<hidden>",
 		base64.RawURLEncoding.EncodeToString([]byte(value)): "<hidden>",
 		"  TUlJRXZRSUJBREFOQmdr== tr0ub4dor":                "  <hidden> <hidden>",
