@@ -16,6 +16,8 @@ type Request struct {
 	Options render.Options
 	// From is deployed first, so that Chart is rehearsed as its upgrade.
 	From *Chart
+	// FromMayFail rehearses an install instead, with a note, if From does not deploy.
+	FromMayFail bool
 	// ApplyCRDs applies crds/ by server-side apply before Helm runs.
 	ApplyCRDs bool
 	// NoLookup makes every lookup find nothing.
@@ -62,7 +64,7 @@ type Limits struct {
 	ChartBytes    int64
 	RenderedBytes int64
 	Objects       int
-	// Nesting bounds the depth of values and of rendered objects.
+	// Nesting bounds the depth of rendered objects.
 	Nesting int
 }
 

@@ -1,0 +1,129 @@
+package observe
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/chartcheck/chartcheck/internal/mirror"
+	"github.com/chartcheck/chartcheck/internal/refusal"
+	"github.com/chartcheck/chartcheck/internal/workload"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+// rollout is a workload that the deploy wrote.
+type rollout struct {
+	mirror.Rollout
+	step *Step
+	// waitsBefore is how often Helm had waited when the workload was written.
+	waitsBefore int
+	tried       bool
+}
+
+func runsToCompletion(object *unstructured.Unstructured) bool {
+	kind := object.GroupVersionKind()
+	return kind.Group == "batch" && kind.Kind == "Job" || kind.Group == "" && kind.Kind == "Pod"
+}
+
+func (o *Observer) noteRollout(step *Step) (err error) {
+	if step.Verb == render.VerbDelete {
+		for _, earlier := range o.rollouts {
+			earlier.tried = earlier.tried || refOf(earlier.step.Object) == refOf(step.Object)
+		}
+		return nil
+	}
+	next := &rollout{step: step, waitsBefore: o.waits}
+	if next.New, err = workload.Of(step.Stored); err == nil && step.Before != nil {
+		next.Old, err = workload.Of(step.Before)
+		next.Same = workload.SameTemplate(step.Before, step.Stored)
+	}
+	if err != nil {
+		return fmt.Errorf("working out the Pods of %s: %w", refOf(step.Object), err)
+	}
+	if next.New != nil {
+		// Helm has itself submitted a bare Pod, and a Job that was there has run.
+		next.tried = next.New.Controller == "" || next.New.Replicas == 0 || step.Before != nil && runsToCompletion(step.Stored)
+		next.Ends = step.Phase.IsHook() && runsToCompletion(step.Stored) || step.Stored.GetKind() == "CronJob"
+		o.rollouts = append(o.rollouts, next)
+	}
+	return nil
+}
+
+// Await submits the Pods that Helm would now wait for.
+func (o *Observer) Await(ctx context.Context, steps []*render.Step) error {
+	awaited := map[*render.Step]bool{}
+	for _, step := range steps {
+		awaited[step] = true
+	}
+	waited := false
+	for _, next := range o.rollouts {
+		if !awaited[next.step.Step] || !o.helmWaitsFor(next) {
+			continue
+		}
+		waited = true
+		if err := o.tryRollout(ctx, next, true); err != nil {
+			return err
+		}
+	}
+	if waited {
+		o.waits++
+	}
+	return nil
+}
+
+func (o *Observer) helmWaitsFor(next *rollout) bool {
+	stored := next.step.Stored
+	strategy, _, _ := unstructured.NestedString(stored.Object, "spec", "updateStrategy", "type")
+	switch {
+	case next.step.Phase.IsHook():
+		return runsToCompletion(stored)
+	case stored.GetKind() == "Job":
+		return o.evidence.Options.WaitForJobs
+	case stored.GetKind() == "CronJob", strategy == "OnDelete" && (o.evidence.Helm == 3 || stored.GetKind() == "StatefulSet"):
+		return false
+	}
+	// The Pods of an unchanged workload are there already.
+	return !next.Same || next.New.Replicas > next.Old.Replicas
+}
+
+// tryRemainingRollouts comes last, as controllers keep trying until all that a Pod needs is there.
+func (o *Observer) tryRemainingRollouts(ctx context.Context) error {
+	for _, next := range o.rollouts {
+		if err := o.tryRollout(ctx, next, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *Observer) tryRollout(ctx context.Context, next *rollout, awaited bool) error {
+	if next.tried {
+		return nil
+	}
+	next.tried = true
+	refused, err := o.mirror.TryRollout(ctx, next.Rollout)
+	if err != nil {
+		return err
+	}
+	menders, err := o.matchPodWebhooks(ctx, next)
+	if refused == nil || err != nil {
+		return err
+	}
+	faults := refusal.Read(refused.Err, refused.Object)
+	switch faults[0].Kind {
+	case refusal.ServerFault:
+		return fmt.Errorf("the sandbox failed to judge the Pods of %s: %w", refOf(next.step.Object), refused.Err)
+	case refusal.AlreadyExists:
+		// That is the last thing that the server checks, and controllers choose other names.
+		return nil
+	}
+	if refused.Object.GroupVersionKind() != corev1.SchemeGroupVersion.WithKind("Pod") {
+		menders = nil
+	}
+	o.evidence.Pods = append(o.evidence.Pods, &PodRefusal{
+		Step: next.step, Workload: next.New, Refused: refused, Faults: faults, Awaited: awaited, Menders: menders,
+	})
+	return nil
+}
