@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -45,14 +46,20 @@ func resolveVersion(ctx context.Context, options Options) (version.Info, int, er
 		return stockVersion(ctx, options.Binary)
 	}
 	oldest, newest := EmbeddedMinors()
-	switch minor := options.Minor; {
-	case minor == 0 || minor == newest:
-		return versionInfo(newest, fmt.Sprintf("v1.%d.%d", newest, embeddedPatch())), newest, nil
-	case minor < oldest || minor > newest:
+	minor := cmp.Or(options.Minor, newest)
+	if minor < oldest || minor > newest {
 		return version.Info{}, 0, fmt.Errorf("the embedded server acts as Kubernetes 1.%d to 1.%d, not 1.%d", oldest, newest, minor)
-	default:
-		return versionInfo(minor, fmt.Sprintf("v1.%d.0", minor)), minor, nil
 	}
+	return EmbeddedVersion(minor), minor, nil
+}
+
+// EmbeddedVersion is the version that the embedded server gives when it acts as a minor.
+func EmbeddedVersion(minor int) version.Info {
+	patch := uint(0)
+	if _, newest := EmbeddedMinors(); minor == newest {
+		patch = embeddedPatch()
+	}
+	return versionInfo(minor, fmt.Sprintf("v1.%d.%d", minor, patch))
 }
 
 func stockVersion(ctx context.Context, binary string) (version.Info, int, error) {

@@ -22,7 +22,7 @@ move, whatever its values. CRDs that carry leftovers of v1beta1 are listed too.
 
 The exit status is 1 when a release would be stranded.`,
 		Example: `  chartcheck preflight --to 1.36 -A
-  chartcheck preflight --to 1.25 -n storage --fix-dir fixes`,
+  chartcheck preflight --to 1.25 -n storage`,
 		Args: argumentCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if request.Cluster.Minor == 0 {
@@ -36,8 +36,6 @@ The exit status is 1 when a release would be stranded.`,
 		addKubeVersionFlag(cmd, &request.Cluster, "to", "the Kubernetes version that the cluster moves to")
 		f.StringVarP(&request.Namespace, "namespace", "n", "", "the namespace whose releases to check")
 		f.BoolVarP(&request.AllNamespaces, "all-namespaces", "A", false, "check the releases of every namespace")
-		f.StringVar(&request.FixDir, "fix-dir", "", "write repairs for the stored releases and the CRDs to this `folder`")
-		must(cmd.MarkFlagDirname("fix-dir"))
 	})
 	group(cmd, targetGroup, func(*pflag.FlagSet) { addSnapshotFlag(cmd, &request.Cluster.Target) })
 	addServerFlags(cmd, &request.Cluster)

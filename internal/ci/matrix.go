@@ -47,7 +47,7 @@ func (c *Command) matrix(ctx context.Context, charts []charttree.Chart, clusters
 				if !upgradable {
 					continue
 				}
-				request.From = &rehearsal.Chart{Shown: from.name()}
+				request.From, request.FromMayFail = &rehearsal.Chart{Shown: from.name()}, true
 				add(request, func(request *rehearsal.Request) (err error) {
 					if err := install(request); err != nil {
 						return err

@@ -239,3 +239,24 @@ func (m *Mirror) Current(ref Ref) *unstructured.Unstructured {
 	}
 	return m.copied[ref.key()]
 }
+
+// Records is the resource that holds Helm's release records.
+func Records(inConfigMaps bool) schema.GroupVersionResource {
+	if inConfigMaps {
+		return corev1.SchemeGroupVersion.WithResource("configmaps")
+	}
+	return corev1.SchemeGroupVersion.WithResource("secrets")
+}
+
+// Replace does what an administrator's "kubectl replace" does.
+func (m *Mirror) Replace(ctx context.Context, resource schema.GroupVersionResource, object *unstructured.Unstructured) error {
+	ref := RefTo(resource, object)
+	trial, err := m.submit(ctx, rest.ImpersonationConfig{}, Replace, ref, object, nil)
+	if err != nil {
+		return err
+	} else if trial.Err != nil {
+		return fmt.Errorf("the sandbox refused to replace %s: %w", ref, trial.Err)
+	}
+	m.written[ref.key()] = trial.Object
+	return nil
+}

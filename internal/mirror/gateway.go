@@ -22,6 +22,9 @@ import (
 // ErrNeedsOpenAPI says that the run must be made again, in a sandbox that publishes OpenAPI.
 var ErrNeedsOpenAPI = errors.New("the chart needs the sandbox's OpenAPI documents")
 
+// ErrNoAnswer says that a request did not reach the sandbox, or got no response.
+var ErrNoAnswer = errors.New("the sandbox did not answer")
+
 // fieldValidationMinor is the first whose server checks field names itself.
 const fieldValidationMinor = 25
 
@@ -49,7 +52,7 @@ func (m *Mirror) watched(next http.RoundTripper) http.RoundTripper {
 	return apipath.RoundTripper(func(request *http.Request) (*http.Response, error) {
 		response, err := next.RoundTrip(request)
 		if err != nil {
-			return nil, m.fail(fmt.Errorf("the sandbox did not answer: %w", err))
+			return nil, m.fail(fmt.Errorf("%w: %w", ErrNoAnswer, err))
 		}
 		return response, nil
 	})

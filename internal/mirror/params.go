@@ -83,6 +83,9 @@ func (p params) read(ctx context.Context, from target.Target, namespace string) 
 // adoptPolicy copies the parameters for a binding that is not in the base, whichever of the
 // binding and its policy came last.
 func (m *Mirror) adoptPolicy(ctx context.Context, added sandbox.Object) error {
+	if m.lacksSchemasFor(added) {
+		return ErrNeedsOpenAPI
+	}
 	m.ownPolicies = true
 	m.policies = append([]sandbox.Object{added}, m.policies...)
 	for _, binding := range m.policies {
@@ -112,7 +115,13 @@ func (m *Mirror) adoptPolicy(ctx context.Context, added sandbox.Object) error {
 			}
 		}
 	}
-	return nil
+	// This puts the parameters' canaries in place, which keep their informers alive.
+	return m.Sandbox.Settle(ctx, added.Resource)
+}
+
+// lacksSchemasFor is true of a mutating policy in a sandbox without OpenAPI, which it patches by.
+func (s *Site) lacksSchemasFor(object sandbox.Object) bool {
+	return !s.publishesOpenAPI && object.Resource == admissionv1.Resource("mutatingadmissionpolicies")
 }
 
 func (m *Mirror) follow(wanted params) {

@@ -98,6 +98,9 @@ type View struct {
 
 // Open resets the sandbox and returns a new mirror in it. The last one must no longer be used.
 func (s *Site) Open(ctx context.Context, view View) (*Mirror, error) {
+	if slices.ContainsFunc(view.Base.objects, s.lacksSchemasFor) {
+		return nil, ErrNeedsOpenAPI
+	}
 	if s.used {
 		if err := s.Sandbox.Reset(ctx, s.parked.reopen()...); err != nil {
 			s.spent = true

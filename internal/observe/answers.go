@@ -38,7 +38,7 @@ func (o *Observer) readRefusal(ctx context.Context, step *Step) (again bool, err
 		step.retries++
 		return step.retries == 1, nil
 	}
-	if step.Before == nil && step.Phase != render.PhaseRecord {
+	if step.Verb == render.VerbWrite && step.Phase != render.PhaseRecord {
 		if faults, err = o.unmask(ctx, step, faults); err != nil {
 			return false, err
 		}
@@ -53,17 +53,27 @@ func oneLine(text string) string {
 
 // unmask tries the object without the fields that kept the server from reading the rest.
 func (o *Observer) unmask(ctx context.Context, step *Step, faults []refusal.Fault) ([]refusal.Fault, error) {
-	if !slices.ContainsFunc(faults, func(fault refusal.Fault) bool { return fault.Masks && fault.Path != nil }) {
-		return faults, nil
+	masks := func(fault refusal.Fault) bool { return fault.Masks && fault.Path != nil }
+	// Server-side apply names one unknown field of each map at a time.
+	const rounds = 20
+	method := mirror.Create
+	if slices.ContainsFunc(faults, func(fault refusal.Fault) bool { return fault.Kind == refusal.UnknownField }) {
+		method = mirror.Apply
 	}
-	masked := refusal.Mask(step.Sent, faults)
-	trial, err := o.mirror.Try(ctx, mirror.Create, refOf(step.Object), masked)
-	if err != nil {
-		return nil, err
+	for seen, round := 0, 0; round < rounds && slices.ContainsFunc(faults[seen:], masks); round++ {
+		masked := refusal.Mask(step.Sent, faults)
+		trial, err := o.mirror.Try(ctx, method, refOf(step.Object), masked)
+		if err != nil {
+			return nil, err
+		}
+		o.readWarnings(step, trial.Warnings)
+		hidden := slices.DeleteFunc(refusal.Read(trial.Err, masked), func(fault refusal.Fault) bool {
+			// An update may keep what a new object may not have.
+			return fault.Kind != refusal.UnknownField && (fault.Kind != refusal.Invalid || step.Before != nil && !fault.Masks)
+		})
+		seen, faults = len(faults), refusal.Merge(faults, hidden)
 	}
-	o.readWarnings(step, trial.Warnings)
-	hidden := slices.DeleteFunc(refusal.Read(trial.Err, masked), func(fault refusal.Fault) bool { return fault.Kind != refusal.Invalid })
-	return refusal.Merge(faults, hidden), nil
+	return faults, nil
 }
 
 func (o *Observer) readWarnings(step *Step, warnings []string) {

@@ -21,6 +21,8 @@ type Setting struct {
 	Helm    int
 	Options render.Options
 	Chart   *render.Chart
+	// ChartName is the chart as the user gave it.
+	ChartName string
 	// Emulated says that the server knows fields that the version that it acts as does not.
 	Emulated bool
 	// AssumedAdmin says that the rights are an administrator's for want of the deployer's.

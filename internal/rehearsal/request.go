@@ -74,7 +74,6 @@ type PreflightRequest struct {
 	// Namespace defaults to the target's.
 	Namespace     string
 	AllNamespaces bool
-	FixDir        string
 }
 
 // StageRequest asks for a sandbox that holds the target's state, for other programs to use.

@@ -10,9 +10,11 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/chartcheck/chartcheck/sandbox/internal/child"
 	_ "github.com/chartcheck/chartcheck/sandbox/internal/helpprobe" // answers envtest's probe early
@@ -26,6 +28,8 @@ func ServeIfLaunched() {
 	if at < 1 {
 		return
 	}
+	// A log line to a parent that has died must not end this process before it has cleaned up.
+	signal.Ignore(syscall.SIGPIPE)
 	dir := strings.TrimPrefix(os.Args[at], marker)
 	if err := serve(dir, slices.Concat(os.Args[1:at], os.Args[at+1:])); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)

@@ -1,0 +1,41 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/chartcheck/chartcheck/internal/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/mirror"
+	"github.com/chartcheck/chartcheck/internal/observe"
+	"github.com/chartcheck/chartcheck/internal/refusal"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+func alreadyExists() rule {
+	return rule{eachStep: refusals(explainAlreadyExists, refusal.AlreadyExists), Rule: finding.Rule{
+		Name:    "already-exists",
+		Summary: "Helm creates an object whose name is taken.",
+		Meaning: `The chart renders the object twice, or a hook meets what an earlier run left: a delete policy
+without before-hook-creation leaves it in place, and Helm never deletes a hook that is a CRD.`,
+		Fix: `Remove or rename one of the two. For a hook, add before-hook-creation to helm.sh/hook-delete-policy.`,
+	}}
+}
+
+func explainAlreadyExists(d *deploy, step *observe.Step, _ refusal.Fault, draft Draft) Draft {
+	draft.Path = fieldpath.Keys("metadata", "name")
+	for _, earlier := range d.Steps[:slices.Index(d.Steps, step)] {
+		if earlier.Verb != render.VerbWrite || !earlier.Succeeded() || Identify(earlier.Stated) != Identify(step.Stated) {
+			continue
+		}
+		if earlier.Phase == render.PhaseNamespace {
+			return draft.hint("--create-namespace has just made it; leave out that flag or this object")
+		}
+		draft.Message = fmt.Sprintf("%s: it already exists, as the chart also has it in %s", draft.Object, earlier.Template)
+		return draft.hint("remove or rename one of the two")
+	}
+	if step.Phase.IsHook() && step.Resource != mirror.CRDs {
+		draft = draft.hint("add before-hook-creation to the hook's helm.sh/hook-delete-policy, or: kubectl delete %s", kubectlName(step.Stated))
+	}
+	return draft
+}

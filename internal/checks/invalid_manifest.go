@@ -1,0 +1,47 @@
+package checks
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/observe"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+func invalidManifest() rule {
+	return rule{eachStep: checkInvalidManifest, Rule: finding.Rule{
+		Name:    "invalid-manifest",
+		Summary: "A document is not a Kubernetes object that Helm can read.",
+		Meaning: `It is not YAML, lacks a kind or an apiVersion, or is a file in crds/ with no object in it.
+Files in crds/ are not templates: Helm sends them as they are.`,
+		Fix: `Mend the document. Move a CRD that needs template syntax to templates/.`,
+	}}
+}
+
+func checkInvalidManifest(_ *deploy, step *observe.Step) []Draft {
+	if step.Verb == render.VerbAdopt && len(step.Faults) == 0 && !errors.As(step.Err, new(*render.OwnershipError)) {
+		return []Draft{about(finding.Error, step.Object, fieldpath.Keys("metadata", "name"), "%s", firstLine(step.Err.Error())).detail(step.Err)}
+	}
+	if step.Verb != render.VerbBuild || step.Phase == render.PhaseStored || isUnknownKind(step) {
+		return nil
+	}
+	cause := strings.NewReplacer(`error validating "": `, "", "error validating data: ", "", "error parsing : ", "").Replace(firstLine(step.Err.Error()))
+	cause, _, _ = strings.Cut(cause, " is missing in '")
+	if step.Phase != render.PhaseCRDs {
+		return []Draft{about(finding.Error, step.Object, nil, "%s", cause).detail(step.Err)}
+	}
+	_, file, _ := strings.Cut(step.Template, "/")
+	draft := about(finding.Error, step.Object, nil, "Helm cannot read %s: %s", file, cause).detail(step.Err)
+	switch {
+	case step.Text == "":
+		draft.Message = "Helm cannot install " + file + ": it holds no object"
+		draft = draft.hint("remove the file, or give it another extension than .yaml, .yml or .json")
+	case strings.Contains(step.Text, "{{"):
+		draft.HelmError = fmt.Sprintf("failed to install CRD %s: %s", file, step.Err)
+		draft = draft.hint("files in crds/ are not rendered; remove the template syntax, or move the file to templates/")
+	}
+	return []Draft{draft}
+}

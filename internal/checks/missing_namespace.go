@@ -1,0 +1,33 @@
+package checks
+
+import (
+	"fmt"
+
+	"github.com/chartcheck/chartcheck/internal/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/observe"
+	"github.com/chartcheck/chartcheck/internal/refusal"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+func missingNamespace() rule {
+	return rule{eachStep: refusals(explainMissingNamespace, refusal.MissingNamespace), Rule: finding.Rule{
+		Name:    "missing-namespace",
+		Summary: "An object goes into a namespace that does not exist.",
+		Meaning: `Helm creates no namespace unless --create-namespace is set, and then only that of the release.
+The finding is given once a namespace; its other objects are checked as if it existed.`,
+		Fix: `Create the namespace first, add it to the chart, or pass --create-namespace.`,
+	}}
+}
+
+func explainMissingNamespace(d *deploy, step *observe.Step, fault refusal.Fault, draft Draft) Draft {
+	if step.Phase == render.PhaseRecord {
+		draft.Object, draft.Message = nil, fmt.Sprintf("the release's namespace %q does not exist", fault.Subject)
+	}
+	if fault.Subject == d.Options.Namespace && !d.Run.Upgrade {
+		return draft.hint("pass --create-namespace, or: kubectl create namespace %s", fault.Subject)
+	}
+	draft.Path = fieldpath.Keys("metadata", "namespace")
+	draft.Field = draft.Path.String()
+	return draft.hint("kubectl create namespace %s", fault.Subject)
+}

@@ -1,0 +1,57 @@
+package checks
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/observe"
+	"github.com/chartcheck/chartcheck/internal/refusal"
+)
+
+func podRefused() rule {
+	return rule{check: checkPods, Rule: finding.Rule{
+		Name:    "pod-refused",
+		Summary: "A workload is accepted, but its Pods would be refused.",
+		Meaning: `Pod Security, quotas, LimitRanges, policies and missing ServiceAccounts or classes act on Pods, which
+a controller creates after Helm is done. This is an error where Helm waits for them and would time
+out: for a hook, or with --wait. It stays a warning if a mutating webhook might have mended the Pod.`,
+		Fix: `Change the Pod template to fit, or change the namespace label, quota or policy.`,
+	}}
+}
+
+func checkPods(d *deploy) (drafts []Draft) {
+	for _, pod := range d.Pods {
+		for _, fault := range pod.Faults {
+			if fault.Kind != refusal.MissingReference || !d.isEcho(pod.Step, fault) {
+				drafts = append(drafts, explainPod(pod, fault))
+			}
+		}
+	}
+	return drafts
+}
+
+func explainPod(pod *observe.PodRefusal, fault refusal.Fault) Draft {
+	severity, outcome := finding.Warning, ""
+	if pod.Awaited {
+		severity, outcome = finding.Error, ", so Helm would wait and time out"
+	}
+	if pod.Object.GetKind() != "Pod" {
+		draft := about(severity, pod.Step.Object, fieldpath.Keys("spec", "volumeClaimTemplates"), "its claims would be refused%s: %s", outcome, fault.Message)
+		return explainAdmission(nil, pod.Object.GetNamespace(), fault, pod.Err, draft.detail(pod.Err))
+	}
+	path := pod.Workload.SpecPath
+	if len(fault.Path) > 0 {
+		// What the template does not state, the controller makes of the workload's name.
+		path = slices.Concat(path[:len(path)-1], fault.Path)
+		if _, stated := path.Get(pod.Step.Stated.Object); !stated && (fault.Path[0].Key == "metadata" || strings.Contains(fault.Message, "hostname")) {
+			path = fieldpath.Keys("metadata", "name")
+		}
+	}
+	draft := about(severity, pod.Step.Object, path, "its Pods would be refused%s: %s", outcome, fault.Message).detail(pod.Err)
+	if slices.Equal(path, fieldpath.Keys("metadata", "name")) {
+		draft = draft.hint("the controller adds to the name to make this; shorten the name")
+	}
+	return mendable(explainAdmission(pod.Workload, pod.Object.GetNamespace(), fault, pod.Err, draft), pod.Menders)
+}

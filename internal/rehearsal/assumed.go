@@ -1,0 +1,129 @@
+package rehearsal
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/chartcheck/chartcheck/internal/mirror"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+// readAssumed reads --crds and --objects.
+func readAssumed(ctx context.Context, helm render.Helm, cluster Cluster) (all []mirror.Manifest, _ error) {
+	for _, path := range cluster.CRDs {
+		crds, err := readCRDs(ctx, helm, path)
+		if err != nil {
+			return nil, fmt.Errorf("--crds %s: %w", path, err)
+		}
+		all = append(all, crds...)
+	}
+	for _, path := range cluster.Objects {
+		objects, err := readManifests(path)
+		if err != nil {
+			return nil, fmt.Errorf("--objects %s: %w", path, err)
+		}
+		all = append(all, objects...)
+	}
+	return all, nil
+}
+
+func readCRDs(ctx context.Context, helm render.Helm, path string) (manifests []mirror.Manifest, err error) {
+	_, statErr := os.Stat(filepath.Join(path, "Chart.yaml"))
+	if statErr == nil || strings.HasSuffix(path, ".tgz") || strings.HasPrefix(path, "oci://") {
+		manifests, err = crdsOfChart(ctx, helm, path)
+	} else {
+		manifests, err = readManifests(path)
+	}
+	manifests = slices.DeleteFunc(manifests, func(m mirror.Manifest) bool { return m.Object.GetKind() != "CustomResourceDefinition" })
+	if err == nil && len(manifests) == 0 {
+		return nil, errors.New("it holds no CRD")
+	}
+	return manifests, err
+}
+
+// crdsOfChart takes crds/, and the CRDs that the templates give with the chart's own values.
+func crdsOfChart(ctx context.Context, helm render.Helm, ref string) (manifests []mirror.Manifest, _ error) {
+	chart, err := helm.Load(ctx, render.Source{Ref: ref}, render.Values{}, nil)
+	if err != nil {
+		// It is not the chart under test, so its faults are not findings.
+		return nil, errors.New(err.Error())
+	}
+	objects, err := helm.CRDs(chart)
+	if err != nil {
+		return nil, errors.New(err.Error())
+	}
+	templated, err := render.TemplatedCRDs(chart)
+	if err != nil {
+		return nil, fmt.Errorf("rendering its CRDs with its default values: %w", err)
+	}
+	for _, object := range append(objects, templated...) {
+		manifests = append(manifests, mirror.Manifest{File: object.Template, Object: object.Stated})
+	}
+	return manifests, nil
+}
+
+// readManifests reads a file, or the YAML and JSON files in and below a folder.
+func readManifests(root string) (manifests []mirror.Manifest, _ error) {
+	info, err := os.Stat(root)
+	if err != nil {
+		return nil, err
+	} else if !info.IsDir() {
+		return readManifestFile(root)
+	}
+	err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) {
+			return err
+		}
+		found, err := readManifestFile(filepath.Join(root, name))
+		manifests = append(manifests, found...)
+		return err
+	})
+	return manifests, err
+}
+
+func readManifestFile(path string) (manifests []mirror.Manifest, _ error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	decoder := utilyaml.NewYAMLOrJSONDecoder(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), 4096)
+	for number := 1; ; number++ {
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
+			return manifests, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("%s, document %d: %w", path, number, err)
+		}
+		object := &unstructured.Unstructured{}
+		if len(raw) == 0 || string(raw) == "null" {
+			continue
+		} else if object.UnmarshalJSON(raw) != nil || object.GetAPIVersion() == "" {
+			return nil, fmt.Errorf("%s, document %d: it is not an object with an apiVersion and a kind", path, number)
+		}
+		if !object.IsList() {
+			manifests = append(manifests, mirror.Manifest{File: path, Object: object})
+			continue
+		}
+		list, err := object.ToList()
+		if err != nil {
+			return nil, fmt.Errorf("%s, document %d: %w", path, number, err)
+		}
+		for i := range list.Items {
+			manifests = append(manifests, mirror.Manifest{File: path, Object: &list.Items[i]})
+		}
+	}
+}

@@ -1,0 +1,54 @@
+package rehearsal
+
+import (
+	"fmt"
+
+	"github.com/chartcheck/chartcheck/internal/checks"
+	"github.com/chartcheck/chartcheck/internal/fields"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+func (l Limits) checkChart(chart *render.Chart) error {
+	var packed, unpacked int64
+	for _, file := range chart.Files {
+		packed += int64(len(file.Data))
+	}
+	for _, file := range chart.Sources {
+		unpacked += int64(len(file.Data))
+	}
+	if size := max(packed, unpacked); l.ChartBytes > 0 && size > l.ChartBytes {
+		return fmt.Errorf("the chart's files have %d bytes, over the limit of %d; --max-chart-size raises it", size, l.ChartBytes)
+	}
+	return nil
+}
+
+// counter holds one deploy to the limits.
+type counter struct {
+	limits Limits
+	// lastHook is counted once, though Helm builds it to delete it and again to create it.
+	lastHook string
+	objects  int
+	bytes    int64
+}
+
+func (c *counter) admit(objects []*render.Object) error {
+	for _, object := range objects {
+		if object.Phase == render.PhaseStored || object.Phase.IsHook() && object.Text == c.lastHook {
+			continue
+		} else if object.Phase.IsHook() {
+			c.lastHook = object.Text
+		}
+		if c.objects++; object.Item <= 0 {
+			c.bytes += int64(len(object.Text))
+		}
+		switch limits := c.limits; {
+		case limits.Objects > 0 && c.objects > limits.Objects:
+			return fmt.Errorf("the chart has more than %d objects; --max-objects raises the limit", limits.Objects)
+		case limits.RenderedBytes > 0 && c.bytes > limits.RenderedBytes:
+			return fmt.Errorf("the chart renders more than %d bytes; --max-rendered-size raises the limit", limits.RenderedBytes)
+		case limits.Nesting > 0 && fields.Depth(object.Stated.Object) > limits.Nesting:
+			return fmt.Errorf("%s is nested more than %d deep; --max-nesting raises the limit", checks.Identify(object.Stated), limits.Nesting)
+		}
+	}
+	return nil
+}
