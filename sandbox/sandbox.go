@@ -181,13 +181,12 @@ func (s *Sandbox) Done() <-chan struct{} {
 // Stop ends the processes and removes the files. It may be called more than once.
 func (s *Sandbox) Stop() (err error) {
 	s.stop.Do(func() {
-		failed := s.Err() != nil
 		s.die(errStopped)
 		if s.server != nil {
 			s.server.stop()
 		}
 		if s.store != nil {
-			s.store.stop(failed)
+			s.store.stop()
 		}
 		if s.dir != nil {
 			if err = s.dir.Remove(); err != nil {

@@ -150,7 +150,7 @@ func (srv *server) receiveDefaults(ctx context.Context) ([]Object, error) {
 // awaitReady tells the child that etcd is seeded, and waits until it serves.
 func (srv *server) awaitReady(ctx context.Context) error {
 	// If the child has gone, its exit ends ctx with the cause.
-	_, _ = srv.conn.Write([]byte{1})
+	_, _ = srv.conn.Write([]byte{child.Seeded})
 	client, err := rest.HTTPClientFor(srv.config)
 	if err != nil {
 		return fmt.Errorf("making a client for the sandbox: %w", err)
@@ -177,6 +177,7 @@ func (srv *server) stop() {
 	_ = srv.listener.Close()
 	<-srv.connected
 	if srv.conn != nil {
+		_, _ = srv.conn.Write([]byte{child.Stop})
 		_ = srv.conn.Close()
 	}
 	<-srv.exited

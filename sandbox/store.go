@@ -28,6 +28,7 @@ func init() {
 type store struct {
 	etcd   *embed.Etcd
 	client *clientv3.Client
+	failed <-chan struct{}
 }
 
 func startStore(ctx context.Context, dir *scratch.Dir, log io.Writer, die context.CancelCauseFunc) (*store, error) {
@@ -40,7 +41,11 @@ func startStore(ctx context.Context, dir *scratch.Dir, log io.Writer, die contex
 	config.TickMs, config.ElectionMs = 10, 50
 	config.SnapshotCount, config.SnapshotCatchUpEntries = 500, 10
 	config.MaxSnapFiles, config.MaxWalFiles = 1, 1
-	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(etcdLogger(log, die))
+	healthy, fail := context.WithCancelCause(context.Background())
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(etcdLogger(log, func(cause error) {
+		fail(cause)
+		die(cause)
+	}))
 
 	type outcome struct {
 		etcd *embed.Etcd
@@ -59,7 +64,7 @@ func startStore(ctx context.Context, dir *scratch.Dir, log io.Writer, die contex
 		if result.err != nil {
 			return nil, fmt.Errorf("starting etcd in %s (set TMPDIR to a folder with free space): %w", dir.Path, result.err)
 		}
-		return &store{etcd: result.etcd, client: v3client.New(result.etcd.Server)}, nil
+		return &store{etcd: result.etcd, client: v3client.New(result.etcd.Server), failed: healthy.Done()}, nil
 	case <-ctx.Done():
 		go func() {
 			if late := <-started; late.err == nil {
@@ -128,12 +133,16 @@ func (s *store) apply(ctx context.Context, operations []clientv3.Op) error {
 	return nil
 }
 
-// stop does not wait for an etcd that may have failed, since that one never ends.
-func (s *store) stop(mayHaveFailed bool) {
-	_ = s.client.Close()
-	if mayHaveFailed {
-		go s.etcd.Close()
-		return
+// stop does not wait for an etcd that has failed, since that one never ends.
+func (s *store) stop() {
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		_ = s.client.Close()
+		s.etcd.Close()
+	}()
+	select {
+	case <-closed:
+	case <-s.failed:
 	}
-	s.etcd.Close()
 }

@@ -3,10 +3,10 @@
 package embedded
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -71,6 +71,9 @@ func serve(dir string, args []string) error {
 			<-ended
 		}
 	}
+	if parent.cleansUp {
+		return nil
+	}
 	return os.RemoveAll(dir)
 }
 
@@ -79,6 +82,8 @@ type parent struct {
 	conn   net.Conn
 	alive  context.Context
 	seeded chan struct{}
+	// cleansUp is set before alive ends. Such a parent's etcd is still using the folder.
+	cleansUp bool
 }
 
 func watchParent(conn net.Conn) *parent {
@@ -86,10 +91,13 @@ func watchParent(conn net.Conn) *parent {
 	p := &parent{conn: conn, alive: alive, seeded: make(chan struct{})}
 	go func() {
 		defer gone()
-		if _, err := conn.Read(make([]byte, 1)); err == nil {
+		said := bufio.NewReader(conn)
+		word, _ := said.ReadByte()
+		if word == child.Seeded {
 			close(p.seeded)
-			_, _ = io.Copy(io.Discard, conn)
+			word, _ = said.ReadByte()
 		}
+		p.cleansUp = word == child.Stop
 	}()
 	return p
 }

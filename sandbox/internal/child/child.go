@@ -1,8 +1,8 @@
 // Package child is the contract between a sandbox and the server process that it launches.
 //
 // The child connects to a socket in the sandbox's folder, sends the objects that a new cluster
-// starts with, and waits for one byte, which says that etcd is seeded. It lives only as long as
-// that connection, so it ends however its parent does.
+// starts with, and waits for the byte Seeded. It lives only as long as that connection, so it ends
+// however its parent does. Unless the parent said Stop, the child then removes the folder.
 package child
 
 import (
@@ -20,6 +20,12 @@ const (
 	// Certificate and Key serve the API, and the server's calls to itself.
 	Certificate = "apiserver.crt"
 	Key         = "apiserver.key"
+)
+
+// The bytes that a parent sends.
+const (
+	Seeded byte = iota + 1
+	Stop
 )
 
 // Settings are what kube-apiserver has no flag for.
