@@ -32,12 +32,18 @@ func (d *deployment) build(reader io.Reader, validate bool, real buildFunc) ([]*
 		return d.manifest.infos, nil
 	}
 	d.last = d.origin(stream)
-	if d.last.Phase != PhaseCRDs || strings.Count(stream, "CustomResourceDefinition") == 0 {
+	cut := split
+	if d.last.Phase == PhaseCRDs {
+		cut = d.cache.split
+	}
+	documents := cut(d.last.Template, stream)
+	// Any kind but a CRD may depend on the CRDs that are still being written.
+	if slices.ContainsFunc(documents, func(doc document) bool { return d.cache.parsed.get(doc.raw) == nil }) {
 		if err := d.flush(); err != nil {
 			return nil, err
 		}
 	}
-	infos, objects := d.buildDocuments(split(d.last.Template, stream), validate, real)
+	infos, objects := d.buildDocuments(documents, validate, real)
 	switch d.last.Phase {
 	case PhaseManifest:
 		d.manifest, d.run.Manifest = &built{stream: stream, infos: infos}, stream
@@ -118,7 +124,7 @@ func (d *deployment) buildDocuments(documents []document, validate bool, real bu
 }
 
 func (d *deployment) buildDocument(doc document, validate bool, real buildFunc) builtDocument {
-	if known := d.cache.get(doc.raw); known != nil && (!validate || d.cluster.ValidatesFields) {
+	if known := d.cache.parsed.get(doc.raw); known != nil && (!validate || d.cluster.ValidatesFields) {
 		stub := `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}`
 		if infos, err := real(strings.NewReader(stub), false); err == nil {
 			infos[0].Name, infos[0].Object = known.GetName(), withOwnMetadata(known)

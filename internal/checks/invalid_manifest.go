@@ -3,6 +3,7 @@ package checks
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/fieldpath"
@@ -21,12 +22,15 @@ Files in crds/ are not templates: Helm sends them as they are.`,
 	}}
 }
 
-func checkInvalidManifest(_ *deploy, step *observe.Step) []Draft {
+func checkInvalidManifest(d *deploy, step *observe.Step) []Draft {
 	if step.Verb == render.VerbAdopt && len(step.Faults) == 0 && !errors.As(step.Err, new(*render.OwnershipError)) {
 		return []Draft{about(finding.Error, step.Object, fieldpath.Keys("metadata", "name"), "%s", firstLine(step.Err.Error())).detail(step.Err)}
 	}
 	if step.Verb != render.VerbBuild || step.Phase == render.PhaseStored || isUnknownKind(step) {
 		return nil
+	}
+	if drafts := clientSideFaults(d, step); len(drafts) > 0 {
+		return drafts
 	}
 	cause := strings.NewReplacer(`error validating "": `, "", "error validating data: ", "", "error parsing : ", "").Replace(firstLine(step.Err.Error()))
 	cause, _, _ = strings.Cut(cause, " is missing in '")
@@ -44,4 +48,27 @@ func checkInvalidManifest(_ *deploy, step *observe.Step) []Draft {
 		draft = draft.hint("files in crds/ are not rendered; remove the template syntax, or move the file to templates/")
 	}
 	return []Draft{draft}
+}
+
+var clientSideUnknown = regexp.MustCompile(`^unknown field "([^"]+)"`)
+
+// clientSideFaults splits what the client finds itself where the server is older than 1.25.
+func clientSideFaults(d *deploy, step *observe.Step) (drafts []Draft) {
+	if step.Stated.IsList() {
+		return nil // the text does not say which item it means
+	}
+	for _, text := range strings.Split(strings.TrimSuffix(step.Err.Error(), "]"), "ValidationError(")[1:] {
+		where, problem, _ := strings.Cut(strings.TrimSuffix(text, ", "), "): ")
+		_, field, _ := strings.Cut(where, ".")
+		path := fieldpath.Resolve(step.Stated.Object, field)
+		draft := about(finding.Error, step.Object, path, "%s: %s", where, problem)
+		draft.Rule = invalidObject().Name
+		if unknown := clientSideUnknown.FindStringSubmatch(problem); unknown != nil {
+			path = path.Child(unknown[1])
+			draft = d.suggestField(step, path, about(finding.Error, step.Object, path, "%s is not a field of %s", path, step.Stated.GetKind()))
+			draft.Rule = unknownField().Name
+		}
+		drafts = append(drafts, draft.detail(step.Err))
+	}
+	return drafts
 }

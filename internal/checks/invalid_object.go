@@ -7,6 +7,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/chartcheck/chartcheck/internal/crd"
 	"github.com/chartcheck/chartcheck/internal/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/mirror"
@@ -43,6 +44,10 @@ func explainInvalid(d *deploy, step *observe.Step, fault refusal.Fault, draft Dr
 		draft.Severity, draft.Rule = finding.Note, notChecked().Name
 		draft.Message = fmt.Sprintf("%s: not checked: the cluster's Service address range is not known", draft.Object)
 		return draft
+	}
+	// Server-side apply does not tell an integer from a number, and the two Helms should agree.
+	if says("must be a number, not") && wantsInteger(step, fault.Path) {
+		draft.Message = strings.Replace(draft.Message, "must be a number, not", "must be an integer, not", 1)
 	}
 	if len(step.Menders) > 0 {
 		draft = draft.hint("mutating webhook %s was not called, and would see the object first", some(step.Menders, 2))
@@ -83,4 +88,25 @@ func storageVersion(definition *unstructured.Unstructured) string {
 		}
 	}
 	return ""
+}
+
+func wantsInteger(step *observe.Step, path fieldpath.Path) bool {
+	if step.CRD == nil {
+		return true // Kubernetes' own kinds have no fractions
+	}
+	full, _ := step.CRD.Full() // the server has read it
+	schema := crd.Schema(full, step.Resource.Version)
+	for _, next := range path {
+		if schema == nil {
+			break
+		}
+		if property, declared := schema.Properties[next.Key]; declared {
+			schema = &property
+		} else if schema.Items != nil {
+			schema = schema.Items.Schema
+		} else if schema.AdditionalProperties != nil {
+			schema = schema.AdditionalProperties.Schema
+		}
+	}
+	return schema != nil && schema.Type == "integer"
 }

@@ -216,8 +216,17 @@ func (m *Mirror) SupplyNamespace(ctx context.Context, name string) error {
 	}
 	namespace := newObject("v1", "Namespace", "", name)
 	namespace.SetLabels(map[string]string{corev1.LabelMetadataName: name})
-	m.written[ref.key()] = namespace
-	return m.seed(ctx, Namespaces, namespace)
+	return errors.Join(m.supply(ctx, Namespaces, namespace), m.supply(ctx, serviceAccounts, newObject("v1", "ServiceAccount", name, "default")))
+}
+
+// supply stores an object that is neither the target's nor the chart's.
+func (m *Mirror) supply(ctx context.Context, resource schema.GroupVersionResource, object *unstructured.Unstructured) error {
+	ref := RefTo(resource, object)
+	if m.Current(ref) != nil {
+		return nil
+	}
+	m.written[ref.key()] = object
+	return m.seed(ctx, resource, object)
 }
 
 // CopyRelease copies a release's records, from the resource that holds them.

@@ -127,7 +127,7 @@ func (m *Mirror) copyPodNeeds(ctx context.Context, namespace string, pod *unstru
 		if err := m.tolerate(err, GapState, account.String()); err != nil {
 			return err
 		}
-		return m.seed(ctx, serviceAccounts, newObject("v1", "ServiceAccount", namespace, account.Name))
+		return m.supply(ctx, serviceAccounts, newObject("v1", "ServiceAccount", namespace, account.Name))
 	}
 	return m.keep(ctx, account, object)
 }
