@@ -73,6 +73,8 @@ type parsedChart interface {
 	enableSubcharts(values map[string]any) error
 	// sources are the templates and crds/ files, by the names that Helm gives them.
 	sources() (templates, crds []File)
+	// contents are the files and the default values of the chart and of each subchart.
+	contents() (size int64, defaults []map[string]any)
 	deploy(d *deployment, values map[string]any) error
 }
 

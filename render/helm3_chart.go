@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart"
@@ -73,6 +74,19 @@ func (c chart3) sources() (templates, crds []File) {
 		crds = append(crds, File{filepath.ToSlash(crd.Filename), crd.File.Data})
 	}
 	return templates, crds
+}
+
+func (c chart3) contents() (size int64, defaults []map[string]any) {
+	for _, file := range c.Raw {
+		if !strings.HasPrefix(file.Name, "charts/") {
+			size += int64(len(file.Data))
+		}
+	}
+	for _, subchart := range c.Dependencies() {
+		its, below := chart3{subchart}.contents()
+		size, defaults = size+its, append(defaults, below...)
+	}
+	return size, append(defaults, c.Values)
 }
 
 // rewritten returns a copy of the chart and its subcharts with other templates.

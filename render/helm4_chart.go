@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"helm.sh/helm/v4/pkg/action"
 	charts "helm.sh/helm/v4/pkg/chart"
@@ -79,6 +80,19 @@ func (c chart4) sources() (templates, crds []File) {
 		crds = append(crds, File{filepath.ToSlash(crd.Filename), crd.File.Data})
 	}
 	return templates, crds
+}
+
+func (c chart4) contents() (size int64, defaults []map[string]any) {
+	for _, file := range c.Raw {
+		if !strings.HasPrefix(file.Name, "charts/") {
+			size += int64(len(file.Data))
+		}
+	}
+	for _, subchart := range c.Dependencies() {
+		its, below := chart4{subchart}.contents()
+		size, defaults = size+its, append(defaults, below...)
+	}
+	return size, append(defaults, c.Values)
 }
 
 // rewritten returns a copy of the chart and its subcharts with other templates.

@@ -12,6 +12,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/chartcheck/chartcheck/internal/fields"
 )
 
 // File is a file's name and content.
@@ -33,6 +35,9 @@ type Chart struct {
 	// ValueFiles are the -f files, and Set is what the --set flags gave.
 	ValueFiles []File
 	Set        map[string]any
+	// Size is the bytes of all files, with subcharts unpacked, and Depth the nesting of the deepest values.
+	Size  int64
+	Depth int
 
 	values map[string]any
 	// unused saves the first deploy from parsing the chart again.
@@ -83,6 +88,10 @@ func (h *helm) Load(ctx context.Context, source Source, values Values, log io.Wr
 	}
 	if chart.values, err = h.sdk.mergeValues(values, chart.ValueFiles); err != nil {
 		return nil, &LoadError{chart, err}
+	}
+	size, defaults := chart.unused.contents()
+	for _, each := range append(defaults, chart.values) {
+		chart.Size, chart.Depth = size, max(chart.Depth, fields.Depth(each))
 	}
 	templates, crds := chart.unused.sources()
 	chart.Sources = slices.Concat(templates, crds)

@@ -86,8 +86,11 @@ func (m *Mirror) Act(ctx context.Context, choice Rights, records schema.GroupRes
 	return true, d.grant(ctx, "", rules...)
 }
 
-// User is who Helm acts as.
+// User is who Helm acts as. It is zero until Act is called.
 func (m *Mirror) User() authenticationv1.UserInfo {
+	if m.deployer == nil {
+		return authenticationv1.UserInfo{}
+	}
 	return m.deployer.user
 }
 

@@ -53,7 +53,7 @@ func (m *Mirror) mayPark(step *render.Step) bool {
 func (m *Mirror) beforeCRD(ctx context.Context, step *render.Step, variant string) error {
 	name := step.Stated.GetName()
 	if m.mayPark(step) {
-		variant := fmt.Sprint(variant, step.Phase, step.Item, step.Template, m.deployer.user)
+		variant := fmt.Sprint(variant, step.Phase, step.Item, step.Template, m.User())
 		m.creating[step] = &createRequest{text: step.Text, variant: variant}
 		parked := m.parked.claim(name, func(p *parkedCRD) bool {
 			if p.request == nil || p.request.text != step.Text || p.request.variant != variant || m.nameConflict(p.crd.Outline) != "" {

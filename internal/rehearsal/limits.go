@@ -9,15 +9,11 @@ import (
 )
 
 func (l Limits) checkChart(chart *render.Chart) error {
-	var packed, unpacked int64
-	for _, file := range chart.Files {
-		packed += int64(len(file.Data))
-	}
-	for _, file := range chart.Sources {
-		unpacked += int64(len(file.Data))
-	}
-	if size := max(packed, unpacked); l.ChartBytes > 0 && size > l.ChartBytes {
-		return fmt.Errorf("the chart's files have %d bytes, over the limit of %d; --max-chart-size raises it", size, l.ChartBytes)
+	switch {
+	case l.ChartBytes > 0 && chart.Size > l.ChartBytes:
+		return fmt.Errorf("the chart's files have %d bytes, over the limit of %d; --max-chart-size raises it", chart.Size, l.ChartBytes)
+	case l.Nesting > 0 && chart.Depth > l.Nesting:
+		return fmt.Errorf("the values are nested more than %d deep; --max-nesting raises the limit", l.Nesting)
 	}
 	return nil
 }

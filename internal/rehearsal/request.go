@@ -64,7 +64,7 @@ type Limits struct {
 	ChartBytes    int64
 	RenderedBytes int64
 	Objects       int
-	// Nesting bounds the depth of rendered objects.
+	// Nesting bounds the depth of values and of rendered objects.
 	Nesting int
 }
 
