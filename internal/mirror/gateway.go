@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -21,9 +22,6 @@ import (
 
 // ErrNeedsOpenAPI says that the run must be made again, in a sandbox that publishes OpenAPI.
 var ErrNeedsOpenAPI = errors.New("the chart needs the sandbox's OpenAPI documents")
-
-// ErrNoAnswer says that a request did not reach the sandbox, or got no response.
-var ErrNoAnswer = errors.New("the sandbox did not answer")
 
 // fieldValidationMinor is the first whose server checks field names itself.
 const fieldValidationMinor = 25
@@ -52,7 +50,7 @@ func (m *Mirror) watched(next http.RoundTripper) http.RoundTripper {
 	return apipath.RoundTripper(func(request *http.Request) (*http.Response, error) {
 		response, err := next.RoundTrip(request)
 		if err != nil {
-			return nil, m.fail(fmt.Errorf("%w: %w", ErrNoAnswer, err))
+			return nil, m.fail(fmt.Errorf("the sandbox did not answer: %w", &url.Error{Op: request.Method, URL: request.URL.Path, Err: err}))
 		}
 		return response, nil
 	})

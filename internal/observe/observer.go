@@ -181,6 +181,10 @@ func (o *Observer) Finish(ctx context.Context, run *render.Run) (*Evidence, erro
 	}
 	o.evidence.Run = run
 	for _, raw := range run.Steps {
+		if api := raw.Stated.GetAPIVersion(); raw.Verb == render.VerbBuild && slices.Contains(o.mirror.Facts().Unavailable, api) {
+			return nil, fmt.Errorf("the deploy needs the aggregated API %s, which the cluster has but which does not answer; "+
+				"kubectl get apiservices shows why", api)
+		}
 		step := o.steps[raw]
 		if step == nil {
 			step = &Step{Step: raw, Refusal: raw.Err, AfterPods: raw.Phase.IsHook() && o.waitedBefore(run, raw)}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"time"
 
 	"github.com/chartcheck/chartcheck/internal/checks"
@@ -29,6 +30,16 @@ type rehearsal struct {
 
 // Run rehearses one deploy. The result has no verdict yet; its Error says that none can be given.
 func (s *Session) Run(ctx context.Context, request Request) finding.Result {
+	kept := s.site
+	result := s.runOnce(ctx, request)
+	// A sandbox that was kept from the last run may have died a moment ago.
+	if result.Error != "" && ctx.Err() == nil && kept != nil && kept == s.site && kept.Sandbox.Err() != nil {
+		return s.runOnce(ctx, request)
+	}
+	return result
+}
+
+func (s *Session) runOnce(ctx context.Context, request Request) finding.Result {
 	s.forgetSecrets()
 	s.redactor.Add(request.Chart.Source.Password)
 	result := finding.Result{
@@ -49,7 +60,7 @@ func (s *Session) cause(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if s.site != nil && errors.Is(err, mirror.ErrNoAnswer) {
+	if s.site != nil && (s.site.Sandbox.Err() != nil || errors.As(err, new(*url.Error))) {
 		select {
 		case <-s.site.Sandbox.Done():
 			return s.site.Sandbox.Err()
