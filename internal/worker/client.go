@@ -32,6 +32,7 @@ type Client struct {
 type child struct {
 	command *exec.Cmd
 	input   io.WriteCloser
+	stderr  *crashFilter
 	// replies is closed when the process has exited.
 	replies chan reply
 }
@@ -68,9 +69,9 @@ func (c *Client) run(ctx context.Context, request rehearsal.Request) (_ finding.
 		case r, alive := <-c.child.replies:
 			switch {
 			case !alive:
-				state := c.child.command.ProcessState
+				cause := c.child.earlyEnd()
 				c.child = nil
-				return finding.Result{}, fmt.Errorf("the rehearsal's process ended early (%s); it may have run out of memory", state)
+				return finding.Result{}, cause
 			case r.Result != nil:
 				if r.Last {
 					c.kill()
@@ -120,6 +121,9 @@ func (c *Client) awaitExit() {
 }
 
 func start(command *exec.Cmd) (*child, error) {
+	stderr := &crashFilter{out: command.Stderr}
+	// The child's own children may hold the pipe open for a moment after it.
+	command.Stderr, command.WaitDelay = stderr, limits.Grace
 	input, inputErr := command.StdinPipe()
 	output, outputErr := command.StdoutPipe()
 	if err := errors.Join(inputErr, outputErr); err != nil {
@@ -128,7 +132,7 @@ func start(command *exec.Cmd) (*child, error) {
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
-	c := &child{command: command, input: input, replies: make(chan reply)}
+	c := &child{command: command, input: input, stderr: stderr, replies: make(chan reply)}
 	go func() {
 		defer close(c.replies)
 		for decoder := json.NewDecoder(output); ; {
@@ -140,8 +144,16 @@ func start(command *exec.Cmd) (*child, error) {
 		}
 		_ = input.Close()
 		_ = command.Wait() // ProcessState has the outcome.
+		stderr.flush()
 	}()
 	return c, nil
+}
+
+func (c *child) earlyEnd() error {
+	if c.stderr.outOfMemory {
+		return errors.New("the rehearsal ran out of memory; look for a template or a value that grows without end")
+	}
+	return fmt.Errorf("the rehearsal's process ended early (%s); it may have run out of memory", c.command.ProcessState)
 }
 
 // send does not block on a child that has stopped reading. A failure shows as the end of the replies.
