@@ -20,6 +20,7 @@ import (
 
 	"github.com/chartcheck/chartcheck/sandbox/internal/child"
 	"github.com/chartcheck/chartcheck/sandbox/internal/helpprobe"
+	_ "github.com/chartcheck/chartcheck/sandbox/internal/portcache" // Speaks before envtest can panic.
 )
 
 const bootTimeout = 2 * time.Minute
@@ -106,8 +107,13 @@ func freePort() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	// Linux lets a program listen on a loopback interface that is down.
+	conn, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		return "", errors.Join(fmt.Errorf("the interface may be down: %w", err), listener.Close())
+	}
 	_, port, err := net.SplitHostPort(listener.Addr().String())
-	return port, errors.Join(err, listener.Close())
+	return port, errors.Join(err, conn.Close(), listener.Close())
 }
 
 // linkProgram gives the child a name of its own, for helpprobe and for process lists.
