@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -52,6 +53,8 @@ func (a *app) execute(ctx context.Context, args []string) int {
 		return int(status)
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
+	case strings.HasPrefix(err.Error(), "unknown command") && !strings.Contains(err.Error(), "Did you mean"):
+		err = fmt.Errorf(`%w; "%s --help" lists the commands`, err, root.DisplayName())
 	}
 	a.console.Say("Error", err.Error())
 	return statusUnchecked

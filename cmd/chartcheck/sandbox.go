@@ -20,9 +20,10 @@ func (a *app) sandboxCommand() *cobra.Command {
 		Use:                   "sandbox [CHART] [flags] [-- COMMAND [ARG...]]",
 		DisableFlagsInUseLine: true,
 		Short:                 "Run any command against a throwaway copy of the target",
-		Long: `Start a kube-apiserver that holds the target's state and the chart's crds/, and run
-COMMAND with KUBECONFIG set to it. Variables that could send Helm or kubectl to the
-real cluster are removed. The exit status is the command's.
+		Long: `Start a kube-apiserver that holds the target's state, and those CRDs of the chart's
+crds/ that the target lacks. Run COMMAND with KUBECONFIG set to it. Variables that
+could send Helm or kubectl to the real cluster are removed. The exit status is the
+command's.
 
 Without a command, print the kubeconfig's path and stay until interrupted. No
 controller or kubelet runs, so Pods never start.`,

@@ -50,7 +50,7 @@ func TestMarkdown(t *testing.T) {
 	r.Results = append(r.Results, uncheckedResult())
 	page := parseMarkdown(t, written(t, "markdown", r))
 	expect(t, page.kinds["TableRow"], 3)
-	expectContains(t, page.prose, "chartcheck: FAIL", "unchecked", "chartcheck could not check")
+	expectContains(t, page.prose, "chartcheck: UNCHECKED", "unchecked", "chartcheck could not check")
 	expectContains(t, strings.Join(page.spans, "\n"), "deploy/chart/templates/widget.yaml:6")
 	if len(page.blocks) != 2 {
 		t.Fatalf("got the blocks %q, want a cause and one finding", page.blocks)

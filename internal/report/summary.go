@@ -28,11 +28,12 @@ func summarize(results []*finding.Result, groups []*group) summary {
 		ignored += result.Ignored
 	}
 	verdict := finding.Pass
+	// As for the exit status, what was not checked comes first: the list of faults is then incomplete.
 	switch {
-	case verdicts[finding.Fail] > 0:
-		verdict = finding.Fail
 	case verdicts[finding.Unchecked] > 0:
 		verdict = finding.Unchecked
+	case verdicts[finding.Fail] > 0:
+		verdict = finding.Fail
 	}
 
 	errors, warnings := len(withSeverity(groups, finding.Error)), len(withSeverity(groups, finding.Warning))
@@ -86,22 +87,34 @@ func (s scenario) helmDifference() string {
 		if result.Verdict == finding.Fail {
 			part = "Helm " + major(result.Helm) + " fails"
 		}
-		own := 0
-		for _, f := range result.Findings {
-			if f.OnlyHelm != "" && f.Severity != finding.Note {
-				own++
-			}
+		own := ownFindings(result)
+		if own != "" {
+			part += ", and alone has " + own
 		}
-		if own > 0 {
-			part += " with " + counted(own, "finding") + " of its own"
-		}
-		differ = differ || own > 0 || result.Verdict != s[0].Verdict
+		differ = differ || own != "" || result.Verdict != s[0].Verdict
 		parts = append(parts, part)
 	}
 	if !differ || len(s) < 2 {
 		return ""
 	}
 	return strings.Join(parts, "; ")
+}
+
+// ownFindings counts the errors and warnings that only this result's major has.
+func ownFindings(result *finding.Result) string {
+	own := map[finding.Severity]int{}
+	for _, f := range result.Findings {
+		if f.OnlyHelm != "" {
+			own[f.Severity]++
+		}
+	}
+	var counts []string
+	for _, severity := range []finding.Severity{finding.Error, finding.Warning} {
+		if own[severity] > 0 {
+			counts = append(counts, counted(own[severity], string(severity)))
+		}
+	}
+	return strings.Join(counts, " and ")
 }
 
 func changesSummary(changes *finding.Changes) string {

@@ -124,7 +124,7 @@ error[conflict]: owned by kubectl
 
 warning[deprecated]: old
 
-The Helm majors differ: Helm 3 passes; Helm 4 fails with 1 finding of its own
+The Helm majors differ: Helm 3 passes; Helm 4 fails, and alone has 1 error
 FAIL: 1 error, 1 warning; of 2 checks, 1 passed and 1 failed
 `)
 }
