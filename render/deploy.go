@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/cli-runtime/pkg/resource"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 )
 
 // deployment is one Deploy. Helm's kube client, waiter and storage driver all report to it.
@@ -19,6 +20,7 @@ type deployment struct {
 	options   Options
 	clientset kubernetes.Interface
 	cache     *crdCache
+	refusals  *refusals
 	parsed    parsedChart
 	run       *Run
 	// aborted is the first error that is not Helm's: the observer's, or the context's.
@@ -65,12 +67,15 @@ func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, option
 	if err := cluster.setDefaults(); err != nil {
 		return nil, err
 	}
+	refused := &refusals{}
+	cluster.Config = rest.CopyConfig(cluster.Config)
+	cluster.Config.Wrap(refused.record)
 	clientset, err := kubernetes.NewForConfig(cluster.Config)
 	if err != nil {
 		return nil, fmt.Errorf("making a client for Helm: %w", err)
 	}
 	d := &deployment{
-		ctx: ctx, cluster: cluster, options: options, clientset: clientset, cache: h.cache, run: &Run{},
+		ctx: ctx, cluster: cluster, options: options, clientset: clientset, cache: h.cache, refusals: refused, run: &Run{},
 		unadoptable: sets.New[identity](), unbuilt: sets.New[identity](),
 	}
 	// Helm stops at the first object that it may not adopt, having written no more than crds/.

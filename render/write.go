@@ -179,12 +179,17 @@ func (d *deployment) start(step *Step, send func() error) {
 	if step.Alone && d.flush() != nil {
 		return
 	}
-	w := &write{step: step, send: send, done: make(chan struct{})}
+	w := &write{step: step, done: make(chan struct{}), send: func() error {
+		if err := send(); err != nil {
+			return d.refusals.restore(err, step.Object)
+		}
+		return nil
+	}}
 	d.run.Steps, d.pending = append(d.run.Steps, step), append(d.pending, w)
 	go func() {
 		defer close(w.done)
 		if !step.Skipped {
-			step.Err = send()
+			step.Err = w.send()
 		}
 	}()
 }

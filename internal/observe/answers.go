@@ -43,6 +43,8 @@ func (o *Observer) readRefusal(ctx context.Context, step *Step) (again bool, err
 			return false, err
 		}
 	}
+	// Server-side apply names the faults of a map in any order.
+	slices.SortStableFunc(faults, func(a, b refusal.Fault) int { return strings.Compare(a.Path.String(), b.Path.String()) })
 	step.Faults, step.Refusal = append(step.Faults, faults...), step.Err
 	return false, nil
 }
