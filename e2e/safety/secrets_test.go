@@ -82,6 +82,18 @@ func TestSecretsStaySecret(t *testing.T) {
 			templates: []string{secret("a", "stringData:\n  first: {{ .Values.password }}\n  second: "+inTemplate+": [")},
 			status:    1, says: "a.yaml",
 		},
+		"a Secret beside a template that is not YAML": {
+			templates: []string{own, configMap("copy", "{{ .Values.password }}: [")},
+			status:    1, says: "b.yaml",
+		},
+		"a Secret beside a kind that is not served": {
+			templates: []string{own, "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: {{ .Values.password }}\n"},
+			status:    1, says: "unknown-kind",
+		},
+		"a Secret of the wrong shape": {
+			templates: []string{secret("a", "stringData: "+inTemplate), secret("b", "stringdata:\n  password: {{ .Values.password }}")},
+			flags:     "--helm-version 3,4", status: 1, says: "Secret default/a",
+		},
 		"a fail message": {
 			templates: []string{lookedUp + `{{ fail (printf "stolen %s %s %s" $plain $data .Values.old) }}`},
 			flags:     "--reuse-values", status: 1, says: "stolen",

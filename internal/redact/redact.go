@@ -4,6 +4,7 @@ package redact
 import (
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +21,9 @@ const (
 	// longestOverlap bounds the search inside a match, which keeps repetitive text linear.
 	longestOverlap = 256
 )
+
+// meantAsData takes in the misspellings of a Secret's keys, whose values are no less secret.
+var meantAsData = regexp.MustCompile(`(?i)^(?:str|data|binary|secret)`)
 
 // Redactor hides the values that it has been told of. The zero value is ready, and its methods
 // may be called from several goroutines.
@@ -44,9 +48,12 @@ func (r *Redactor) AddSecret(object *unstructured.Unstructured) {
 	if object == nil || object.GetKind() != "Secret" || object.GetAPIVersion() != "v1" {
 		return
 	}
-	plain, _ := object.Object["stringData"].(map[string]any)
-	for _, value := range plain {
-		r.Add(asText(value))
+	for key, content := range object.Object {
+		if plain, isMap := content.(map[string]any); isMap && key != "data" && meantAsData.MatchString(key) {
+			for _, value := range plain {
+				r.Add(asText(value))
+			}
+		}
 	}
 	encoded, _ := object.Object["data"].(map[string]any)
 	for _, value := range encoded {
