@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/checks"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/mirror"
 	"github.com/chartcheck/chartcheck/internal/observe"
-	"github.com/chartcheck/chartcheck/internal/record"
 	"github.com/chartcheck/chartcheck/internal/repair"
 	"github.com/chartcheck/chartcheck/internal/target"
 	"github.com/chartcheck/chartcheck/render"
@@ -130,26 +128,7 @@ func (r *rehearsal) deploy(ctx context.Context, m *mirror.Mirror, setting observ
 	if err != nil {
 		return nil, cmp.Or(m.Err(), err)
 	}
-	r.learnUnsentSecrets(run)
+	r.learnUnsentSecrets(ctx, run)
 	r.env.Progress("checking")
 	return observer.Finish(ctx, run)
-}
-
-// learnUnsentSecrets covers the Secrets that Helm rendered and never built.
-func (r *rehearsal) learnUnsentSecrets(run *render.Run) {
-	for _, step := range run.Steps {
-		if step.Verb == render.VerbBuild {
-			r.redactor.AddSecret(step.Stated)
-		}
-	}
-	for _, object := range run.Dropped {
-		r.redactor.AddSecret(object.Stated)
-	}
-	for _, hook := range run.Hooks {
-		if strings.Contains(hook.Text, "Secret") {
-			for _, document := range record.Documents(hook.Text) {
-				r.redactor.AddSecret(document.Object)
-			}
-		}
-	}
 }
