@@ -66,7 +66,6 @@ func TestLimits(t *testing.T) {
 		"endless output":            {template(fmt.Sprintf(forever, strings.Repeat("x", 1000))), "--max-memory 300Mi", 2, "--max-memory"},
 		"endless doubling":          {template(`{{ $s := "x" }}{{ range until 99 }}{{ $s = cat $s $s }}{{ end }}`), "--max-memory 300Mi", 2, "--max-memory"},
 		"one huge allocation":       {template(`{{ repeat 1000000000 "x" }}`), "--max-memory 300Mi", 2, "--max-memory"},
-		"an impossible allocation":  {template(`{{ repeat 100000000000000 "x" }}`), "", 2, "memory"},
 		"endless include":           {template(`{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`), "", 1, "nested reference"},
 		"a value that holds itself": {template(`{{ $d := dict }}{{ $_ := set $d "d" $d }}{{ $d }}`), "--max-memory 300Mi", 2, "memory"},
 		"too many objects":          {template("{{ range until 11 }}\n---\n" + configMap("c{{ . }}", "x") + "{{ end }}"), "--max-objects 10", 2, "--max-objects"},
@@ -81,4 +80,12 @@ func TestLimits(t *testing.T) {
 			u.run(append([]string{"dryrun", "chart", "--no-cluster"}, strings.Fields(test.flags)...)...).want(test.status, test.says)
 		})
 	}
+}
+
+// An allocation that the system refuses ends a Go process at once, so only a worker's parent can report it.
+func TestAnImpossibleAllocation(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.chart("chart", files{"templates/a.yaml": `{{ repeat 100000000000000 "x" }}`})
+	u.run("ci", "chart").want(2, "grows without end")
 }
