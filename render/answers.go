@@ -17,7 +17,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/apipath"
 )
 
-// refusals keeps the server's last refusal of an update to each object, because Helm 3 turns
+// refusals keeps the server's last refusal of a request for each object, because Helm 3 turns
 // those errors into text.
 type refusals struct {
 	byObject sync.Map
@@ -43,16 +43,26 @@ func (r *refusals) record(next http.RoundTripper) http.RoundTripper {
 	})
 }
 
+func (r *refusals) last(object *Object) metav1.Status {
+	kept, _ := r.byObject.Load(apipath.Request{Resource: object.Resource, Namespace: object.Stated.GetNamespace(), Name: object.Stated.GetName()})
+	status, _ := kept.(metav1.Status)
+	return status
+}
+
+// denial is the last refusal, unless that only said that the object is not there.
+func (r *refusals) denial(object *Object) error {
+	if status := r.last(object); status.Message != "" && status.Reason != metav1.StatusReasonNotFound {
+		return &apierrors.StatusError{ErrStatus: status}
+	}
+	return nil
+}
+
 // restore returns Helm's error with the server's status inside it. The causes are sorted: the
 // server lists those in a map in another order each time.
 func (r *refusals) restore(err error, object *Object) error {
-	var status metav1.Status
+	status := r.last(object)
 	if carried := apierrors.APIStatus(nil); errors.As(err, &carried) {
 		status = carried.Status()
-	} else if last, found := r.byObject.Load(apipath.Request{
-		Resource: object.Resource, Namespace: object.Stated.GetNamespace(), Name: object.Stated.GetName(),
-	}); found {
-		status = last.(metav1.Status)
 	}
 	if status.Message == "" || !strings.Contains(err.Error(), status.Message) {
 		return err

@@ -107,6 +107,8 @@ type Step struct {
 	Stored   *unstructured.Unstructured
 	Warnings []string
 	Err      error
+	// Ignored is the refusal of a deletion that Helm 3 only logs.
+	Ignored error
 	// Kept says that Helm left the cluster as it was: it skips a CRD that exists, and does not
 	// delete an object that asks to be kept.
 	Kept bool

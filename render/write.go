@@ -74,7 +74,9 @@ func (d *deployment) update(originals, targets infoList, real func(originals, ta
 		step := &Step{Object: object, Verb: VerbDelete, Alone: true}
 		d.start(step, func() error {
 			deleted, err := real(infoList{original}, nil)
-			step.Kept = deleted == 0
+			if step.Kept = deleted == 0; step.Kept && err == nil {
+				step.Ignored = d.refusals.denial(object)
+			}
 			return err
 		})
 	}

@@ -34,7 +34,9 @@ func explainAlreadyExists(d *deploy, step *observe.Step, _ refusal.Fault, draft 
 		draft.Message = fmt.Sprintf("%s: it already exists, as the chart also has it in %s", draft.Object, earlier.Template)
 		return draft.hint("remove or rename one of the two")
 	}
-	if step.Phase.IsHook() && step.Resource != mirror.CRDs {
+	if step.Phase.IsHook() && step.Resource == mirror.CRDs {
+		return draft.hint("Helm never deletes a hook that is a CRD, so it can run only once; move it to crds/ or templates/")
+	} else if step.Phase.IsHook() {
 		draft = draft.hint("add before-hook-creation to the hook's helm.sh/hook-delete-policy, or: kubectl delete %s", kubectlName(step.Stated))
 	}
 	return draft

@@ -40,7 +40,7 @@ func rules() []rule {
 		invalidChart(), renderFailed(), storedRelease(), invalidManifest(), unknownKind(), missingNamespace(), notOwned(),
 		alreadyExists(), forbidden(), invalidObject(), unknownField(), immutableField(), fieldConflict(), policyDenied(), tooLarge(),
 		duplicateKey(), deprecatedAPI(), lostInMerge(), destructiveDelete(), serverWarning(), unservedGroup(),
-		podRefused(), webhookUnreachable(), unknownHook(), crdNameConflict(), staleCRD(), crdLeftovers(), crdHarmsObjects(),
+		podRefused(), missingStorageClass(), webhookUnreachable(), unknownHook(), crdNameConflict(), staleCRD(), crdLeftovers(), crdHarmsObjects(),
 		crdBreakingChange(), strandedRelease(), webhookNotCalled(), notChecked(), adminRights(),
 	}
 }

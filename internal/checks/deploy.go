@@ -2,6 +2,7 @@ package checks
 
 import (
 	"slices"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -137,6 +138,8 @@ func (d *deploy) isEcho(step *observe.Step, fault refusal.Fault) bool {
 	switch fault.Kind {
 	case refusal.Invalid, refusal.UnknownField:
 		return d.refusedKinds.Has(step.Stated.GroupVersionKind().GroupKind()) || step.Phase == render.PhaseRecord && isTooLarge(step)
+	case refusal.Other:
+		return strings.Contains(fault.Message, "name may not be empty")
 	case refusal.MissingNamespace:
 		return d.refused.Has("Namespace " + fault.Subject)
 	case refusal.MissingReference:

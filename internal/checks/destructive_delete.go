@@ -19,13 +19,13 @@ func destructiveDelete() rule {
 		Summary: "The upgrade deletes something that holds data or is still in use.",
 		Meaning: `Helm deletes what the last release had and the new one lacks. A CRD takes all its objects with it, a
 Namespace all that is in it, and a claim usually its volume. An object that has become a hook, or has
-moved to crds/, counts as gone.`,
+moved to crds/, counts as gone. A hook is deleted each time that it runs again.`,
 		Fix: `Annotate the live object with helm.sh/resource-policy=keep before the upgrade, or go on rendering it.`,
 	}}
 }
 
 func checkDestructiveDelete(d *deploy, step *observe.Step) []Draft {
-	if step.Phase != render.PhaseStored || !step.Succeeded() || step.Before == nil || d.isWrittenAgain(step) {
+	if step.Verb != render.VerbDelete || !step.Succeeded() || step.Before == nil || d.isWrittenAgain(step) || step.Phase.IsHook() && d.madeEarlier(step) {
 		return nil
 	}
 	var harms []string
@@ -39,6 +39,14 @@ func checkDestructiveDelete(d *deploy, step *observe.Step) []Draft {
 	case step.Stated.GetKind() == "PersistentVolumeClaim":
 		harms = append(harms, "and its data with it unless the volume is retained")
 	}
+	if step.Phase.IsHook() {
+		if len(harms) == 0 {
+			return nil
+		}
+		return []Draft{about(finding.Warning, step.Object, fieldpath.Keys("metadata", "annotations", "helm.sh/hook"),
+			"it is a hook, so Helm deletes the live one before it makes it anew, %s", harms[0]).
+			hint("make it an ordinary object and adopt it with helm upgrade --take-ownership, or a hook of pre-install alone")}
+	}
 	user, path := d.userOf(step)
 	if user != nil {
 		harms = append(harms, fmt.Sprintf("while %s still uses it", Identify(user.Stated)))
@@ -51,6 +59,13 @@ func checkDestructiveDelete(d *deploy, step *observe.Step) []Draft {
 		draft.At, draft.Path = user.Object, path
 	}
 	return []Draft{draft.hint("to keep it, first run: kubectl annotate %s helm.sh/resource-policy=keep", kubectlName(step.Stated))}
+}
+
+// madeEarlier is true of a hook that this deploy has itself created, and that holds nothing yet.
+func (d *deploy) madeEarlier(deleted *observe.Step) bool {
+	return slices.ContainsFunc(d.Steps[:slices.Index(d.Steps, deleted)], func(step *observe.Step) bool {
+		return step.Verb == render.VerbWrite && step.Phase.IsHook() && Identify(step.Stated) == Identify(deleted.Stated)
+	})
 }
 
 // isWrittenAgain is true of an object without data of its own that a later hook puts back.

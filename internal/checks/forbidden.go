@@ -7,11 +7,12 @@ import (
 )
 
 func forbidden() rule {
-	return rule{eachStep: refusals(explainForbidden, refusal.Denied, refusal.Escalation), Rule: finding.Rule{
+	return rule{check: checkUnwatchableAndUndeleted, eachStep: refusals(explainForbidden, refusal.Denied, refusal.Escalation), Rule: finding.Rule{
 		Name:    "forbidden",
 		Summary: "The deployer lacks a right that the chart needs.",
-		Meaning: `The user may not write or read the object, or the chart grants rights that the user does not hold,
-which RBAC forbids. The target has confirmed the denial.`,
+		Meaning: `The user may not write, read or wait for the object, or the chart grants rights that the user does not
+hold, which RBAC forbids. The target has confirmed the denial. Helm 3 ignores a deletion that is
+refused, so that is a warning.`,
 		Fix: `Have the right granted, or take it out of the chart. If someone else deploys, pass --kube-as-user
 or --rights admin.`,
 	}}
@@ -22,4 +23,18 @@ func explainForbidden(_ *deploy, _ *observe.Step, fault refusal.Fault, draft Dra
 		return draft.hint("nobody may grant more than they hold: get these rights or the escalate or bind verb, or take them out of the role")
 	}
 	return draft.hint("have this right granted; if someone else deploys, pass --kube-as-user or --rights admin")
+}
+
+func checkUnwatchableAndUndeleted(d *deploy) (drafts []Draft) {
+	for _, denied := range d.Unwatchable {
+		drafts = append(drafts, about(finding.Error, denied.Step.Object, nil, "Helm would fail to wait for it, as user %q cannot list %s",
+			d.Mirror.User().Username, denied.Resource).hint("have list and watch granted on %s", denied.Resource))
+	}
+	for _, step := range d.Steps {
+		if step.Ignored != nil {
+			drafts = append(drafts, about(finding.Warning, step.Object, nil, "it is left behind, as Helm cannot delete it: %s", firstLine(step.Ignored.Error())).
+				detail(step.Ignored).hint("have it deleted afterwards: kubectl delete %s", kubectlName(step.Stated)))
+		}
+	}
+	return drafts
 }

@@ -23,6 +23,14 @@ Files in crds/ are not templates: Helm sends them as they are.`,
 }
 
 func checkInvalidManifest(d *deploy, step *observe.Step) []Draft {
+	if step.Err != nil && step.Stated.GetName() == "" && strings.Contains(step.Err.Error(), "name may not be empty") {
+		at := fieldpath.Keys("metadata", "generateName")
+		if step.Stated.GetGenerateName() == "" {
+			at = fieldpath.Keys("metadata", "name")
+		}
+		return []Draft{about(finding.Error, step.Object, at, "it has no name").detail(step.Err).
+			hint("Helm needs metadata.name here; put .Release.Revision or randAlphaNum in it to get a new one each time")}
+	}
 	if step.Verb == render.VerbAdopt && len(step.Faults) == 0 && !errors.As(step.Err, new(*render.OwnershipError)) {
 		return []Draft{about(finding.Error, step.Object, fieldpath.Keys("metadata", "name"), "%s", firstLine(step.Err.Error())).detail(step.Err)}
 	}

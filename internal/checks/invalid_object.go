@@ -57,7 +57,7 @@ func explainInvalid(d *deploy, step *observe.Step, fault refusal.Fault, draft Dr
 			draft = draft.hint("the chart does not set this field; it is in the live object: kubectl edit %s", kubectlName(step.Stated))
 		}
 	}
-	if d.Run.Upgrade && draft.Hint == "" && step.CRD == nil {
+	if step.Before != nil && draft.Hint == "" && step.CRD == nil {
 		draft = draft.hint("Helm merges this with the live object and may keep the last release's values; see helm get values %s -n %s",
 			d.Options.Release, d.Options.StorageNamespace)
 	}

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/finding"
@@ -13,7 +14,7 @@ import (
 func missingNamespace() rule {
 	return rule{eachStep: refusals(explainMissingNamespace, refusal.MissingNamespace), Rule: finding.Rule{
 		Name:    "missing-namespace",
-		Summary: "An object goes into a namespace that does not exist.",
+		Summary: "An object goes into a namespace that does not exist, or is being deleted.",
 		Meaning: `Helm creates no namespace unless --create-namespace is set, and then only that of the release.
 The finding is given once a namespace; its other objects are checked as if it existed.`,
 		Fix: `Create the namespace first, add it to the chart, or pass --create-namespace.`,
@@ -21,6 +22,10 @@ The finding is given once a namespace; its other objects are checked as if it ex
 }
 
 func explainMissingNamespace(d *deploy, step *observe.Step, fault refusal.Fault, draft Draft) Draft {
+	if strings.Contains(fault.Message, "being deleted") {
+		draft.Object, draft.At, draft.Message = nil, nil, fault.Message+"; the fault is not in the chart"
+		return draft.hint("wait until it is gone, and create it anew: kubectl describe namespace %s", fault.Subject)
+	}
 	if step.Phase == render.PhaseRecord {
 		draft.Object, draft.Message = nil, fmt.Sprintf("the release's namespace %q does not exist", fault.Subject)
 	}

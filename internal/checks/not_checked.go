@@ -31,6 +31,8 @@ func checkSkipped(_ *deploy, step *observe.Step) []Draft {
 	switch {
 	case step.Verb != render.VerbWrite:
 		return nil
+	case step.Skipped && step.CRD != nil:
+		return []Draft{NotChecked("%s was not checked: applying it needs the conversion webhook of %s", Identify(step.Stated), step.CRD.Outline.Name)}
 	case step.Skipped && step.Stored == nil:
 		draft := NotChecked("objects of kind %s in %s were not checked: only the cluster serves it, through an aggregated API or one that it has switched on",
 			step.Stated.GetKind(), step.Stated.GetAPIVersion())

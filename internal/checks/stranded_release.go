@@ -24,7 +24,7 @@ Afterwards the release record has to be edited; chartcheck dryrun --fix-dir writ
 
 // Stranded is the finding for an object of a stored release that the new server does not serve.
 // The replacement is another apiVersion that it does serve the kind at, if any.
-func Stranded(release *record.Release, object *unstructured.Unstructured, minor int, replacement string) finding.Finding {
+func Stranded(release *record.Release, object *unstructured.Unstructured, minor int, replacement string, servedToday bool) finding.Finding {
 	stored := &render.Object{Stated: object}
 	severity, where, outcome := finding.Error, "its manifest", "every upgrade would fail"
 	switch hook := hookOf(stored); {
@@ -36,6 +36,10 @@ func Stranded(release *record.Release, object *unstructured.Unstructured, minor 
 	draft := about(severity, stored, nil, "release %s (revision %d) holds it in %s as %s, which Kubernetes 1.%d does not serve, so %s",
 		release.Name, release.Revision, where, object.GetAPIVersion(), minor, outcome)
 	draft.Rule = strandedRelease().Name
+	if !servedToday {
+		return draft.hint("the cluster does not serve it today either; chartcheck dryrun %s CHART -n %s --fix-dir fixes writes the repair",
+			release.Name, release.Namespace).Finding
+	}
 	wanted := "no longer renders it"
 	if replacement != "" {
 		wanted = "renders it as " + replacement

@@ -41,6 +41,11 @@ func checkUnknownFields(d *deploy, step *observe.Step) []Draft {
 		draft.Detail = fmt.Sprintf("unknown field %q", path.String())
 		drafts = append(drafts, d.suggestField(step, path, draft))
 	}
+	for _, path := range step.Pruned {
+		stored := step.CRD.Resource().Version
+		drafts = append(drafts, d.bySchema(step, about(finding.Warning, step.Object, path, "%s is dropped, as objects are stored at %s, which lacks it", path, stored).
+			hint("add it to the schema of %s, or make %s the storage version", stored, step.Resource.Version)))
+	}
 	for _, path := range step.TooNew {
 		severity, outcome := finding.Warning, "the server drops it"
 		if d.Run.ServerSide {

@@ -208,12 +208,16 @@ func (m *Mirror) CopyNamespace(ctx context.Context, name string) error {
 	return nil
 }
 
-// SupplyNamespace makes up a namespace that the target lacks.
+// SupplyNamespace makes up a namespace that the target lacks, or is deleting.
 func (m *Mirror) SupplyNamespace(ctx context.Context, name string) error {
 	ref := Ref{Namespaces, "", name}
-	if err := m.CopyNamespace(ctx, name); err != nil || m.Current(ref) != nil || !ref.isNameable() {
+	if err := m.CopyNamespace(ctx, name); err != nil || !ref.isNameable() {
 		return err
 	}
+	if existing := m.Current(ref); existing != nil && existing.GetDeletionTimestamp() == nil {
+		return nil
+	}
+	m.written[ref.key()] = nil
 	namespace := newObject("v1", "Namespace", "", name)
 	namespace.SetLabels(map[string]string{corev1.LabelMetadataName: name})
 	return errors.Join(m.supply(ctx, Namespaces, namespace), m.supply(ctx, serviceAccounts, newObject("v1", "ServiceAccount", name, "default")))

@@ -140,8 +140,7 @@ func (l *lookups) find(request *http.Request) (answer, error) {
 	}
 	ref := Ref{asked.Resource, asked.Namespace, asked.Name}
 	if !l.enabled {
-		l.mirror.addGap(GapLookup, ref.String())
-		return notFound(), nil
+		return l.nothing(ref), nil
 	}
 	found, err := l.read(ref)
 	if !errors.Is(err, target.ErrUnreadable) {
@@ -151,8 +150,29 @@ func (l *lookups) find(request *http.Request) (answer, error) {
 	if denied := apierrors.APIStatus(nil); l.mirror.deployer.isLimited() && errors.As(err, &denied) {
 		return refusal(denied), nil
 	}
+	return l.nothing(ref), nil
+}
+
+// nothing is what a cluster without such objects would answer.
+func (l *lookups) nothing(ref Ref) answer {
 	l.mirror.addGap(GapLookup, ref.String())
-	return notFound(), nil
+	if ref.Name != "" {
+		return notFound()
+	}
+	return with(l.emptyList(ref.Resource))
+}
+
+func (l *lookups) emptyList(resource schema.GroupVersionResource) *unstructured.UnstructuredList {
+	list := &unstructured.UnstructuredList{Items: []unstructured.Unstructured{}}
+	list.SetAPIVersion(resource.GroupVersion().String())
+	list.SetResourceVersion("1")
+	list.SetKind("List")
+	for _, entry := range l.mirror.Catalog.Entries(resource.Group) {
+		if entry.Resource == resource {
+			list.SetKind(entry.Kind + "List")
+		}
+	}
+	return list
 }
 
 func (l *lookups) discover(path string) answer {
@@ -174,15 +194,7 @@ func (l *lookups) read(ref Ref) (answer, error) {
 		l.mirror.learnSecrets(object)
 		return with(object), nil
 	}
-	list := &unstructured.UnstructuredList{Items: []unstructured.Unstructured{}}
-	list.SetAPIVersion(ref.Resource.GroupVersion().String())
-	list.SetResourceVersion("1")
-	list.SetKind("List")
-	for _, entry := range l.mirror.Catalog.Entries(ref.Resource.Group) {
-		if entry.Resource == ref.Resource {
-			list.SetKind(entry.Kind + "List")
-		}
-	}
+	list := l.emptyList(ref.Resource)
 	err := l.mirror.Visit(l.ctx, target.Query{Resource: ref.Resource, Namespace: ref.Namespace}, func(object *unstructured.Unstructured) error {
 		l.mirror.learnSecrets(object)
 		list.Items = append(list.Items, *object)

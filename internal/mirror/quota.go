@@ -104,6 +104,10 @@ func (m *Mirror) measure(ctx context.Context, book ledger, s submission) (usage,
 	for _, each := range after {
 		taken[each.Name] = each.Status.Used
 	}
+	if err == nil && s.ref.Resource == Services {
+		// Only the API gives a Service's addresses back.
+		err = m.client(s.ref).Delete(ctx, s.ref.Name, metav1.DeleteOptions{})
+	}
 	return taken, nil, errors.Join(err, m.Sandbox.Remove(ctx, RefTo(s.ref.Resource, trial.Object).key()))
 }
 
@@ -168,16 +172,9 @@ func (m *Mirror) release(ctx context.Context, ref Ref, object *unstructured.Unst
 	}
 	again := object.DeepCopy()
 	again.SetResourceVersion("")
-	// A Service that is created anew would take addresses, and Remove does not give them back.
-	taken := usage{}
-	if ref.Resource != Services {
-		if taken, _, err = m.measure(ctx, book, submission{ref: ref, object: again}); err != nil {
-			return err
-		}
-	} else {
-		for _, each := range book {
-			taken[each.Name] = corev1.ResourceList{"services": resource.MustParse("1"), "count/services": resource.MustParse("1")}
-		}
+	taken, _, err := m.measure(ctx, book, submission{ref: ref, object: again})
+	if err != nil {
+		return err
 	}
 	return m.writeLedger(ctx, book.plus(-1, taken))
 }

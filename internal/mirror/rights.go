@@ -94,6 +94,16 @@ func (m *Mirror) User() authenticationv1.UserInfo {
 	return m.deployer.user
 }
 
+// MayList reports whether the deployer may list a resource.
+func (m *Mirror) MayList(ctx context.Context, resource schema.GroupResource, namespace string) (bool, error) {
+	if !m.deployer.isLimited() {
+		return true, nil
+	}
+	return m.deployer.rights.Allows(ctx, authorizationv1.ResourceAttributes{
+		Verb: "list", Group: resource.Group, Resource: resource.Resource, Namespace: namespace,
+	})
+}
+
 func extraOf(user authenticationv1.UserInfo) map[string][]string {
 	extra := map[string][]string{}
 	for key, values := range user.Extra {

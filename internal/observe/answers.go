@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -23,6 +25,18 @@ func (o *Observer) readRefusal(ctx context.Context, step *Step) (again bool, err
 	if !isAPIError(step.Err) {
 		// The sandbox answered every request, so this is Helm's own refusal, such as of a patch it cannot make.
 		faults = []refusal.Fault{{Kind: refusal.Other, Message: oneLine(step.Err.Error())}}
+	}
+	if apierrors.HasStatusCause(step.Err, corev1.NamespaceTerminatingCause) {
+		name := step.Stated.GetNamespace()
+		faults = []refusal.Fault{{Kind: refusal.MissingNamespace, Subject: name, Message: fmt.Sprintf("namespace %q is being deleted", name)}}
+	}
+	if faults[0].Kind == refusal.ServerFault && step.CRD != nil && strings.Contains(step.Err.Error(), "failed to convert") {
+		if step.CRD.ConvertsByWebhook() {
+			// On the real cluster the webhook does this conversion.
+			step.Err, step.Skipped = nil, true
+			return false, nil
+		}
+		faults[0].Kind = refusal.Other
 	}
 	switch first := faults[0]; {
 	case first.Kind == refusal.ServerFault:
@@ -130,7 +144,11 @@ func (o *Observer) dropTooNew(ctx context.Context, step *Step) error {
 // field counts as lost only if replacing the whole object would have kept it.
 func (o *Observer) readBack(ctx context.Context) error {
 	for _, step := range o.evidence.Steps {
-		if step.Before == nil || step.Phase != render.PhaseManifest || !step.Succeeded() || step.CRD != nil && step.CRD.ConvertsByWebhook() {
+		if step.Phase != render.PhaseManifest || !step.Succeeded() || step.CRD != nil && step.CRD.ConvertsByWebhook() {
+			continue
+		}
+		converted := step.CRD != nil && step.CRD.Resource() != step.Resource
+		if step.Before == nil && !converted {
 			continue
 		}
 		missing := fields.Lost(step.Sent, step.Stored)
@@ -145,6 +163,12 @@ func (o *Observer) readBack(ctx context.Context) error {
 		}
 		o.readWarnings(step, trial.Warnings)
 		neverKept := fields.Lost(step.Sent, trial.Object)
+		if converted {
+			step.Pruned = slices.DeleteFunc(slices.Clone(neverKept), func(path fieldpath.Path) bool {
+				_, kept := path.Get(trial.Object.Object)
+				return kept || slices.ContainsFunc(step.Dropped, path.HasPrefix)
+			})
+		}
 		step.Lost = slices.DeleteFunc(missing, func(path fieldpath.Path) bool { return slices.ContainsFunc(neverKept, path.HasPrefix) })
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/chartcheck/chartcheck/internal/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/mirror"
@@ -37,8 +38,11 @@ type Evidence struct {
 	// Steps are the run's, after those of --apply-crds.
 	Steps []*Step
 	Pods  []*PodRefusal
-	Calls []*Call
-	CRDs  []*ShippedCRD
+	// Unwatchable is what Helm must list in order to wait, and the deployer may not.
+	Unwatchable []*Unwatchable
+	Claims      []*UnboundClaim
+	Calls       []*Call
+	CRDs        []*ShippedCRD
 }
 
 // Step is one of Helm's steps, with what the server made of it.
@@ -56,6 +60,8 @@ type Step struct {
 	Remarks []string
 	// Lost is what the chart states and an update left out or left otherwise.
 	Lost []fieldpath.Path
+	// Pruned is what the chart's version of a custom resource has and the stored version lacks.
+	Pruned []fieldpath.Path
 	// CRD is the one that judged a custom resource; CRDTemplate is the chart's file that wrote it.
 	CRD         *mirror.CRD
 	CRDTemplate string
@@ -88,6 +94,20 @@ type PodRefusal struct {
 	// Awaited says that Helm waits for this workload.
 	Awaited bool
 	Menders []string
+}
+
+// UnboundClaim is a new claim for a class of which the cluster has neither a StorageClass nor a volume.
+type UnboundClaim struct {
+	Step *Step
+	// Path leads to the class's name.
+	Path  fieldpath.Path
+	Class string
+}
+
+// Unwatchable is a resource that Helm lists while it waits for a step's object.
+type Unwatchable struct {
+	Step     *Step
+	Resource schema.GroupResource
 }
 
 // Call is an admission webhook that would have been called.

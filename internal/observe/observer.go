@@ -197,7 +197,7 @@ func (o *Observer) Finish(ctx context.Context, run *render.Run) (*Evidence, erro
 		}
 		o.evidence.Steps = append(o.evidence.Steps, step)
 	}
-	for _, ask := range []func(context.Context) error{o.tryRemainingRollouts, o.readBack, o.compareCRDs} {
+	for _, ask := range []func(context.Context) error{o.tryRemainingRollouts, o.findUnboundClaims, o.readBack, o.compareCRDs} {
 		if err := ask(ctx); err != nil {
 			return nil, err
 		}

@@ -3,9 +3,13 @@ package observe
 import (
 	"context"
 	"fmt"
+	"math"
+	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/chartcheck/chartcheck/internal/mirror"
 	"github.com/chartcheck/chartcheck/internal/refusal"
@@ -42,6 +46,9 @@ func (o *Observer) noteRollout(step *Step) (err error) {
 	if err != nil {
 		return fmt.Errorf("working out the Pods of %s: %w", refOf(step.Object), err)
 	}
+	if next.Old != nil {
+		next.Old.Replicas = min(next.Old.Replicas, existingPods(step.Before))
+	}
 	if next.New != nil {
 		// Helm has itself submitted a bare Pod, and a Job that was there has run.
 		next.tried = next.New.Controller == "" || next.New.Replicas == 0 || step.Before != nil && runsToCompletion(step.Stored)
@@ -51,11 +58,53 @@ func (o *Observer) noteRollout(step *Step) (err error) {
 	return nil
 }
 
+// existingPods is what a workload's controller has reported, or no bound if it has not.
+func existingPods(object *unstructured.Unstructured) int {
+	status := func(field string) int {
+		value, _, _ := unstructured.NestedInt64(object.Object, "status", field)
+		return int(value)
+	}
+	if status("observedGeneration") == 0 || object.GetKind() == "DaemonSet" && status("desiredNumberScheduled") == 0 {
+		return math.MaxInt
+	}
+	return max(status("replicas"), status("currentNumberScheduled"))
+}
+
+// checkMayWatch asks for the rights that Helm's waiting needs beyond those of its writes.
+func (o *Observer) checkMayWatch(ctx context.Context, step *Step) error {
+	if step == nil || !step.Succeeded() || step.Phase.IsHook() && !runsToCompletion(step.Stored) {
+		return nil
+	}
+	var listed []schema.GroupResource
+	if o.evidence.Helm == 4 || step.Phase.IsHook() {
+		listed = append(listed, step.Resource.GroupResource())
+	}
+	switch step.Resource.GroupResource() {
+	case appsv1.Resource("deployments"):
+		listed = append(listed, appsv1.Resource("replicasets"))
+	case appsv1.Resource("replicasets"), corev1.Resource("replicationcontrollers"):
+		listed = append(listed, corev1.Resource("pods"))
+	}
+	for _, resource := range listed {
+		allowed, err := o.mirror.MayList(ctx, resource, step.Stated.GetNamespace())
+		if err != nil {
+			return err
+		}
+		if !allowed && !slices.ContainsFunc(o.evidence.Unwatchable, func(u *Unwatchable) bool { return u.Resource == resource }) {
+			o.evidence.Unwatchable = append(o.evidence.Unwatchable, &Unwatchable{step, resource})
+		}
+	}
+	return nil
+}
+
 // Await submits the Pods that Helm would now wait for.
 func (o *Observer) Await(ctx context.Context, steps []*render.Step) error {
 	awaited := map[*render.Step]bool{}
 	for _, step := range steps {
 		awaited[step] = true
+		if err := o.checkMayWatch(ctx, o.steps[step]); err != nil {
+			return err
+		}
 	}
 	waited := false
 	for _, next := range o.rollouts {

@@ -25,6 +25,11 @@ func forms(value string) []string {
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 		encoded := encoding.EncodeToString([]byte(value))
 		all = append(all, encoded, strings.TrimRight(encoded, "="))
+		// Inside a longer text, as in "user:password", the value starts at any of three offsets.
+		for skipped := 0; skipped < 3 && len(value)-skipped >= shortest; skipped++ {
+			rest := value[skipped:]
+			all = append(all, encoding.EncodeToString([]byte(rest[:len(rest)/3*3])))
+		}
 	}
 	decimal := decimalBytes(value)
 	all = append(all, decimal, strings.ReplaceAll(decimal, " ", ","))

@@ -80,6 +80,12 @@ func (h hider) object(node *yaml.Node, inSecretList bool) {
 		return
 	}
 	secrets := slices.Concat(values(node, "data"), values(node, "stringData"))
+	// A misspelt key holds what was meant to be secret too.
+	for pair := range slices.Chunk(node.Content, 2) {
+		if node.Kind == yaml.MappingNode && !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable", "<<"}, pair[0].Value) {
+			secrets = append(secrets, pair[1])
+		}
+	}
 	for _, metadata := range values(node, "metadata") {
 		for _, annotations := range values(metadata, "annotations") {
 			secrets = append(secrets, values(annotations, corev1.LastAppliedConfigAnnotation)...)

@@ -31,6 +31,8 @@ func (c cause) echoes(other cause, object *unstructured.Unstructured) bool {
 	switch {
 	case strings.HasPrefix(c.detail, "some validation rules were not checked"):
 		return true
+	case c.isDefaultedFrom(other, object):
+		return true
 	case strings.Contains(c.detail, "invalid label selector"):
 		return other.path.HasPrefix(c.path)
 	case strings.Contains(c.detail, "`selector` does not match template `labels`"):
@@ -47,6 +49,16 @@ func (c cause) echoes(other cause, object *unstructured.Unstructured) bool {
 		return strings.HasPrefix(other.field, "spec.versions")
 	}
 	return inSelector(c.path) && !inSelector(other.path) && c.repeatsLabel(other)
+}
+
+// isDefaultedFrom is true of a field that the server filled in from a bad sibling, as targetPort from port.
+func (c cause) isDefaultedFrom(other cause, object *unstructured.Unstructured) bool {
+	if len(c.path) == 0 || len(c.path) != len(other.path) || !other.path.HasPrefix(c.path[:len(c.path)-1]) {
+		return false
+	}
+	_, stated := c.path.Get(object.Object)
+	_, otherStated := other.path.Get(object.Object)
+	return !stated && otherStated && c.value != "" && c.value == other.value && c.detail == other.detail
 }
 
 func (c cause) repeatsLabel(other cause) bool {

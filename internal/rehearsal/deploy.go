@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/checks"
 	"github.com/chartcheck/chartcheck/internal/finding"
@@ -129,6 +131,10 @@ func (r *rehearsal) deploy(ctx context.Context, m *mirror.Mirror, setting observ
 		return nil, cmp.Or(m.Err(), err)
 	}
 	r.learnUnsentSecrets(ctx, run)
+	if missed := m.Gaps(mirror.GapLookup); run.Err != nil && len(missed) > 0 && !r.request.NoLookup {
+		return nil, fmt.Errorf("the chart did not render after a lookup that %s cannot answer (%s); a snapshot takes --include and --secrets: %w",
+			m.Facts().Description, strings.Join(missed, ", "), run.Err)
+	}
 	r.env.Progress("checking")
 	return observer.Finish(ctx, run)
 }

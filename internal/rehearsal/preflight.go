@@ -119,7 +119,9 @@ func checkRelease(m *mirror.Mirror, release *record.Release, result *finding.Res
 		if others := m.Catalog.Versions(kind.GroupKind()); len(others) > 0 {
 			replacement = others[0].APIVersion()
 		}
-		result.Findings = append(result.Findings, checks.Stranded(release, document.Object, m.Sandbox.Minor(), replacement))
+		resource, _, _ := m.Facts().ResourceFor(kind.GroupKind())
+		_, servedToday := m.Facts().Serves(kind.GroupVersion().WithResource(resource.Resource))
+		result.Findings = append(result.Findings, checks.Stranded(release, document.Object, m.Sandbox.Minor(), replacement, servedToday))
 	}
 }
 
