@@ -60,7 +60,7 @@ func (d *deployment) build(reader io.Reader, validate bool, real buildFunc) ([]*
 
 // origin tells what Helm is building from the order in which it builds.
 func (d *deployment) origin(stream string) Object {
-	if d.recorded {
+	if d.record != nil {
 		at := slices.IndexFunc(d.run.Hooks, func(hook Hook) bool { return hook.Text == stream })
 		hook := d.run.Hooks[max(at, 0)]
 		pre := "pre-install"

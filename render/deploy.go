@@ -39,9 +39,9 @@ type attempt struct {
 	// crdFiles, manifest and stored count what Helm has built so far, which tells the phase.
 	crdFiles         int
 	manifest, stored *built
-	recorded         bool
-	recordFailed     bool
-	applied          bool
+	// record is set once Helm has stored the release, after which it builds only hooks.
+	record  *Step
+	applied bool
 	// emptied says that the last build left out a document that it could not build.
 	emptied bool
 	last    Object
@@ -97,7 +97,7 @@ func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, option
 	}
 	templates, crds := d.parsed.sources()
 	d.run.Sources, d.run.CRDs = slices.Concat(templates, crds), h.cache.objects(crds)
-	if d.recorded && mayHaveUnknownHooks(templates, d.run.Values) {
+	if d.record != nil && mayHaveUnknownHooks(templates, d.run.Values) {
 		d.run.Dropped, err = d.droppedHooks()
 	}
 	return d.run, err
@@ -149,7 +149,7 @@ func (d *deployment) templateRevision() int {
 
 // await stands for every wait of Helm's. CRDs are the observer's to see established.
 func (d *deployment) await(infos []*resource.Info, isHook bool) error {
-	if err := d.flush(); err != nil || !d.recorded || !isHook && !d.options.Wait {
+	if err := d.flush(); err != nil || d.record == nil || !isHook && !d.options.Wait {
 		return err
 	}
 	var steps []*Step

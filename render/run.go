@@ -107,7 +107,8 @@ type Step struct {
 	Stored   *unstructured.Unstructured
 	Warnings []string
 	Err      error
-	// Ignored is the refusal of a deletion that Helm 3 only logs.
+	// Ignored is a refusal that Helm only logs: Helm 3's of a deletion, or that of an install's last
+	// write to its record.
 	Ignored error
 	// Kept says that Helm left the cluster as it was: it skips a CRD that exists, and does not
 	// delete an object that asks to be kept.

@@ -152,17 +152,21 @@ func (d *deployment) writeRecord(name string, send func() error) error {
 	step := &Step{Object: object, Verb: VerbWrite, Sent: record, Alone: true}
 	d.start(step, send)
 	err := d.flush()
-	d.recorded, d.recordFailed = true, step.Err != nil
+	d.record = step
 	return err
 }
 
 // updateRecord leaves out the writes that only note a hook's progress: Helm ignores their
 // errors, and each compresses the whole release anew.
 func (d *deployment) updateRecord(pending bool, send func() error) error {
-	if pending || d.recordFailed || d.aborted != nil {
+	if pending || d.record == nil || d.record.Err != nil || d.aborted != nil {
 		return nil
 	}
-	return send()
+	err := send()
+	if !d.run.Upgrade {
+		d.record.Ignored = err
+	}
+	return err
 }
 
 // start lets steps of one kind overlap, as Helm does. The observer still sees them in order.

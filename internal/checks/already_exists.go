@@ -2,6 +2,7 @@ package checks
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/chartcheck/chartcheck/internal/fieldpath"
@@ -13,11 +14,12 @@ import (
 )
 
 func alreadyExists() rule {
-	return rule{eachStep: refusals(explainAlreadyExists, refusal.AlreadyExists), Rule: finding.Rule{
+	return rule{check: checkOverwritten, eachStep: refusals(explainAlreadyExists, refusal.AlreadyExists), Rule: finding.Rule{
 		Name:    "already-exists",
 		Summary: "Helm creates an object whose name is taken.",
 		Meaning: `The chart renders the object twice, or a hook meets what an earlier run left: a delete policy
-without before-hook-creation leaves it in place, and Helm never deletes a hook that is a CRD.`,
+without before-hook-creation leaves it in place, and Helm never deletes a hook that is a CRD.
+Where Helm writes the second of two different objects over the first, this is a warning.`,
 		Fix: `Remove or rename one of the two. For a hook, add before-hook-creation to helm.sh/hook-delete-policy.`,
 	}}
 }
@@ -40,4 +42,21 @@ func explainAlreadyExists(d *deploy, step *observe.Step, _ refusal.Fault, draft 
 		draft = draft.hint("add before-hook-creation to the hook's helm.sh/hook-delete-policy, or: kubectl delete %s", kubectlName(step.Stated))
 	}
 	return draft
+}
+
+// checkOverwritten is for an upgrade and for server-side apply, which take a repeated object for an update.
+func checkOverwritten(d *deploy) (drafts []Draft) {
+	written := map[finding.Object]*observe.Step{}
+	for _, step := range d.Steps {
+		if step.Phase != render.PhaseManifest || !step.Succeeded() || step.Stated.GetName() == "" {
+			continue
+		}
+		name := Identify(step.Stated)
+		if first := written[name]; first != nil && !reflect.DeepEqual(first.Stated, step.Stated) {
+			drafts = append(drafts, about(finding.Warning, step.Object, fieldpath.Keys("metadata", "name"),
+				"it is written over another of this name, from %s", first.Template).hint("remove or rename one of the two"))
+		}
+		written[name] = step
+	}
+	return drafts
 }

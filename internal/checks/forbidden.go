@@ -4,10 +4,11 @@ import (
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/observe"
 	"github.com/chartcheck/chartcheck/internal/refusal"
+	"github.com/chartcheck/chartcheck/render"
 )
 
 func forbidden() rule {
-	return rule{check: checkUnwatchableAndUndeleted, eachStep: refusals(explainForbidden, refusal.Denied, refusal.Escalation), Rule: finding.Rule{
+	return rule{check: checkOtherRights, eachStep: refusals(explainForbidden, refusal.Denied, refusal.Escalation), Rule: finding.Rule{
 		Name:    "forbidden",
 		Summary: "The deployer lacks a right that the chart needs.",
 		Meaning: `The user may not write, read or wait for the object, or the chart grants rights that the user does not
@@ -25,13 +26,16 @@ func explainForbidden(_ *deploy, _ *observe.Step, fault refusal.Fault, draft Dra
 	return draft.hint("have this right granted; if someone else deploys, pass --kube-as-user or --rights admin")
 }
 
-func checkUnwatchableAndUndeleted(d *deploy) (drafts []Draft) {
+func checkOtherRights(d *deploy) (drafts []Draft) {
 	for _, denied := range d.Unwatchable {
 		drafts = append(drafts, about(finding.Error, denied.Step.Object, nil, "Helm would fail to wait for it, as user %q cannot list %s",
 			d.Mirror.User().Username, denied.Resource).hint("have list and watch granted on %s", denied.Resource))
 	}
 	for _, step := range d.Steps {
-		if step.Ignored != nil {
+		if step.Ignored != nil && step.Phase == render.PhaseRecord {
+			drafts = append(drafts, about(finding.Warning, step.Object, nil, "the release stays pending-install and blocks every upgrade, as Helm cannot update its record").
+				detail(step.Ignored).hint("have update granted on %s", step.Resource.Resource))
+		} else if step.Ignored != nil {
 			drafts = append(drafts, about(finding.Warning, step.Object, nil, "it is left behind, as Helm cannot delete it: %s", firstLine(step.Ignored.Error())).
 				detail(step.Ignored).hint("have it deleted afterwards: kubectl delete %s", kubectlName(step.Stated)))
 		}

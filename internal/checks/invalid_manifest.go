@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/fields"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/observe"
 	"github.com/chartcheck/chartcheck/render"
@@ -37,6 +38,9 @@ func checkInvalidManifest(d *deploy, step *observe.Step) []Draft {
 	if step.Verb != render.VerbBuild || step.Phase == render.PhaseStored || isUnknownKind(step) {
 		return nil
 	}
+	if drafts := mistypedMetadata(step); len(drafts) > 0 {
+		return drafts
+	}
 	if drafts := clientSideFaults(d, step); len(drafts) > 0 {
 		return drafts
 	}
@@ -56,6 +60,21 @@ func checkInvalidManifest(d *deploy, step *observe.Step) []Draft {
 		draft = draft.hint("files in crds/ are not rendered; remove the template syntax, or move the file to templates/")
 	}
 	return []Draft{draft}
+}
+
+// mistypedMetadata finds the fields, such as a number as a label, that keep the client from decoding an object.
+func mistypedMetadata(step *observe.Step) (drafts []Draft) {
+	if !strings.Contains(step.Err.Error(), "unable to decode") {
+		return nil
+	}
+	for _, mistype := range fields.Mistyped(step.Stated) {
+		draft := about(finding.Error, step.Object, mistype.Path, "%s %s", mistype.Path, mistype.Problem).detail(step.Err)
+		if draft.Rule = invalidObject().Name; strings.HasPrefix(mistype.Problem, "must be a string") {
+			draft = draft.hint("put it in quotes; in a template, end the pipeline with | quote")
+		}
+		drafts = append(drafts, draft)
+	}
+	return drafts
 }
 
 var clientSideUnknown = regexp.MustCompile(`^unknown field "([^"]+)"`)

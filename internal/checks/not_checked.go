@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
@@ -29,6 +30,9 @@ func NotChecked(format string, args ...any) Draft {
 
 func checkSkipped(_ *deploy, step *observe.Step) []Draft {
 	switch {
+	case step.Verb == render.VerbDelete && step.Phase.IsHook() && step.Before != nil && slices.ContainsFunc(step.Before.GetFinalizers(), isForeign):
+		return []Draft{NotChecked("Helm waits for hook %s to be deleted, and whether its finalizers (%s) let it go was not checked",
+			Identify(step.Stated), strings.Join(step.Before.GetFinalizers(), ", "))}
 	case step.Verb != render.VerbWrite:
 		return nil
 	case step.Skipped && step.CRD != nil:
@@ -42,6 +46,11 @@ func checkSkipped(_ *deploy, step *observe.Step) []Draft {
 		return []Draft{NotChecked("conversion of %s was not checked, as its webhook is not called", step.CRD.Outline.Name)}
 	}
 	return nil
+}
+
+// isForeign is true of a finalizer that Kubernetes' own controllers do not clear.
+func isForeign(finalizer string) bool {
+	return !strings.HasPrefix(finalizer, "kubernetes.io/")
 }
 
 func checkGaps(d *deploy) (drafts []Draft) {

@@ -65,16 +65,6 @@ func editVersions(object *unstructured.Unstructured, edit func(version map[strin
 	return &unstructured.Unstructured{Object: copied}
 }
 
-// withoutConversion stores objects at one version, so that there is nothing to convert.
-func withoutConversion(object *unstructured.Unstructured, version string) *unstructured.Unstructured {
-	if strategy, _, _ := unstructured.NestedString(object.Object, "spec", "conversion", "strategy"); strategy != "Webhook" {
-		return object
-	}
-	plain := editVersions(object, func(each map[string]any) { each["storage"] = each["name"] == version })
-	unstructured.RemoveNestedField(plain.Object, "spec", "conversion")
-	return plain
-}
-
 // CRD returns a CRD by name, or nil if the cluster has none or it cannot be read.
 func (m *Mirror) CRD(ctx context.Context, name string) (*CRD, error) {
 	ref := Ref{CRDs, "", name}

@@ -30,6 +30,8 @@ func (m *Mirror) BeforeStep(ctx context.Context, step *render.Step, variant stri
 	case step.Resource == CRDs:
 		err = m.beforeCRD(ctx, step, variant)
 	case step.Verb == render.VerbDelete:
+	case m.crds[step.Resource.GroupResource().String()] != nil:
+		err = m.relabelManagers(ctx, ref)
 	case step.Resource == Services:
 		err = m.copyAddressHolders(ctx, step.Sent)
 	case step.Resource == pods:

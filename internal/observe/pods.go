@@ -72,7 +72,7 @@ func existingPods(object *unstructured.Unstructured) int {
 
 // checkMayWatch asks for the rights that Helm's waiting needs beyond those of its writes.
 func (o *Observer) checkMayWatch(ctx context.Context, step *Step) error {
-	if step == nil || !step.Succeeded() || step.Phase.IsHook() && !runsToCompletion(step.Stored) {
+	if step == nil || !step.Succeeded() || step.Phase.IsHook() && o.evidence.Helm == 3 && !runsToCompletion(step.Stored) {
 		return nil
 	}
 	var listed []schema.GroupResource
