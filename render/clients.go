@@ -7,10 +7,14 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/rest"
@@ -23,7 +27,6 @@ import (
 
 func (c *Cluster) setDefaults() error {
 	c.Lookup = cmp.Or(c.Lookup, c.Config)
-	c.Observer = cmp.Or[Observer](c.Observer, noObserver{})
 	if c.Discovery == nil {
 		client, err := discovery.NewDiscoveryClientForConfig(c.Config)
 		if err != nil {
@@ -34,15 +37,34 @@ func (c *Cluster) setDefaults() error {
 	if c.Mapper == nil {
 		c.Mapper = restmapper.NewDeferredDiscoveryRESTMapper(c.Discovery)
 	}
+	c.Observer = cmp.Or[Observer](c.Observer, crdWaiter{c.Mapper})
 	return nil
 }
 
-type noObserver struct{}
+// crdWaiter is the observer of a run that has none. It waits until each new CRD is served.
+type crdWaiter struct{ mapper meta.RESTMapper }
 
-func (noObserver) Built(context.Context, []*Object) error     { return nil }
-func (noObserver) Before(context.Context, *Step) error        { return nil }
-func (noObserver) After(context.Context, *Step) (bool, error) { return false, nil }
-func (noObserver) Await(context.Context, []*Step) error       { return nil }
+func (crdWaiter) Built(context.Context, []*Object) error { return nil }
+func (crdWaiter) Before(context.Context, *Step) error    { return nil }
+func (crdWaiter) Await(context.Context, []*Step) error   { return nil }
+
+func (w crdWaiter) After(ctx context.Context, step *Step) (bool, error) {
+	if step.Stored == nil || !isCRD(step.Stored) {
+		return false, nil
+	}
+	var kind schema.GroupKind
+	kind.Group, _, _ = unstructured.NestedString(step.Stored.Object, "spec", "group")
+	kind.Kind, _, _ = unstructured.NestedString(step.Stored.Object, "spec", "names", "kind")
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		meta.MaybeResetRESTMapper(w.mapper)
+		_, err := w.mapper.RESTMapping(kind)
+		return err == nil, nil
+	})
+	if err != nil {
+		return false, fmt.Errorf("waiting for CRD %s to be served: %w", step.Stored.GetName(), err)
+	}
+	return false, nil
+}
 
 // clientGetter reads no file and no environment variable, so nothing can point Helm elsewhere.
 type clientGetter struct {

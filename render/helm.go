@@ -38,7 +38,7 @@ type Cluster struct {
 	// ValidatesFields says that the server checks field names itself, as 1.25 and newer do.
 	// Helm finds that out from the OpenAPI documents, which is slow.
 	ValidatesFields bool
-	// Observer may be nil.
+	// Observer must see each new CRD served before its kind is written. With none, Deploy does.
 	Observer Observer
 	// Log receives Helm's debug log. It may be nil.
 	Log io.Writer

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -20,6 +21,8 @@ var errInterrupted = errors.New("interrupted")
 func main() {
 	embedded.ServeIfLaunched()
 
+	// Parsing charts makes much garbage and little that lasts.
+	debug.SetGCPercent(200)
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: os.Getenv}
 	// Helm's libraries print to os.Stdout, which is for the report alone.
 	os.Stdout = os.Stderr

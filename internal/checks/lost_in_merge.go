@@ -1,6 +1,8 @@
 package checks
 
 import (
+	"fmt"
+
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/observe"
 )
@@ -20,6 +22,9 @@ func checkLostInMerge(_ *deploy, step *observe.Step) (drafts []Draft) {
 		outcome := "is missing"
 		if _, there := path.Get(step.Stored.Object); there && !path[len(path)-1].IsIndex {
 			outcome = "keeps another value"
+		}
+		if name, named := path.Child("name").Get(step.Stated.Object); named {
+			outcome = fmt.Sprintf("(%v) %s", name, outcome)
 		}
 		drafts = append(drafts, about(finding.Warning, step.Object, path, "%s %s after the upgrade, although the chart states it", path, outcome).
 			hint("Helm's patch does not carry it over; run helm upgrade --force once, or: kubectl edit %s", kubectlName(step.Stated)))

@@ -8,6 +8,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/observe"
 	"github.com/chartcheck/chartcheck/internal/refusal"
+	"github.com/chartcheck/chartcheck/render"
 )
 
 func podRefused() rule {
@@ -25,11 +26,20 @@ func checkPods(d *deploy) (drafts []Draft) {
 	for _, pod := range d.Pods {
 		for _, fault := range pod.Faults {
 			if fault.Kind != refusal.MissingReference || !d.isEcho(pod.Step, fault) {
-				drafts = append(drafts, explainPod(pod, fault))
+				drafts = append(drafts, d.explainDeletedHook(fault, explainPod(pod, fault)))
 			}
 		}
 	}
 	return drafts
+}
+
+func (d *deploy) explainDeletedHook(fault refusal.Fault, draft Draft) Draft {
+	if fault.Kind == refusal.MissingReference && slices.ContainsFunc(d.Steps, func(step *observe.Step) bool {
+		return step.Verb == render.VerbDelete && step.Phase.IsHook() && step.Before != nil && step.Stated.GetKind()+" "+step.Stated.GetName() == fault.Subject
+	}) {
+		draft.Hint = fault.Subject + " is a hook, and its helm.sh/hook-delete-policy has removed it by then"
+	}
+	return draft
 }
 
 func explainPod(pod *observe.PodRefusal, fault refusal.Fault) Draft {

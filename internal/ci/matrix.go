@@ -43,6 +43,9 @@ func (c *Command) matrix(ctx context.Context, charts []charttree.Chart, clusters
 			oldFiles, upgradable := old.valueFiles(valueFiles)
 			for _, cluster := range clusters {
 				request := c.Settings.Request(chart.Dir, cluster, valueFiles...)
+				if from != nil && !upgradable {
+					request.NotChecked = "no upgrade was rehearsed: " + from.name() + " has no chart in this folder, or not this values file"
+				}
 				add(request, install)
 				if !upgradable {
 					continue

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -87,17 +89,32 @@ func (m *Mirror) TryRollout(ctx context.Context, rollout Rollout) (*Refused, err
 	return m.tryWithinQuota(ctx, s, rollout)
 }
 
-// tryClaims takes a claim that exists for a sign that the earlier replicas have theirs.
+// tryClaims submits the claims of the new replicas, less those that an earlier one left.
 func (m *Mirror) tryClaims(ctx context.Context, s submission, before, after int) (*Refused, error) {
-	existing, err := m.Get(ctx, s.ref)
-	if err := m.tolerate(err, GapExisting, s.ref.String()); err != nil || after <= before || existing != nil && before == 0 {
-		return nil, err
+	const mostAsked = 100
+	stem := strings.TrimRight(s.ref.Name, "0123456789")
+	start, _ := strconv.Atoi(s.ref.Name[len(stem):])
+	missing := max(after-before, 0)
+	for ordinal := min(after, before+mostAsked) - 1; ordinal >= before; ordinal-- {
+		ref := Ref{claims, s.ref.Namespace, stem + strconv.Itoa(start+ordinal)}
+		existing, err := m.Get(ctx, ref)
+		if existing != nil {
+			missing--
+			continue
+		}
+		if err := m.tolerate(err, GapExisting, ref.String()); err != nil {
+			return nil, err
+		}
+		s.ref = ref
+		s.object.SetName(ref.Name)
 	}
-	s.object.SetName(s.ref.Name + "0")
-	if !m.withQuota.Has(s.ref.Namespace) {
+	switch {
+	case missing == 0:
+		return nil, nil
+	case !m.withQuota.Has(s.ref.Namespace):
 		return m.try(ctx, s)
 	}
-	return m.tryWithinQuota(ctx, s, Rollout{New: &workload.Workload{Replicas: after - before}})
+	return m.tryWithinQuota(ctx, s, Rollout{New: &workload.Workload{Replicas: missing}})
 }
 
 // copyPodNeeds copies a Pod's ServiceAccount, and makes up what cannot be read, so that no Pod

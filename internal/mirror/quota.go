@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	quota "k8s.io/apiserver/pkg/quota/v1"
+
+	"github.com/chartcheck/chartcheck/internal/workload"
 )
 
 // withQuotaStatus does what the quota controller would: without a status a quota enforces nothing.
@@ -127,15 +129,7 @@ func (m *Mirror) tryWithinQuota(ctx context.Context, s submission, rollout Rollo
 	before, after := 0, rollout.New.Replicas
 	if rollout.Old != nil {
 		before = rollout.Old.Replicas
-		old, err := newSubmission(rollout.Old.Controller, rollout.Old.Pod)
-		if err == nil {
-			err = m.copyPodNeeds(ctx, old.ref.Namespace, old.object)
-		}
-		if err == nil {
-			// Old Pods that would be refused are not there to be replaced.
-			oldPod, _, err = m.measure(ctx, book, old)
-		}
-		if err != nil {
+		if oldPod, err = m.measureOld(ctx, book, rollout.Old); err != nil {
 			return nil, err
 		}
 	}
@@ -159,6 +153,32 @@ func (m *Mirror) tryWithinQuota(ctx context.Context, s submission, rollout Rollo
 		final = without.plus(after, newPod)
 	}
 	return nil, nil
+}
+
+// measureOld gives nothing for Pods that would be refused, as they are not there to be replaced.
+func (m *Mirror) measureOld(ctx context.Context, book ledger, old *workload.Workload) (usage, error) {
+	pod, err := newSubmission(old.Controller, old.Pod)
+	if err == nil {
+		err = m.copyPodNeeds(ctx, pod.ref.Namespace, pod.object)
+	}
+	if err != nil {
+		return nil, err
+	}
+	taken, _, err := m.measure(ctx, book, pod)
+	return taken, err
+}
+
+// ReleasePods gives back what the Pods of a deleted workload took.
+func (m *Mirror) ReleasePods(ctx context.Context, old *workload.Workload) error {
+	if !m.withQuota.Has(old.Pod.Namespace) {
+		return nil
+	}
+	book, err := m.readLedger(ctx, old.Pod.Namespace)
+	if err != nil {
+		return err
+	}
+	taken, err := m.measureOld(ctx, book, old)
+	return errors.Join(err, m.writeLedger(ctx, book.plus(-old.Replicas, taken)))
 }
 
 // release gives back what a deleted object took.

@@ -135,10 +135,10 @@ func (o *Observer) After(ctx context.Context, raw *render.Step) (again bool, err
 	if err := errors.Join(o.matchWebhooks(ctx, step), o.mirror.AfterStep(ctx, raw)); err != nil || !step.Succeeded() {
 		return false, err
 	}
-	return false, o.tookEffect(step)
+	return false, o.tookEffect(ctx, step)
 }
 
-func (o *Observer) tookEffect(step *Step) error {
+func (o *Observer) tookEffect(ctx context.Context, step *Step) error {
 	switch {
 	case mirror.IsWebhookConfiguration(step.Resource.GroupResource()):
 		return o.wroteWebhooks(step)
@@ -146,7 +146,7 @@ func (o *Observer) tookEffect(step *Step) error {
 		o.crdWriters[step.Stated.GetName()] = step.Template
 		return nil
 	}
-	return o.noteRollout(step)
+	return o.noteRollout(ctx, step)
 }
 
 // ApplyCRDs writes CRDs ahead of Helm, as an administrator or a GitOps tool does.

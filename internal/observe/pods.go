@@ -31,12 +31,25 @@ func runsToCompletion(object *unstructured.Unstructured) bool {
 	return kind.Group == "batch" && kind.Kind == "Job" || kind.Group == "" && kind.Kind == "Pod"
 }
 
-func (o *Observer) noteRollout(step *Step) (err error) {
-	if step.Verb == render.VerbDelete {
-		for _, earlier := range o.rollouts {
-			earlier.tried = earlier.tried || refOf(earlier.step.Object) == refOf(step.Object)
-		}
+// endRollout gives back the quota of a deleted workload's Pods.
+func (o *Observer) endRollout(ctx context.Context, step *Step) error {
+	for _, earlier := range o.rollouts {
+		earlier.tried = earlier.tried || refOf(earlier.step.Object) == refOf(step.Object)
+	}
+	if step.Before == nil || step.Before.GetKind() == "Pod" || step.Before.GetKind() == "CronJob" {
 		return nil
+	}
+	old, err := workload.Of(step.Before)
+	if err != nil || old == nil {
+		return err
+	}
+	old.Replicas = min(old.Replicas, existingPods(step.Before))
+	return o.mirror.ReleasePods(ctx, old)
+}
+
+func (o *Observer) noteRollout(ctx context.Context, step *Step) (err error) {
+	if step.Verb == render.VerbDelete {
+		return o.endRollout(ctx, step)
 	}
 	next := &rollout{step: step, waitsBefore: o.waits}
 	if next.New, err = workload.Of(step.Stored); err == nil && step.Before != nil {
@@ -63,6 +76,9 @@ func existingPods(object *unstructured.Unstructured) int {
 	status := func(field string) int {
 		value, _, _ := unstructured.NestedInt64(object.Object, "status", field)
 		return int(value)
+	}
+	if object.GetKind() == "Job" {
+		return status("active")
 	}
 	if status("observedGeneration") == 0 || object.GetKind() == "DaemonSet" && status("desiredNumberScheduled") == 0 {
 		return math.MaxInt
@@ -112,6 +128,11 @@ func (o *Observer) Await(ctx context.Context, steps []*render.Step) error {
 			continue
 		}
 		waited = true
+		if next.step.Phase == render.PhasePostHook {
+			if err := o.startAdmittedRollouts(ctx); err != nil {
+				return err
+			}
+		}
 		if err := o.tryRollout(ctx, next, true); err != nil {
 			return err
 		}
@@ -135,6 +156,22 @@ func (o *Observer) helmWaitsFor(next *rollout) bool {
 	}
 	// The Pods of an unchanged workload are there already.
 	return !next.Same || next.New.Replicas > next.Old.Replicas
+}
+
+// startAdmittedRollouts lets the release's Pods take their quota before a later hook's do. Those
+// that are refused are tried again at the end.
+func (o *Observer) startAdmittedRollouts(ctx context.Context) error {
+	reported := len(o.evidence.Pods)
+	for _, next := range o.rollouts {
+		if next.step.Phase != render.PhaseManifest || next.tried {
+			continue
+		}
+		if err := o.tryRollout(ctx, next, false); err != nil {
+			return err
+		}
+		next.tried, o.evidence.Pods = len(o.evidence.Pods) == reported, o.evidence.Pods[:reported]
+	}
+	return nil
 }
 
 // tryRemainingRollouts comes last, as controllers keep trying until all that a Pod needs is there.

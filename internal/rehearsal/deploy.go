@@ -89,6 +89,7 @@ func (r *rehearsal) furnish(ctx context.Context, m *mirror.Mirror) (observe.Sett
 // deployEarlier returns the first error of the chart to upgrade from, or "".
 func (r *rehearsal) deployEarlier(ctx context.Context, m *mirror.Mirror, setting observe.Setting) (string, error) {
 	options := &setting.Options
+	// The old release has long been running, so its webhooks' Pods are up.
 	options.Wait, options.WaitForJobs = true, false
 	options.ReuseValues, options.ResetThenReuseValues, options.SkipCRDs = false, false, false
 	setting.Chart = r.earlier
@@ -96,8 +97,11 @@ func (r *rehearsal) deployEarlier(ctx context.Context, m *mirror.Mirror, setting
 	if err != nil {
 		return "", err
 	}
-	// That its Pods would not start does not keep it from being upgraded.
-	evidence.Pods = nil
+	if evidence.Run.Upgrade {
+		r.notes = append(r.notes, checks.NotChecked("the target has this release, so it was upgraded to %s first; --no-cluster starts from nothing", r.request.From.name()))
+	}
+	// What only its waiting would meet does not keep it from being upgraded.
+	evidence.Pods, evidence.Claims, evidence.Unwatchable = nil, nil, nil
 	for _, draft := range checks.Run(evidence) {
 		if draft.Severity == finding.Error {
 			return draft.Message, nil

@@ -60,6 +60,12 @@ func (s *Session) preflight(ctx context.Context, request PreflightRequest, clust
 	if err != nil {
 		return nil, err
 	}
+	if len(releases) == 0 && cluster.Namespace != "" {
+		if namespace, err := m.Get(ctx, mirror.Ref{Resource: mirror.Namespaces, Name: cluster.Namespace}); err == nil && namespace == nil {
+			return nil, fmt.Errorf("the cluster has no namespace %q; -A checks them all", cluster.Namespace)
+		}
+		cluster.Findings = append(cluster.Findings, checks.NotChecked("namespace %s has no release; -A checks all namespaces", cluster.Namespace).Finding)
+	}
 	for _, release := range releases {
 		result := *cluster
 		result.Release, result.Namespace = release.Name, release.Namespace

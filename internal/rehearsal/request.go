@@ -18,6 +18,8 @@ type Request struct {
 	From *Chart
 	// FromMayFail rehearses an install instead, with a note, if From does not deploy.
 	FromMayFail bool
+	// NotChecked becomes a note: it says what the caller has left out of this rehearsal.
+	NotChecked string
 	// ApplyCRDs applies crds/ by server-side apply before Helm runs.
 	ApplyCRDs bool
 	// NoLookup makes every lookup find nothing.

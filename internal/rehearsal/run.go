@@ -6,7 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
+	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/chartcheck/chartcheck/internal/checks"
 	"github.com/chartcheck/chartcheck/internal/finding"
@@ -47,6 +51,9 @@ func (s *Session) runOnce(ctx context.Context, request Request) finding.Result {
 		Release: request.Options.Release, Namespace: request.Options.Namespace,
 	}
 	r := &rehearsal{Session: s, request: request, result: &result}
+	if request.NotChecked != "" {
+		r.notes = append(r.notes, checks.NotChecked("%s", request.NotChecked))
+	}
 	if err := r.run(ctx); err != nil {
 		result.Error, result.Findings = s.cause(ctx, err).Error(), []finding.Finding{}
 	}
@@ -133,7 +140,7 @@ func (r *rehearsal) load(ctx context.Context) (err error) {
 	if r.chart, err = r.loadChart(ctx, r.request.Chart); err != nil {
 		return err
 	}
-	r.request.Options.Release = cmp.Or(r.request.Options.Release, r.chart.Name)
+	r.request.Options.Release = cmp.Or(r.request.Options.Release, releaseName(r.chart.Name))
 	if from := r.request.From; from != nil {
 		r.result.From = from.name()
 		if r.earlier, err = r.loadChart(ctx, *from); errors.As(err, new(*render.LoadError)) {
@@ -145,6 +152,18 @@ func (r *rehearsal) load(ctx context.Context) (err error) {
 	}
 	r.assumed, err = readAssumed(ctx, r.sdk, r.request.Cluster)
 	return err
+}
+
+var notInReleaseName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// releaseName makes a valid one of a chart's name, which may have any form.
+func releaseName(chart string) string {
+	const longest = 53
+	if len(chart) <= longest && len(validation.IsDNS1123Subdomain(chart)) == 0 {
+		return chart
+	}
+	name := notInReleaseName.ReplaceAllString(strings.ToLower(chart), "-")
+	return cmp.Or(strings.Trim(name[:min(len(name), longest)], "-"), "release")
 }
 
 func (r *rehearsal) loadChart(ctx context.Context, chart Chart) (*render.Chart, error) {

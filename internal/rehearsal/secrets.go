@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/chartcheck/chartcheck/internal/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/record"
 	"github.com/chartcheck/chartcheck/render"
 )
@@ -25,6 +26,12 @@ func (r *rehearsal) learnUnsentSecrets(ctx context.Context, run *render.Run) {
 	if run.Err == nil || run.Render == nil {
 		return
 	}
+	fieldpath.Walk(run.Values(), func(at fieldpath.Path, value any) bool {
+		if text, isText := value.(string); isText && strings.HasSuffix(strings.ToLower(at[len(at)-1].Key), "password") {
+			r.redactor.Add(text)
+		}
+		return true
+	})
 	// Helm stopped early, and its error may quote a value that another template puts in a Secret.
 	// If the Secrets' own templates fail too, nothing says which values are secret.
 	rendered, _ := run.Render(ctx, func(name string, source []byte) []byte {

@@ -44,7 +44,7 @@ func (s *Session) stage(ctx context.Context, request StageRequest) (*Staged, err
 	if request.Chart != nil {
 		chart, err := helm.Load(ctx, request.Chart.Source, request.Chart.Values, s.debug())
 		if err == nil {
-			request.Release = cmp.Or(request.Release, chart.Name)
+			request.Release = cmp.Or(request.Release, releaseName(chart.Name))
 			crds, err = helm.CRDs(chart)
 		}
 		if err != nil {
