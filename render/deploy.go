@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/cli-runtime/pkg/resource"
@@ -97,8 +98,9 @@ func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, option
 	}
 	templates, crds := d.parsed.sources()
 	d.run.Sources, d.run.CRDs = slices.Concat(templates, crds), h.cache.objects(crds)
-	if d.record != nil && mayHaveUnknownHooks(templates, d.run.Values) {
-		d.run.Dropped, err = d.droppedHooks()
+	d.run.Values = sync.OnceValue(d.run.Values)
+	if d.record != nil {
+		d.run.Dropped, err = d.droppedHooks(templates)
 	}
 	return d.run, err
 }

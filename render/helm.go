@@ -38,6 +38,9 @@ type Cluster struct {
 	// ValidatesFields says that the server checks field names itself, as 1.25 and newer do.
 	// Helm finds that out from the OpenAPI documents, which is slow.
 	ValidatesFields bool
+	// Disposable says that nothing will read the release afterwards, and that the user may update
+	// its record. An install then leaves out that update, whose failure Helm would only log.
+	Disposable bool
 	// Observer must see each new CRD served before its kind is written. With none, Deploy does.
 	Observer Observer
 	// Log receives Helm's debug log. It may be nil.

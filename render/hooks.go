@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"path"
@@ -10,6 +11,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/releaseutil"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/chartcheck/chartcheck/internal/fieldpath"
 )
@@ -23,37 +25,62 @@ func knownHooks(events string) bool {
 	return err == nil && len(hooks) == 1
 }
 
-// mayHaveUnknownHooks saves most charts a second render: Helm only logs what it drops.
-func mayHaveUnknownHooks(templates []File, values func() map[string]any) bool {
-	for _, template := range templates {
-		if !strings.Contains(string(template.Data), release.HookAnnotation) {
-			continue
-		}
-		for _, match := range hookAnnotation.FindAllSubmatch(template.Data, -1) {
-			if !knownHooks(string(match[1])) {
-				return true
-			}
-		}
-	}
-	unknown := false
-	fieldpath.Walk(values(), func(at fieldpath.Path, value any) bool {
+func namesUnknownHook(text string) bool {
+	return strings.Contains(text, release.HookAnnotation) && slices.ContainsFunc(hookAnnotation.FindAllStringSubmatch(text, -1), func(match []string) bool {
+		return !knownHooks(match[1])
+	})
+}
+
+func holdsUnknownHook(values map[string]any) (unknown bool) {
+	fieldpath.Walk(values, func(at fieldpath.Path, value any) bool {
 		if text, isText := value.(string); isText {
-			isHook := at[len(at)-1].Key == release.HookAnnotation
-			unknown = unknown || isHook && !knownHooks(text) || hookAnnotation.MatchString(text)
+			unknown = unknown || at[len(at)-1].Key == release.HookAnnotation && !knownHooks(text) || namesUnknownHook(text)
 		}
 		return !unknown
 	})
 	return unknown
 }
 
-func (d *deployment) droppedHooks() ([]*Object, error) {
-	files, err := d.run.Render(d.ctx, func(_ string, source []byte) []byte { return source })
+func isPartial(name string) bool {
+	return strings.HasPrefix(path.Base(name), "_")
+}
+
+// renderSuspects renders again the templates that may give an unknown hook, as Helm only logs what
+// it drops. That is none in most charts, and all if the hook may come from a helper or a value.
+func (d *deployment) renderSuspects(templates []File) (map[string]string, error) {
+	suspects, all := sets.New[string](), holdsUnknownHook(d.run.Values())
+	for _, template := range templates {
+		if namesUnknownHook(string(template.Data)) {
+			suspects.Insert(template.Name)
+			all = all || isPartial(template.Name) || bytes.Contains(template.Data, []byte("define "))
+		}
+	}
+	if !all {
+		if suspects.Len() == 0 {
+			return nil, nil
+		}
+		files, err := d.run.Render(d.ctx, func(name string, source []byte) []byte {
+			if isPartial(name) || suspects.Has(name) {
+				return source
+			}
+			return nil
+		})
+		// It fails if a suspect includes a template that was left out.
+		if err == nil {
+			return files, nil
+		}
+	}
+	return d.run.Render(d.ctx, func(_ string, source []byte) []byte { return source })
+}
+
+func (d *deployment) droppedHooks(templates []File) ([]*Object, error) {
+	files, err := d.renderSuspects(templates)
 	if err != nil {
 		return nil, fmt.Errorf("rendering the chart a second time: %w", err)
 	}
 	var dropped []*Object
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if strings.HasPrefix(path.Base(name), "_") || strings.HasSuffix(name, "NOTES.txt") {
+		if isPartial(name) || strings.HasSuffix(name, "NOTES.txt") {
 			continue
 		}
 		for _, doc := range split(name, files[name]) {

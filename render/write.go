@@ -159,7 +159,7 @@ func (d *deployment) writeRecord(name string, send func() error) error {
 // updateRecord leaves out the writes that only note a hook's progress: Helm ignores their
 // errors, and each compresses the whole release anew.
 func (d *deployment) updateRecord(pending bool, send func() error) error {
-	if pending || d.record == nil || d.record.Err != nil || d.aborted != nil {
+	if pending || d.record == nil || d.record.Err != nil || d.aborted != nil || d.cluster.Disposable && !d.run.Upgrade {
 		return nil
 	}
 	err := send()

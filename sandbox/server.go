@@ -63,7 +63,7 @@ func (s *Sandbox) launch(options Options) (*server, error) {
 		EtcdURL: &url.URL{Scheme: "unix", Path: s.dir.Join(etcdSocket)},
 		Out:     srv.log,
 		Err:     srv.log,
-		// envtest's anonymous health probe is refused, so Start returns only when the server exits.
+		// A stock server refuses envtest's anonymous probe, so Start returns only when that exits.
 		StartTimeout: math.MaxInt64,
 	}
 	process.Address, process.Port = loopback, port
@@ -78,6 +78,12 @@ func (s *Sandbox) launch(options Options) (*server, error) {
 	go func() {
 		defer close(srv.exited)
 		err := process.Start()
+		if err == nil {
+			// The connection ends with the child, or when it is told to end.
+			<-srv.connected
+			_, _ = io.Copy(io.Discard, srv.conn)
+			err = process.Stop()
+		}
 		if said := srv.log.lastWords(); said != "" || srv.hasConnected() {
 			err = errors.New(said)
 		}

@@ -38,7 +38,8 @@ func startStore(ctx context.Context, dir *scratch.Dir, log io.Writer, die contex
 	config.ListenPeerUrls = nil
 	config.EnableGRPCGateway = false
 	config.UnsafeNoFsync = true
-	config.TickMs, config.ElectionMs = 10, 50
+	// The election ends while kube-apiserver is still starting; faster ticks only cost idle CPU.
+	config.TickMs, config.ElectionMs = 50, 250
 	config.SnapshotCount, config.SnapshotCatchUpEntries = 500, 10
 	config.MaxSnapFiles, config.MaxWalFiles = 1, 1
 	healthy, fail := context.WithCancelCause(context.Background())

@@ -117,7 +117,9 @@ func (m *Mirror) keep(ctx context.Context, ref Ref, object *unstructured.Unstruc
 	if ref.Resource == Namespaces {
 		return m.CopyNamespace(ctx, ref.Name)
 	}
-	m.copied[ref.key()] = object
+	if m.copied[ref.key()] = object; object == nil {
+		m.absent.Store(ref.key(), true)
+	}
 	switch {
 	case object == nil && m.Facts().Kind != target.Blank && m.mayHoldDefaults(ref.Resource):
 		return m.Sandbox.Remove(ctx, ref.key())

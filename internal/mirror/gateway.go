@@ -41,7 +41,7 @@ func (m *Mirror) Cluster(ctx context.Context, allowLookup bool) (render.Cluster,
 	}
 	return render.Cluster{
 		Config: config, Lookup: m.Lookup(ctx, allowLookup), Discovery: m.Catalog.Discovery(server), Mapper: m.Catalog.Mapper(),
-		ValidatesFields: m.Sandbox.Minor() >= fieldValidationMinor,
+		ValidatesFields: m.Sandbox.Minor() >= fieldValidationMinor, Disposable: !m.deployer.isLimited(),
 	}, m.Sandbox.SettleRights(ctx)
 }
 
@@ -64,8 +64,8 @@ func (m *Mirror) forward(request *http.Request, asDeployer http.RoundTripper) (*
 			return nil, m.fail(err)
 		}
 		return m.watched(m.transport).RoundTrip(request)
-	case asked.Resource == CRDs && asked.Verb == "get" && m.parked.hides(asked.Name):
-		return apipath.Refuse(request, apierrors.NewNotFound(CRDs.GroupResource(), asked.Name))
+	case asked.Verb == "get" && m.isSurelyAbsent(Ref{asked.Resource, asked.Namespace, asked.Name}):
+		return apipath.Refuse(request, apierrors.NewNotFound(asked.Resource.GroupResource(), asked.Name))
 	case asked.Resource == CRDs && asked.Verb == "list":
 		// Only the client's validator lists CRDs, and it ignores a denial.
 		return m.watched(m.transport).RoundTrip(request)
@@ -73,6 +73,12 @@ func (m *Mirror) forward(request *http.Request, asDeployer http.RoundTripper) (*
 		return asDeployer.RoundTrip(request)
 	}
 	return m.confirmDenial(request, asked, asDeployer)
+}
+
+// isSurelyAbsent hides parked CRDs, and saves Helm's ownership check a request for each new object.
+func (m *Mirror) isSurelyAbsent(ref Ref) bool {
+	_, absent := m.absent.Load(ref.key())
+	return absent && !m.deployer.isLimited() || ref.Resource == CRDs && m.parked.hides(ref.Name)
 }
 
 // confirmDenial asks the target about a denial: its other authorizers may allow what RBAC does not.

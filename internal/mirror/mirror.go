@@ -68,6 +68,8 @@ type Mirror struct {
 	assumed map[sandbox.Key]sandbox.Object
 	// copied is each object as the run found it; nil if there was none.
 	copied map[sandbox.Key]*unstructured.Unstructured
+	// absent has the keys of the copied objects that are not there and that nothing has touched since.
+	absent sync.Map
 	// written is each object as the run left it; nil if it deleted it.
 	written    map[sandbox.Key]*unstructured.Unstructured
 	crds       map[string]*CRD
@@ -197,6 +199,9 @@ func (m *Mirror) Stored(ctx context.Context, ref Ref) (*unstructured.Unstructure
 }
 
 func (m *Mirror) seed(ctx context.Context, resource schema.GroupVersionResource, objects ...*unstructured.Unstructured) error {
+	for _, object := range objects {
+		m.absent.Delete(RefTo(resource, object).key())
+	}
 	return m.Sandbox.Seed(ctx, seedsOf(resource, objects)...)
 }
 

@@ -19,6 +19,7 @@ import (
 // whatever else shapes the request, such as Helm's version.
 func (m *Mirror) BeforeStep(ctx context.Context, step *render.Step, variant string) error {
 	ref := RefTo(step.Resource, step.Stated)
+	m.absent.Delete(ref.key())
 	served, err := m.Serve(ctx, step.Resource)
 	if step.Skipped = !served; err != nil || !served {
 		return err

@@ -130,6 +130,7 @@ func (r *rehearsal) deploy(ctx context.Context, m *mirror.Mirror, setting observ
 		return nil, err
 	}
 	cluster.Observer, cluster.Log = observer, r.debug()
+	cluster.Disposable = cluster.Disposable && setting.Chart != r.earlier
 	run, err := r.sdk.Deploy(ctx, cluster, setting.Chart, setting.Options)
 	if err != nil {
 		return nil, cmp.Or(m.Err(), err)

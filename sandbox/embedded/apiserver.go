@@ -9,6 +9,9 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/version"
 	policy "k8s.io/apiserver/pkg/admission/plugin/policy/generic"
+	"k8s.io/apiserver/pkg/apis/apiserver"
+	"k8s.io/apiserver/pkg/authentication/request/anonymous"
+	"k8s.io/apiserver/pkg/authentication/request/union"
 	"k8s.io/client-go/rest"
 	"k8s.io/component-base/compatibility"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app"
@@ -18,7 +21,7 @@ import (
 )
 
 // policyRefresh replaces the second that a new admission policy takes to come into force.
-const policyRefresh = 10 * time.Millisecond
+const policyRefresh = 25 * time.Millisecond
 
 // runEmbedded is kube-apiserver's own main, less the start-up work that cannot change a verdict.
 func runEmbedded(parent *parent, settings child.Settings, args []string) error {
@@ -87,6 +90,9 @@ func tune(config *app.Config, settings child.Settings) {
 	// The first two poll for a second to make what clusterDefaults has already sent.
 	core.DisabledPostStartHooks.Insert("rbac/bootstrap-roles", "scheduling/bootstrap-system-priority-classes",
 		"priority-and-fairness-config-producer")
+	// envtest probes ten times a second, without credentials, until it gets an answer.
+	aggregator.Authentication.Authenticator = union.New(aggregator.Authentication.Authenticator,
+		anonymous.NewAuthenticator([]apiserver.AnonymousAuthCondition{{Path: "/healthz"}}))
 	aggregator.EffectiveVersion = reportedVersion{aggregator.EffectiveVersion, settings.Version}
 	if !settings.OpenAPI {
 		core.SkipOpenAPIInstallation, extensions.SkipOpenAPIInstallation = true, true
