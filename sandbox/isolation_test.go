@@ -49,7 +49,8 @@ func TestOnlyTheOwnerGetsIn(t *testing.T) {
 	c := start(t, sandbox.Options{Flags: map[string]string{"anonymous-auth": "true"}})
 	client, err := rest.HTTPClientFor(rest.AnonymousClientConfig(c.Config()))
 	must(t, err)
-	for _, path := range []string{"/version", "/healthz", "/api/v1/secrets"} {
+	// /healthz alone is open, for envtest's probe.
+	for _, path := range []string{"/version", "/readyz", "/healthz/etcd", "/api/v1/secrets"} {
 		response, err := client.Get(c.Config().Host + path)
 		must(t, err)
 		must(t, response.Body.Close())

@@ -36,13 +36,13 @@ func Stranded(release *record.Release, object *unstructured.Unstructured, minor 
 	draft := about(severity, stored, nil, "release %s (revision %d) holds it in %s as %s, which Kubernetes 1.%d does not serve, so %s",
 		release.Name, release.Revision, where, object.GetAPIVersion(), minor, outcome)
 	draft.Rule = strandedRelease().Name
-	if !servedToday {
-		return draft.hint("the cluster does not serve it today either; chartcheck dryrun %s CHART -n %s --fix-dir fixes writes the repair",
-			release.Name, release.Namespace).Finding
-	}
 	wanted := "no longer renders it"
 	if replacement != "" {
 		wanted = "renders it as " + replacement
+	}
+	if !servedToday {
+		return draft.hint("the cluster does not serve it today either. Take a chart that %s, and repair the record: "+
+			"chartcheck dryrun %s CHART -n %s --fix-dir fixes", wanted, release.Name, release.Namespace).Finding
 	}
 	return draft.hint("before the cluster moves, upgrade to a chart or values that %s: helm upgrade %s CHART -n %s",
 		wanted, release.Name, release.Namespace).Finding

@@ -37,7 +37,7 @@ type Site struct {
 	ownGroups    []*metav1.APIGroup
 	ownResources []*metav1.APIResourceList
 
-	used bool
+	uses int
 	// spent says that a reset would not give what a new sandbox does.
 	spent  bool
 	parked *parking
@@ -71,7 +71,9 @@ func (s *Site) config(transport http.RoundTripper) *rest.Config {
 
 // Reusable reports whether the site can serve another mirror.
 func (s *Site) Reusable() bool {
-	return !s.spent && s.Sandbox.Err() == nil
+	// The server's own caches and metrics grow a little with each use.
+	const mostUses = 200
+	return s.uses < mostUses && !s.spent && s.Sandbox.Err() == nil
 }
 
 func isBuiltInGroup(group string) bool {
@@ -101,13 +103,13 @@ func (s *Site) Open(ctx context.Context, view View) (*Mirror, error) {
 	if slices.ContainsFunc(view.Base.objects, s.lacksSchemasFor) {
 		return nil, ErrNeedsOpenAPI
 	}
-	if s.used {
+	if s.uses > 0 {
 		if err := s.Sandbox.Reset(ctx, s.parked.reopen()...); err != nil {
 			s.spent = true
 			return nil, err
 		}
 	}
-	s.used = true
+	s.uses++
 	m := &Mirror{
 		Site: s, Catalog: s.catalogFor(view), target: view.Target, base: view.Base, redactor: view.Redactor,
 		assumed: map[sandbox.Key]sandbox.Object{}, crds: map[string]*CRD{}, gaps: map[Gap]sets.Set[string]{},
