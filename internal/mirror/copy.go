@@ -3,18 +3,14 @@ package mirror
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"github.com/chartcheck/chartcheck/internal/record"
 	"github.com/chartcheck/chartcheck/internal/target"
 )
 
@@ -144,134 +140,10 @@ func (m *Mirror) keepAll(ctx context.Context, resource schema.GroupVersionResour
 	return nil
 }
 
-// learnSecrets also looks inside a release record, whose manifest holds the release's Secrets.
-func (m *Mirror) learnSecrets(object *unstructured.Unstructured) {
-	m.redactor.AddSecret(object)
-	if object.GetLabels()["owner"] != "helm" {
-		return
-	}
-	if release, err := record.Decode(object); err == nil {
-		manifests := release.Manifest
-		for _, hook := range release.Hooks {
-			manifests += "\n---\n" + hook.Manifest
-		}
-		for _, text := range strings.Split(manifests, "\n---") {
-			// Most documents are not worth parsing.
-			if strings.Contains(text, "Secret") && !strings.Contains(text, "\nkind: CustomResourceDefinition") {
-				for _, document := range record.Documents(text) {
-					m.redactor.AddSecret(document.Object)
-				}
-			}
-		}
-	}
-}
-
-// CopyNamespace copies a namespace with all in it that judges other objects.
-func (m *Mirror) CopyNamespace(ctx context.Context, name string) error {
-	ref := Ref{Namespaces, "", name}
-	if m.isKnown(ref) {
-		return nil
-	}
-	namespace, err := m.original(ctx, ref)
-	if err != nil {
-		if err := m.tolerate(err, GapState, "namespace "+name); err != nil {
-			return err
-		}
-		namespace = newObject("v1", "Namespace", "", name)
-	}
-	if m.copied[ref.key()] = namespace; namespace == nil {
-		return m.Sandbox.Remove(ctx, ref.key())
-	}
-	if err := m.seed(ctx, Namespaces, namespace); err != nil {
-		return err
-	}
-	for _, resource := range []schema.GroupVersionResource{limitRanges, quotas} {
-		objects, err := target.All(ctx, m.target, target.Query{Resource: resource, Namespace: name})
-		if err != nil {
-			err = m.tolerate(err, GapState, resource.Resource+" in "+name)
-		} else {
-			err = m.keepAll(ctx, resource, objects)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	for _, wanted := range m.params {
-		if wanted.perNamespace() {
-			if err := m.copyParams(ctx, wanted, name); err != nil {
-				return err
-			}
-		}
-	}
-	if err := m.deployer.enter(ctx, name); err != nil {
-		return err
-	}
-	m.namespaces.Insert(name)
-	return nil
-}
-
-// SupplyNamespace makes up a namespace that the target lacks, or is deleting.
-func (m *Mirror) SupplyNamespace(ctx context.Context, name string) error {
-	ref := Ref{Namespaces, "", name}
-	if err := m.CopyNamespace(ctx, name); err != nil || !ref.isNameable() {
-		return err
-	}
-	if existing := m.Current(ref); existing != nil && existing.GetDeletionTimestamp() == nil {
-		return nil
-	}
-	m.written[ref.key()] = nil
-	namespace := newObject("v1", "Namespace", "", name)
-	namespace.SetLabels(map[string]string{corev1.LabelMetadataName: name})
-	return errors.Join(m.supply(ctx, Namespaces, namespace), m.supply(ctx, serviceAccounts, newObject("v1", "ServiceAccount", name, "default")))
-}
-
-// supply stores an object that is neither the target's nor the chart's.
-func (m *Mirror) supply(ctx context.Context, resource schema.GroupVersionResource, object *unstructured.Unstructured) error {
-	ref := RefTo(resource, object)
-	if m.Current(ref) != nil {
-		return nil
-	}
-	m.written[ref.key()] = object
-	return m.seed(ctx, resource, object)
-}
-
-// CopyRelease copies a release's records, from the resource that holds them.
-func (m *Mirror) CopyRelease(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) error {
-	if err := m.CopyNamespace(ctx, namespace); err != nil {
-		return err
-	}
-	records, err := m.List(ctx, target.Query{Resource: resource, Namespace: namespace, LabelSelector: record.Selector(name)})
-	if err != nil {
-		return m.tolerate(fmt.Errorf("reading the records of release %s: %w", name, err), GapRelease, name)
-	}
-	return m.keepAll(ctx, resource, records)
-}
-
 // Current is an object as the run last knew it, or nil. It must have been copied or written.
 func (m *Mirror) Current(ref Ref) *unstructured.Unstructured {
 	if object, written := m.written[ref.key()]; written {
 		return object
 	}
 	return m.copied[ref.key()]
-}
-
-// Records is the resource that holds Helm's release records.
-func Records(inConfigMaps bool) schema.GroupVersionResource {
-	if inConfigMaps {
-		return corev1.SchemeGroupVersion.WithResource("configmaps")
-	}
-	return corev1.SchemeGroupVersion.WithResource("secrets")
-}
-
-// Replace does what an administrator's "kubectl replace" does.
-func (m *Mirror) Replace(ctx context.Context, resource schema.GroupVersionResource, object *unstructured.Unstructured) error {
-	ref := RefTo(resource, object)
-	trial, err := m.submit(ctx, rest.ImpersonationConfig{}, Replace, ref, object, nil)
-	if err != nil {
-		return err
-	} else if trial.Err != nil {
-		return fmt.Errorf("the sandbox refused to replace %s: %w", ref, trial.Err)
-	}
-	m.written[ref.key()] = trial.Object
-	return nil
 }

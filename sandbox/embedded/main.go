@@ -52,8 +52,9 @@ func serve(dir string, args []string) error {
 		return fmt.Errorf("reaching the sandbox: %w", err)
 	}
 	parent := watchParent(conn)
-	ended := make(chan error, 1)
+	ended, stopped := make(chan error, 1), make(chan struct{})
 	go func() {
+		defer close(stopped)
 		if settings.Binary != "" {
 			ended <- runStock(parent, settings.Binary, args)
 		} else {
@@ -68,7 +69,7 @@ func serve(dir string, args []string) error {
 	case <-parent.alive.Done():
 		// The embedded server needs no orderly end, but a stock one must be seen to go.
 		if settings.Binary != "" {
-			<-ended
+			<-stopped
 		}
 	}
 	if parent.cleansUp {
