@@ -19,9 +19,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/chartcheck/chartcheck/internal/checks"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/testenv"
+	"github.com/chartcheck/chartcheck/internal/judge/rules"
+	"github.com/chartcheck/chartcheck/internal/support/testenv"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
 
@@ -113,7 +113,7 @@ func TestEveryRuleHasAScenario(t *testing.T) {
 			expected[string(match[1])] = true
 		}
 	}
-	for _, rule := range checks.Rules() {
+	for _, rule := range rules.Rules() {
 		if !expected[rule.Name] {
 			t.Errorf("no scenario in %s expects a finding of %s", scripts, rule.Name)
 		}

@@ -14,7 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/chartcheck/chartcheck/internal/apipath"
+	"github.com/chartcheck/chartcheck/internal/kube/apipath"
 )
 
 // refusals keeps the server's last refusal of a request for each object, because Helm 3 turns

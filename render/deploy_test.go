@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/chartcheck/chartcheck/internal/testenv"
+	"github.com/chartcheck/chartcheck/internal/support/testenv"
 	"github.com/chartcheck/chartcheck/render"
 	"github.com/chartcheck/chartcheck/sandbox"
 )

@@ -13,7 +13,7 @@ import (
 	"helm.sh/helm/v3/pkg/releaseutil"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/chartcheck/chartcheck/internal/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 )
 
 var hookAnnotation = regexp.MustCompile(`helm\.sh/hook(?:["']?\s*:\s*["']?([^"'\n#]*)|["'])`)

@@ -13,7 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/chartcheck/chartcheck/internal/fields"
+	"github.com/chartcheck/chartcheck/internal/kube/fields"
 )
 
 // File is a file's name and content.

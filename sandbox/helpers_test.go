@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/chartcheck/chartcheck/internal/testenv"
+	"github.com/chartcheck/chartcheck/internal/support/testenv"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
 

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
-	"github.com/chartcheck/chartcheck/internal/testenv"
+	"github.com/chartcheck/chartcheck/internal/support/testenv"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
 

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
 
-	"github.com/chartcheck/chartcheck/internal/scratch"
+	"github.com/chartcheck/chartcheck/internal/support/scratch"
 )
 
 // Options describe a sandbox. The zero value is a blank cluster on the embedded server.

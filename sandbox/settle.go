@@ -22,7 +22,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"github.com/chartcheck/chartcheck/internal/apipath"
+	"github.com/chartcheck/chartcheck/internal/kube/apipath"
 )
 
 const settleTimeout = time.Minute

@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/chartcheck/chartcheck/internal/apipath"
+	"github.com/chartcheck/chartcheck/internal/kube/apipath"
 )
 
 const (

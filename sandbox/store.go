@@ -14,7 +14,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/chartcheck/chartcheck/internal/scratch"
+	"github.com/chartcheck/chartcheck/internal/support/scratch"
 )
 
 const etcdSocket = "etcd.sock"

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/chartcheck/chartcheck/internal/command/cli"
 	"github.com/chartcheck/chartcheck/sandbox/embedded"
 )
 
@@ -23,10 +24,23 @@ func main() {
 
 	// Parsing charts makes much garbage and little that lasts.
 	debug.SetGCPercent(200)
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: os.Getenv}
+	process := cli.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Env: os.Getenv, Version: ownVersion()}
 	// Helm's libraries print to os.Stdout, which is for the report alone.
 	os.Stdout = os.Stderr
-	os.Exit(a.execute(untilSignal(), os.Args[1:]))
+	os.Exit(cli.Run(untilSignal(), process, os.Args[1:]))
+}
+
+// version is set by a release build, with -ldflags "-X main.version=...".
+var version string
+
+func ownVersion() string {
+	if version != "" {
+		return version
+	}
+	if build, found := debug.ReadBuildInfo(); found && build.Main.Version != "" {
+		return build.Main.Version
+	}
+	return "(devel)"
 }
 
 // untilSignal may end the process at any point, because its children end with it.
@@ -41,7 +55,7 @@ func untilSignal() context.Context {
 		case <-signals:
 		case <-time.After(lastResort):
 		}
-		os.Exit(statusUnchecked)
+		os.Exit(cli.StatusUnchecked)
 	}()
 	return ctx
 }

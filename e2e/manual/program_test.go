@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chartcheck/chartcheck/internal/testenv"
+	"github.com/chartcheck/chartcheck/internal/support/testenv"
 )
 
 // outsideSetting matches the variables by which a developer's machine or a CI system changes a report.

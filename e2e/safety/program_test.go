@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/testenv"
+	"github.com/chartcheck/chartcheck/internal/support/testenv"
 )
 
 // patience only keeps a hang from lasting until the test run's own timeout.

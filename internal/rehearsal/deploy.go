@@ -7,17 +7,17 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/chartcheck/chartcheck/internal/checks"
+	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/mirror"
-	"github.com/chartcheck/chartcheck/internal/observe"
-	"github.com/chartcheck/chartcheck/internal/repair"
-	"github.com/chartcheck/chartcheck/internal/target"
+	"github.com/chartcheck/chartcheck/internal/judge/rules"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/repair"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 // rehearse deploys the chart in a new mirror, after the repairs if there are any.
-func (r *rehearsal) rehearse(ctx context.Context, repairs *repair.Plan) (*observe.Evidence, error) {
+func (r *rehearsal) rehearse(ctx context.Context, repairs *repair.Plan) (*gate.Evidence, error) {
 	evidence, err := r.rehearseOnce(ctx, repairs)
 	if errors.Is(err, mirror.ErrNeedsOpenAPI) && !r.needsOpenAPI {
 		r.needsOpenAPI = true
@@ -26,7 +26,7 @@ func (r *rehearsal) rehearse(ctx context.Context, repairs *repair.Plan) (*observ
 	return evidence, err
 }
 
-func (r *rehearsal) rehearseOnce(ctx context.Context, repairs *repair.Plan) (*observe.Evidence, error) {
+func (r *rehearsal) rehearseOnce(ctx context.Context, repairs *repair.Plan) (*gate.Evidence, error) {
 	m, err := r.openMirror(ctx, r.request.Cluster, r.target)
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func (r *rehearsal) rehearseOnce(ctx context.Context, repairs *repair.Plan) (*ob
 			return r.rehearseOnce(ctx, repairs)
 		}
 	}
-	return r.deploy(ctx, m, setting, func(observer *observe.Observer) error {
+	return r.deploy(ctx, m, setting, func(observer *gate.Observer) error {
 		if err := repairs.Apply(ctx, m, observer); err != nil || !r.request.ApplyCRDs {
 			return err
 		}
@@ -59,10 +59,10 @@ func (r *rehearsal) rehearseOnce(ctx context.Context, repairs *repair.Plan) (*ob
 }
 
 // furnish gives the mirror all that Helm reads before it renders.
-func (r *rehearsal) furnish(ctx context.Context, m *mirror.Mirror) (observe.Setting, error) {
+func (r *rehearsal) furnish(ctx context.Context, m *mirror.Mirror) (gate.Setting, error) {
 	options := r.request.Options
 	r.result.Server = r.site.server()
-	setting := observe.Setting{
+	setting := gate.Setting{
 		Helm: r.request.Helm, Options: options, Chart: r.chart, ChartName: r.request.Chart.name(), Emulated: r.result.Server.Source == "emulated",
 	}
 	records := mirror.Records(options.ConfigMapDriver)
@@ -87,22 +87,22 @@ func (r *rehearsal) furnish(ctx context.Context, m *mirror.Mirror) (observe.Sett
 }
 
 // deployEarlier returns the first error of the chart to upgrade from, or "".
-func (r *rehearsal) deployEarlier(ctx context.Context, m *mirror.Mirror, setting observe.Setting) (string, error) {
+func (r *rehearsal) deployEarlier(ctx context.Context, m *mirror.Mirror, setting gate.Setting) (string, error) {
 	options := &setting.Options
 	// The old release has long been running, so its webhooks' Pods are up.
 	options.Wait, options.WaitForJobs = true, false
 	options.ReuseValues, options.ResetThenReuseValues, options.SkipCRDs = false, false, false
 	setting.Chart = r.earlier
-	evidence, err := r.deploy(ctx, m, setting, func(*observe.Observer) error { return nil })
+	evidence, err := r.deploy(ctx, m, setting, func(*gate.Observer) error { return nil })
 	if err != nil {
 		return "", err
 	}
 	if evidence.Run.Upgrade {
-		r.notes = append(r.notes, checks.NotChecked("the target has this release, so it was upgraded to %s first; --no-cluster starts from nothing", r.request.From.name()))
+		r.notes = append(r.notes, rules.NotChecked("the target has this release, so it was upgraded to %s first; --no-cluster starts from nothing", r.request.From.name()))
 	}
 	// What only its waiting would meet does not keep it from being upgraded.
 	evidence.Pods, evidence.Claims, evidence.Unwatchable = nil, nil, nil
-	for _, draft := range checks.Run(evidence) {
+	for _, draft := range rules.Run(evidence) {
 		if draft.Severity == finding.Error {
 			return draft.Message, nil
 		}
@@ -110,10 +110,10 @@ func (r *rehearsal) deployEarlier(ctx context.Context, m *mirror.Mirror, setting
 	return "", nil
 }
 
-func (r *rehearsal) deploy(ctx context.Context, m *mirror.Mirror, setting observe.Setting, first func(*observe.Observer) error) (*observe.Evidence, error) {
+func (r *rehearsal) deploy(ctx context.Context, m *mirror.Mirror, setting gate.Setting, first func(*gate.Observer) error) (*gate.Evidence, error) {
 	r.env.Progress("running Helm " + r.sdk.Version())
 	count := counter{limits: r.request.Limits}
-	observer, err := observe.New(m, setting, func(objects []*render.Object) error {
+	observer, err := gate.New(m, setting, func(objects []*render.Object) error {
 		for _, object := range objects {
 			r.redactor.AddSecret(object.Stated)
 		}

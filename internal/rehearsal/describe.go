@@ -6,15 +6,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/chartcheck/chartcheck/internal/checks"
-	"github.com/chartcheck/chartcheck/internal/fields"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/observe"
+	"github.com/chartcheck/chartcheck/internal/judge/rules"
+	"github.com/chartcheck/chartcheck/internal/kube/fields"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 // describe says what the deploy did, apart from its faults.
-func (r *rehearsal) describe(evidence *observe.Evidence) {
+func (r *rehearsal) describe(evidence *gate.Evidence) {
 	r.result.Action = "install"
 	if evidence.Run.Upgrade {
 		r.result.Action = "upgrade"
@@ -23,12 +23,12 @@ func (r *rehearsal) describe(evidence *observe.Evidence) {
 	var diff strings.Builder
 	for _, step := range evidence.Steps {
 		if step.Phase != render.PhaseStored && step.Phase != render.PhaseRecord && step.Phase != render.PhaseNamespace && step.Verb != render.VerbDelete {
-			objects.Insert(checks.Identify(step.Stated))
+			objects.Insert(rules.Identify(step.Stated))
 		}
 		if !step.Succeeded() || step.Phase != render.PhaseManifest && step.Phase != render.PhaseStored && step.Phase != render.PhaseCRDs {
 			continue
 		}
-		switch name := checks.Identify(step.Stated); {
+		switch name := rules.Identify(step.Stated); {
 		case step.Before == nil && step.Stored == nil:
 			continue
 		case step.Before == nil:

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/target"
-	"github.com/chartcheck/chartcheck/internal/testenv"
+	"github.com/chartcheck/chartcheck/internal/support/testenv"
 	"github.com/chartcheck/chartcheck/render"
 )
 

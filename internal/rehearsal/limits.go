@@ -3,8 +3,8 @@ package rehearsal
 import (
 	"fmt"
 
-	"github.com/chartcheck/chartcheck/internal/checks"
-	"github.com/chartcheck/chartcheck/internal/fields"
+	"github.com/chartcheck/chartcheck/internal/judge/rules"
+	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -43,7 +43,7 @@ func (c *counter) admit(objects []*render.Object) error {
 		case limits.RenderedBytes > 0 && c.bytes > limits.RenderedBytes:
 			return fmt.Errorf("the chart renders more than %d bytes; --max-rendered-size raises the limit", limits.RenderedBytes)
 		case limits.Nesting > 0 && fields.Depth(object.Stated.Object) > limits.Nesting:
-			return fmt.Errorf("%s is nested more than %d deep; --max-nesting raises the limit", checks.Identify(object.Stated), limits.Nesting)
+			return fmt.Errorf("%s is nested more than %d deep; --max-nesting raises the limit", rules.Identify(object.Stated), limits.Nesting)
 		}
 	}
 	return nil

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/chartcheck/chartcheck/internal/checks"
-	"github.com/chartcheck/chartcheck/internal/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/locate"
+	"github.com/chartcheck/chartcheck/internal/judge/rules"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/locate"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -17,7 +17,7 @@ import (
 const mostLocated = 2000
 
 // place gives each draft its file and line.
-func (r *rehearsal) place(ctx context.Context, chart *render.Chart, run *render.Run, drafts []checks.Draft) []finding.Finding {
+func (r *rehearsal) place(ctx context.Context, chart *render.Chart, run *render.Run, drafts []rules.Draft) []finding.Finding {
 	findings := make([]finding.Finding, len(drafts))
 	if len(drafts) == 0 {
 		return findings
@@ -76,7 +76,7 @@ func relative(name string) string {
 	return filepath.ToSlash(filepath.Clean(name))
 }
 
-func pathInDocument(draft checks.Draft) fieldpath.Path {
+func pathInDocument(draft rules.Draft) fieldpath.Path {
 	if draft.At.Item < 0 {
 		return draft.Path
 	}
@@ -90,7 +90,7 @@ func documentOf(run *render.Run, object *render.Object) locate.Document {
 			return document
 		}
 		if step.Verb != render.VerbDelete && step.Phase == object.Phase && step.Template == object.Template && object.Item < 0 &&
-			checks.Identify(step.Stated) == checks.Identify(object.Stated) {
+			rules.Identify(step.Stated) == rules.Identify(object.Stated) {
 			document.Occurrence++
 		}
 	}

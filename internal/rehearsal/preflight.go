@@ -10,12 +10,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/chartcheck/chartcheck/internal/checks"
-	"github.com/chartcheck/chartcheck/internal/crd"
+	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/mirror"
-	"github.com/chartcheck/chartcheck/internal/record"
-	"github.com/chartcheck/chartcheck/internal/target"
+	"github.com/chartcheck/chartcheck/internal/judge/rules"
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
+	"github.com/chartcheck/chartcheck/internal/kube/record"
 )
 
 // Preflight returns a result for each release as it would fare on another minor, and a last one
@@ -64,7 +64,7 @@ func (s *Session) preflight(ctx context.Context, request PreflightRequest, clust
 		if namespace, err := m.Get(ctx, mirror.Ref{Resource: mirror.Namespaces, Name: cluster.Namespace}); err == nil && namespace == nil {
 			return nil, fmt.Errorf("the cluster has no namespace %q; -A checks them all", cluster.Namespace)
 		}
-		cluster.Findings = append(cluster.Findings, checks.NotChecked("namespace %s has no release; -A checks all namespaces", cluster.Namespace).Finding)
+		cluster.Findings = append(cluster.Findings, rules.NotChecked("namespace %s has no release; -A checks all namespaces", cluster.Namespace).Finding)
 	}
 	for _, release := range releases {
 		result := *cluster
@@ -84,7 +84,7 @@ func currentReleases(ctx context.Context, m *mirror.Mirror, namespace string) (r
 		err := m.Visit(ctx, query, func(object *unstructured.Unstructured) error {
 			release, err := record.Decode(object)
 			if err != nil {
-				return fmt.Errorf("reading %s: %w", checks.Identify(object), err)
+				return fmt.Errorf("reading %s: %w", rules.Identify(object), err)
 			}
 			keep := newest
 			if release.Status == "deployed" {
@@ -127,7 +127,7 @@ func checkRelease(m *mirror.Mirror, release *record.Release, result *finding.Res
 		}
 		resource, _, _ := m.Facts().ResourceFor(kind.GroupKind())
 		_, servedToday := m.Facts().Serves(kind.GroupVersion().WithResource(resource.Resource))
-		result.Findings = append(result.Findings, checks.Stranded(release, document.Object, m.Sandbox.Minor(), replacement, servedToday))
+		result.Findings = append(result.Findings, rules.Stranded(release, document.Object, m.Sandbox.Minor(), replacement, servedToday))
 	}
 }
 
@@ -138,12 +138,12 @@ func checkLeftovers(ctx context.Context, m *mirror.Mirror, cluster *finding.Resu
 			return fmt.Errorf("reading CRD %s: %w", object.GetName(), err)
 		}
 		if cluster.Objects++; len(crd.Leftovers(definition)) > 0 {
-			cluster.Findings = append(cluster.Findings, checks.Leftovers(object, crd.Leftovers(definition)))
+			cluster.Findings = append(cluster.Findings, rules.Leftovers(object, crd.Leftovers(definition)))
 		}
 		return nil
 	})
 	if errors.Is(err, target.ErrUnreadable) {
-		cluster.Findings, err = append(cluster.Findings, checks.NotChecked("the cluster's CRDs were not checked: the user may not list them").Finding), nil
+		cluster.Findings, err = append(cluster.Findings, rules.NotChecked("the cluster's CRDs were not checked: the user may not list them").Finding), nil
 	}
 	return err
 }

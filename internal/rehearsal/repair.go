@@ -4,14 +4,14 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/chartcheck/chartcheck/internal/checks"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/observe"
-	"github.com/chartcheck/chartcheck/internal/repair"
+	"github.com/chartcheck/chartcheck/internal/judge/rules"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/repair"
 )
 
 // repair writes the repairs that the evidence calls for, once they have been tried in the sandbox.
-func (r *rehearsal) repair(ctx context.Context, evidence *observe.Evidence) (*finding.Repairs, error) {
+func (r *rehearsal) repair(ctx context.Context, evidence *gate.Evidence) (*finding.Repairs, error) {
 	plan, err := repair.For(evidence)
 	if err != nil || plan.IsEmpty() {
 		return nil, err
@@ -22,7 +22,7 @@ func (r *rehearsal) repair(ctx context.Context, evidence *observe.Evidence) (*fi
 		return nil, fmt.Errorf("trying the repairs: %w", err)
 	}
 	repairs := &finding.Repairs{Passes: true}
-	for _, draft := range checks.Run(again) {
+	for _, draft := range rules.Run(again) {
 		if draft.Severity != finding.Note {
 			repairs.Remaining = append(repairs.Remaining, draft.Message)
 		}

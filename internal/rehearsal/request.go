@@ -2,7 +2,7 @@
 package rehearsal
 
 import (
-	"github.com/chartcheck/chartcheck/internal/target"
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/render"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/chartcheck/chartcheck/internal/checks"
+	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/mirror"
+	"github.com/chartcheck/chartcheck/internal/judge/rules"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -29,7 +29,7 @@ type rehearsal struct {
 	chart, earlier *render.Chart
 	assumed        []mirror.Manifest
 	// notes are on what the rehearsal itself left out.
-	notes []checks.Draft
+	notes []rules.Draft
 }
 
 // Run rehearses one deploy. The result has no verdict yet; its Error says that none can be given.
@@ -52,7 +52,7 @@ func (s *Session) runOnce(ctx context.Context, request Request) finding.Result {
 	}
 	r := &rehearsal{Session: s, request: request, result: &result}
 	if request.NotChecked != "" {
-		r.notes = append(r.notes, checks.NotChecked("%s", request.NotChecked))
+		r.notes = append(r.notes, rules.NotChecked("%s", request.NotChecked))
 	}
 	if err := r.run(ctx); err != nil {
 		result.Error, result.Findings = s.cause(ctx, err).Error(), []finding.Finding{}
@@ -88,7 +88,7 @@ func (r *rehearsal) run(ctx context.Context) (err error) {
 	r.result.Helm = r.sdk.Version()
 	var refused *render.LoadError
 	if err := r.prepare(ctx); errors.As(err, &refused) {
-		r.result.Findings = r.place(ctx, refused.Chart, &render.Run{}, []checks.Draft{checks.LoadFailure(refused)})
+		r.result.Findings = r.place(ctx, refused.Chart, &render.Run{}, []rules.Draft{rules.LoadFailure(refused)})
 		return nil
 	} else if err != nil {
 		return err
@@ -98,7 +98,7 @@ func (r *rehearsal) run(ctx context.Context) (err error) {
 		return err
 	}
 	r.describe(evidence)
-	r.result.Findings = r.place(ctx, r.chart, evidence.Run, append(checks.Run(evidence), r.notes...))
+	r.result.Findings = r.place(ctx, r.chart, evidence.Run, append(rules.Run(evidence), r.notes...))
 	if r.request.FixDir != "" {
 		r.result.Repairs, err = r.repair(ctx, evidence)
 	}
@@ -180,6 +180,6 @@ func (r *rehearsal) earlierFailed(fault string) error {
 	if !r.request.FromMayFail {
 		return fmt.Errorf("%s; --from-values gives it other values", text)
 	}
-	r.earlier, r.notes = nil, append(r.notes, checks.NotChecked("%s", text))
+	r.earlier, r.notes = nil, append(r.notes, rules.NotChecked("%s", text))
 	return nil
 }

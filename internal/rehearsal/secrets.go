@@ -5,8 +5,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/chartcheck/chartcheck/internal/fieldpath"
-	"github.com/chartcheck/chartcheck/internal/record"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/record"
 	"github.com/chartcheck/chartcheck/render"
 )
 

@@ -11,10 +11,10 @@ import (
 	admissionv1beta1 "k8s.io/api/admissionregistration/v1beta1"
 	"k8s.io/apimachinery/pkg/version"
 
+	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
+	"github.com/chartcheck/chartcheck/internal/cluster/serverstore"
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/mirror"
-	"github.com/chartcheck/chartcheck/internal/serverstore"
-	"github.com/chartcheck/chartcheck/internal/target"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
 

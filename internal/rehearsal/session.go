@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/klog/v2"
 
-	"github.com/chartcheck/chartcheck/internal/redact"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/redact"
 	"github.com/chartcheck/chartcheck/render"
 )
 

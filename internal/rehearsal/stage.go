@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/chartcheck/chartcheck/internal/mirror"
-	"github.com/chartcheck/chartcheck/internal/target"
+	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/render"
 	"github.com/chartcheck/chartcheck/sandbox"
 )

@@ -7,8 +7,8 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/chartcheck/chartcheck/internal/mirror"
-	"github.com/chartcheck/chartcheck/internal/target"
+	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
 )
 
 // targetLife is how long a session goes on using what it has read of a live cluster.

@@ -1,0 +1,117 @@
+package mirror
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
+	"github.com/chartcheck/chartcheck/sandbox"
+)
+
+// Manifest is an object and the file that it came from.
+type Manifest struct {
+	File   string
+	Object *unstructured.Unstructured
+}
+
+// Assume makes the cluster seem to have these objects, in place of any with their names. They
+// are stored as they are. Those that need a namespace and name none get this one.
+func (m *Mirror) Assume(ctx context.Context, manifests []Manifest, namespace string) error {
+	var refs []Ref
+	for _, wantCRDs := range []bool{true, false} {
+		for _, manifest := range manifests {
+			if isCRD := manifest.Object.GroupVersionKind().GroupKind() == apiextensionsv1.Kind("CustomResourceDefinition"); isCRD != wantCRDs {
+				continue
+			}
+			ref, err := m.assume(manifest.Object, namespace)
+			if err != nil {
+				return fmt.Errorf("%s: %s %s: %w", manifest.File, manifest.Object.GetKind(), manifest.Object.GetName(), err)
+			}
+			if !wantCRDs {
+				refs = append(refs, ref)
+			}
+		}
+	}
+	if err := m.Copy(ctx, refs, nil); err != nil {
+		return err
+	}
+	for _, ref := range refs {
+		var err error
+		if ref.Namespace != "" {
+			err = m.SupplyNamespace(ctx, ref.Namespace)
+		} else if isPolicy(ref.Resource.GroupResource()) {
+			err = m.adoptPolicy(ctx, m.assumed[ref.key()])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Mirror) assume(object *unstructured.Unstructured, namespace string) (_ Ref, err error) {
+	entry, served := m.Catalog.Find(object.GroupVersionKind())
+	if !served {
+		return Ref{}, fmt.Errorf("the cluster does not serve this kind in %s", object.GetAPIVersion())
+	}
+	if entry.Resource == CRDs {
+		object, err = m.assumeCRD(object)
+	} else {
+		object, err = asStored(object)
+	}
+	if err != nil {
+		return Ref{}, err
+	}
+	if !entry.Namespaced {
+		object.SetNamespace("")
+	} else if object.GetNamespace() == "" {
+		object.SetNamespace(namespace)
+	}
+	ref := RefTo(entry.Resource, object)
+	if !ref.isNameable() {
+		return Ref{}, fmt.Errorf("%q is not a name", ref.Name)
+	}
+	m.assumed[ref.key()] = sandbox.Object{Resource: entry.Resource.GroupResource(), Unstructured: object}
+	return ref, nil
+}
+
+func (m *Mirror) assumeCRD(object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	typed, err := crd.From(object)
+	if err != nil {
+		return nil, err
+	}
+	if names := typed.Spec.Names; names.Kind == "" || len(typed.Spec.Versions) == 0 || typed.Name != names.Plural+"."+typed.Spec.Group {
+		return nil, fmt.Errorf("a CRD needs a kind, a version, and the name <spec.names.plural>.<spec.group>")
+	}
+	m.Catalog.SetCRD(typed)
+	return crd.ToUnstructured(crd.Established(typed))
+}
+
+// asStored decodes a built-in kind first: one that does not decode would stall the server's caches.
+func asStored(object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	object = object.DeepCopy()
+	typed, err := scheme.Scheme.New(object.GroupVersionKind())
+	if runtime.IsNotRegisteredError(err) {
+		return object, nil
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err != nil {
+		return nil, err
+	}
+	if secret, isSecret := typed.(*corev1.Secret); isSecret && len(secret.StringData) > 0 {
+		data := map[string][]byte{}
+		maps.Copy(data, secret.Data)
+		for key, value := range secret.StringData {
+			data[key] = []byte(value)
+		}
+		secret.Data, secret.StringData = data, nil
+		object.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(secret)
+	}
+	return object, err
+}

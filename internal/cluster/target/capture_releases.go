@@ -1,0 +1,116 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/chartcheck/chartcheck/internal/kube/record"
+)
+
+// saveCustomResources takes every namespace's, since a change to a CRD reaches them all.
+func (c *capture) saveCustomResources(ctx context.Context) error {
+	var queries []Query
+	c.eachResource(func(resource schema.GroupVersionResource, _ metav1.APIResource) {
+		if c.definition(resource.GroupResource()) != nil {
+			queries = append(queries, Query{Resource: c.storedVersion(resource)})
+		}
+	})
+	return inParallel(ctx, queries, c.saveList)
+}
+
+// definition returns a resource's CRD, if that was saved.
+func (c *capture) definition(resource schema.GroupResource) (crd *unstructured.Unstructured) {
+	c.with(crds, func(g *gathered) { crd = g.objects[objectKey("", resource.String())] })
+	return crd
+}
+
+// storedVersion spares the target a conversion where it can.
+func (c *capture) storedVersion(resource schema.GroupVersionResource) schema.GroupVersionResource {
+	crd := c.definition(resource.GroupResource())
+	if crd == nil {
+		return resource
+	}
+	field, _, _ := unstructured.NestedFieldNoCopy(crd.Object, "spec", "versions")
+	versions, _ := field.([]any)
+	for _, item := range versions {
+		version, _ := item.(map[string]any)
+		name, _ := version["name"].(string)
+		stored := resource.GroupResource().WithVersion(name)
+		if _, served := c.facts.Serves(stored); served && version["storage"] == true {
+			return stored
+		}
+	}
+	return resource
+}
+
+func (c *capture) saveReleaseObjects(ctx context.Context) error {
+	// An object that two manifests name at different versions is read at one: the later's.
+	wanted := map[string]reference{}
+	for _, history := range c.histories() {
+		last, current := record.Current(history)
+		for _, release := range []*record.Release{current, last} {
+			for _, named := range c.namedBy(release) {
+				wanted[named.String()] = named
+			}
+		}
+	}
+	return inParallel(ctx, slices.Collect(maps.Values(wanted)), c.saveObject)
+}
+
+// histories groups the saved records by release, in a stable order.
+func (c *capture) histories() [][]*record.Release {
+	byRelease := map[string][]*record.Release{}
+	for _, resource := range []schema.GroupResource{configMaps, secrets} {
+		for _, object := range c.held(resource) {
+			labels := object.GetLabels()
+			otherRelease := c.options.Release != "" && labels["name"] != c.options.Release
+			otherNamespace := c.options.Namespace != "" && object.GetNamespace() != c.options.Namespace
+			if !isRecord(resource, labels) || otherRelease || otherNamespace {
+				continue
+			}
+			release, err := record.Decode(object)
+			if err != nil {
+				c.gap("the objects of %s %s: it is not a readable release record", object.GetKind(), keyOf(object))
+				continue
+			}
+			release.Namespace = cmp.Or(release.Namespace, object.GetNamespace())
+			key := resource.Resource + " " + objectKey(object.GetNamespace(), release.Name)
+			byRelease[key] = append(byRelease[key], release)
+		}
+	}
+	var histories [][]*record.Release
+	for _, key := range slices.Sorted(maps.Keys(byRelease)) {
+		histories = append(histories, byRelease[key])
+	}
+	return histories
+}
+
+func (c *capture) namedBy(release *record.Release) []reference {
+	if release == nil {
+		return nil
+	}
+	documents := record.Documents(release.Manifest)
+	for _, hook := range release.Hooks {
+		documents = append(documents, record.Documents(hook.Manifest)...)
+	}
+	var named []reference
+	for _, document := range documents {
+		object := document.Object
+		resource, api, served := c.closest(object.GroupVersionKind())
+		if !served || object.GetName() == "" {
+			continue
+		}
+		namespace := ""
+		if api.Namespaced {
+			namespace = cmp.Or(object.GetNamespace(), release.Namespace)
+		}
+		named = append(named, reference{c.storedVersion(resource), namespace, object.GetName()})
+	}
+	return named
+}

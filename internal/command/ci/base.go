@@ -1,0 +1,117 @@
+package ci
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/chartcheck/chartcheck/internal/command/dryrun"
+	"github.com/chartcheck/chartcheck/internal/plan/charttree"
+	"github.com/chartcheck/chartcheck/internal/rehearsal"
+	"github.com/chartcheck/chartcheck/internal/support/gitrepo"
+)
+
+// base is the commit that charts are upgraded from.
+type base struct {
+	repo   *gitrepo.Repo
+	commit string
+	copies *dryrun.Copies
+}
+
+func (b *base) name() string {
+	return dryrun.GitPrefix + b.commit[:12]
+}
+
+// oldChart is a chart as it was at the base.
+type oldChart struct {
+	base *base
+	// dir is the chart's folder today.
+	dir  string
+	copy charttree.Chart
+	// build gives the copy its dependencies, or says why there is no copy.
+	build func() error
+}
+
+// chart returns nil if there was then no chart to install in dir.
+func (b *base) chart(ctx context.Context, dir string) *oldChart {
+	copied, err := b.copies.At(ctx, b.repo, b.commit, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	var found []charttree.Chart
+	if err == nil {
+		found, err = charttree.Find([]string{copied})
+	}
+	if err != nil {
+		return &oldChart{base: b, dir: dir, build: func() error { return err }}
+	}
+	if len(found) == 0 {
+		return nil
+	}
+	return &oldChart{base: b, dir: dir, copy: found[0], build: sync.OnceValue(func() error { return b.copies.Build(ctx, copied) })}
+}
+
+// valueFiles returns the old chart's counterpart of a ci values file, or of none. It is false when
+// nothing says that the old chart could be deployed that way.
+func (o *oldChart) valueFiles(current []string) (old []string, upgradable bool) {
+	switch {
+	case o == nil:
+		return nil, false
+	case len(o.copy.ValueFiles) == 0:
+		return nil, true
+	case len(current) == 0:
+		return o.copy.ValueFiles[:1], true
+	}
+	same := filepath.Join(o.copy.Dir, "ci", filepath.Base(current[0]))
+	return []string{same}, slices.Contains(o.copy.ValueFiles, same)
+}
+
+// deployment is the old chart with the values that it had then.
+func (o *oldChart) deployment(ctx context.Context, settings *dryrun.Settings, valueFiles []string) (rehearsal.Chart, error) {
+	chart := settings.Flags.Chart
+	chart.Source.Ref, chart.Shown = o.copy.Dir, o.base.name()
+	if err := o.build(); err != nil {
+		return chart, err
+	}
+	var configured []string
+	for _, file := range settings.Config.Chart(o.dir).Values {
+		old, err := o.base.file(ctx, file)
+		if err != nil {
+			return chart, err
+		}
+		configured = append(configured, old)
+	}
+	chart.Values.Files = slices.Concat(configured, valueFiles, chart.Values.Files)
+	return chart, nil
+}
+
+// file returns a copy of the file as it was at the base, or the file itself if git did not have it.
+func (b *base) file(ctx context.Context, path string) (string, error) {
+	inRepo, found := b.locate(path)
+	if !found {
+		return path, nil
+	}
+	folder, err := b.copies.Folder()
+	if err != nil {
+		return "", err
+	}
+	err = b.repo.Export(ctx, b.commit, folder, inRepo)
+	if errors.Is(err, fs.ErrNotExist) {
+		return path, nil
+	}
+	return filepath.Join(folder, inRepo), err
+}
+
+func (b *base) locate(path string) (inRepo string, found bool) {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	if err == nil {
+		path, err = filepath.Rel(b.repo.Root, path)
+	}
+	return path, err == nil && filepath.IsLocal(path)
+}

@@ -1,0 +1,129 @@
+// Package ci checks the charts of a repository, with each of their values files on each target.
+package ci
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/command/dryrun"
+	"github.com/chartcheck/chartcheck/internal/command/worker"
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/support/gitrepo"
+)
+
+// Command is "chartcheck ci".
+type Command struct {
+	Settings *dryrun.Settings
+	// Paths are folders to search, and files whose charts to check. None means the working folder.
+	Paths []string
+	// Since keeps the charts changed since the merge base with this ref.
+	Since   string
+	Upgrade bool
+	Shard   Shard
+	Jobs    int
+
+	Copies    *dryrun.Copies
+	NewRunner func() worker.Runner
+	Progress  func(text string)
+}
+
+// DefaultJobs leaves two cores to each job, which is a Helm and a kube-apiserver.
+func DefaultJobs() int {
+	return min(max(runtime.GOMAXPROCS(0)/2, 1), 4)
+}
+
+// Run returns the results in an order that depends only on the matrix.
+func (c *Command) Run(ctx context.Context) ([]finding.Result, error) {
+	cells, err := c.plan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	results := c.execute(ctx, cells)
+	return results, context.Cause(ctx)
+}
+
+func (c *Command) plan(ctx context.Context) ([]cell, error) {
+	if c.Upgrade && c.Since == "" {
+		return nil, errors.New("--upgrade needs --since REF, which says what to upgrade from")
+	}
+	clusters, err := c.Settings.Clusters(target.Spec{Blank: true})
+	if err != nil {
+		return nil, err
+	}
+	paths := c.Paths
+	if len(paths) == 0 {
+		paths = []string{"."}
+	}
+	charts, err := findCharts(paths, c.Settings.Config)
+	if err != nil {
+		return nil, err
+	}
+	var from *base
+	if c.Since != "" {
+		mergeBase, changed, err := c.changes(ctx, paths[0])
+		if err != nil {
+			return nil, fmt.Errorf("--since %s: %w", c.Since, err)
+		}
+		if charts, err = affected(charts, changed, c.Settings.Config); err != nil {
+			return nil, err
+		}
+		if c.Upgrade {
+			from = mergeBase
+		}
+	}
+	return c.Shard.of(c.matrix(ctx, charts, clusters, from)), nil
+}
+
+func (c *Command) changes(ctx context.Context, near string) (*base, []string, error) {
+	if info, err := os.Stat(near); err == nil && !info.IsDir() {
+		near = filepath.Dir(near)
+	}
+	repo, err := gitrepo.Open(ctx, near)
+	if err != nil {
+		return nil, nil, err
+	}
+	commit, err := repo.MergeBase(ctx, c.Since)
+	if err != nil {
+		return nil, nil, err
+	}
+	changed, err := repo.Changed(ctx, commit)
+	return &base{repo: repo, commit: commit, copies: c.Copies}, changed, err
+}
+
+func (c *Command) execute(ctx context.Context, cells []cell) []finding.Result {
+	size := 0
+	for _, next := range cells {
+		size = max(size, next.position+1)
+	}
+	results := make([][]finding.Result, size)
+	work := newQueue(cells)
+	var started atomic.Int64
+	var workers sync.WaitGroup
+	for range min(c.Jobs, len(cells)) {
+		workers.Go(func() {
+			runner := c.NewRunner()
+			defer func() { _ = runner.Close() }() // The verdicts stand however it ends.
+			for next, at := work.next(nil); at != nil && ctx.Err() == nil; next, at = work.next(at) {
+				c.Progress(fmt.Sprintf("Checking %d of %d: %s", started.Add(1), len(cells), next.request.Chart.Source.Ref))
+				results[next.position] = c.check(ctx, runner, next)
+			}
+		})
+	}
+	workers.Wait()
+	return slices.Concat(results...)
+}
+
+func (c *Command) check(ctx context.Context, runner worker.Runner, next cell) []finding.Result {
+	if err := next.prepare(&next.request); err != nil {
+		return []finding.Result{worker.Unchecked(next.request, err)}
+	}
+	return c.Settings.Check(ctx, runner, next.request)
+}

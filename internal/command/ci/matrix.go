@@ -1,0 +1,105 @@
+package ci
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/chartcheck/chartcheck/internal/plan/charttree"
+	"github.com/chartcheck/chartcheck/internal/rehearsal"
+)
+
+// cell is one chart, with one values file, on one target, as an install or as an upgrade. It holds
+// every Helm major, so that their findings can be compared in any shard.
+type cell struct {
+	// position is the cell's place in the report.
+	position int
+	request  rehearsal.Request
+	// prepare completes the request. It is put off because it may download dependencies.
+	prepare func(*rehearsal.Request) error
+}
+
+// matrix lists the cells in the order of the report. The base is nil when there are no upgrades.
+func (c *Command) matrix(ctx context.Context, charts []charttree.Chart, clusters []rehearsal.Cluster, from *base) []cell {
+	var cells []cell
+	add := func(request rehearsal.Request, prepare func(*rehearsal.Request) error) {
+		cells = append(cells, cell{position: len(cells), request: request, prepare: prepare})
+	}
+	for _, chart := range charts {
+		complete := sync.OnceValues(func() (string, error) { return c.Copies.Complete(ctx, chart.Dir) })
+		install := func(request *rehearsal.Request) error {
+			dir, err := complete()
+			if err == nil && dir != chart.Dir {
+				request.Chart.Source.Ref, request.Chart.Shown = dir, chart.Dir
+			}
+			return err
+		}
+		var old *oldChart
+		if from != nil {
+			old = from.chart(ctx, chart.Dir)
+		}
+		for _, valueFiles := range variants(chart) {
+			oldFiles, upgradable := old.valueFiles(valueFiles)
+			for _, cluster := range clusters {
+				request := c.Settings.Request(chart.Dir, cluster, valueFiles...)
+				if from != nil && !upgradable {
+					request.NotChecked = "no upgrade was rehearsed: " + from.name() + " has no chart in this folder, or not this values file"
+				}
+				add(request, install)
+				if !upgradable {
+					continue
+				}
+				request.From, request.FromMayFail = &rehearsal.Chart{Shown: from.name()}, true
+				add(request, func(request *rehearsal.Request) (err error) {
+					if err := install(request); err != nil {
+						return err
+					}
+					if *request.From, err = old.deployment(ctx, c.Settings, oldFiles); err != nil {
+						return fmt.Errorf("%s at %s: %w", chart.Dir, from.name(), err)
+					}
+					return nil
+				})
+			}
+		}
+	}
+	return cells
+}
+
+// variants has one entry for each ci values file, or an empty one for a chart that has none.
+func variants(chart charttree.Chart) [][]string {
+	if len(chart.ValueFiles) == 0 {
+		return [][]string{nil}
+	}
+	return slices.Collect(slices.Chunk(chart.ValueFiles, 1))
+}
+
+// byCluster groups the cells that can share a sandbox.
+func byCluster(cells []cell) [][]cell {
+	var groups [][]cell
+	places := map[string]int{}
+	for _, c := range cells {
+		key := fmt.Sprintf("%#v", c.request.Cluster)
+		if _, known := places[key]; !known {
+			places[key] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[places[key]] = append(groups[places[key]], c)
+	}
+	return groups
+}
+
+// Shard is part Index of Count, from 1. The zero value is the whole.
+type Shard struct {
+	Index, Count int
+}
+
+// of cuts the cells into runs of nearly equal length, so that each shard boots few sandboxes.
+func (s Shard) of(cells []cell) []cell {
+	if s.Count == 0 {
+		return cells
+	}
+	cells = slices.Concat(byCluster(cells)...)
+	boundary := func(index int) int { return (len(cells)*index + s.Count - 1) / s.Count }
+	return cells[boundary(s.Index-1):boundary(s.Index)]
+}

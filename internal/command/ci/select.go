@@ -1,0 +1,94 @@
+package ci
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/plan/charttree"
+	"github.com/chartcheck/chartcheck/internal/plan/config"
+)
+
+// findCharts returns the charts in the folders among paths, and those that the files among them are part of.
+func findCharts(paths []string, c *config.Config) ([]charttree.Chart, error) {
+	var dirs, files []string
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("looking for charts: %w", err)
+		case info.IsDir():
+			dirs = append(dirs, path)
+		default:
+			files = append(files, path)
+		}
+	}
+	if len(files) > 0 {
+		owners, err := chartsOfFiles(files, c)
+		if err != nil {
+			return nil, err
+		}
+		dirs = append(dirs, owners...)
+	}
+	if len(dirs) == 0 {
+		return nil, nil
+	}
+	charts, err := charttree.Find(dirs)
+	if err == nil && len(charts) == 0 && len(files) == 0 {
+		return nil, fmt.Errorf("no chart to install in %s; name a folder that has a Chart.yaml in or below it", strings.Join(dirs, ", "))
+	}
+	return charts, err
+}
+
+// chartsOfFiles searches the working folder too, for the charts that depend on the files from elsewhere.
+func chartsOfFiles(files []string, c *config.Config) (dirs []string, err error) {
+	places := []string{"."}
+	for _, file := range files {
+		if dir := enclosingChart(file); dir != "" && !slices.Contains(places, dir) {
+			places = append(places, dir)
+		}
+	}
+	charts, err := charttree.Find(places)
+	if err != nil {
+		return nil, err
+	}
+	charts, err = affected(charts, files, c)
+	for _, chart := range charts {
+		dirs = append(dirs, chart.Dir)
+	}
+	return dirs, err
+}
+
+// enclosingChart returns the outermost chart on the file's path, since a subchart is checked as part of its parent.
+func enclosingChart(file string) (chart string) {
+	for dir := filepath.Dir(file); ; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "Chart.yaml")); err == nil {
+			chart = dir
+		}
+		if dir == filepath.Dir(dir) || filepath.Base(dir) == ".." {
+			return chart
+		}
+	}
+}
+
+// affected also counts the values files and CRDs that the configuration gives a chart.
+func affected(charts []charttree.Chart, changed []string, c *config.Config) ([]charttree.Chart, error) {
+	var kept []charttree.Chart
+	for _, chart := range charts {
+		configured := c.Chart(chart.Dir)
+		inputs := []charttree.Chart{chart}
+		for _, path := range slices.Concat(configured.Values, configured.CRDs) {
+			inputs = append(inputs, charttree.Chart{Dir: path})
+		}
+		touched, err := charttree.Affected(inputs, changed)
+		if err != nil {
+			return nil, err
+		}
+		if len(touched) > 0 {
+			kept = append(kept, chart)
+		}
+	}
+	return kept, nil
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/chartcheck/chartcheck/internal/command/ci"
+	"github.com/chartcheck/chartcheck/internal/command/dryrun"
+	"github.com/chartcheck/chartcheck/internal/command/flagvalue"
+	"github.com/chartcheck/chartcheck/internal/command/worker"
+)
+
+type ciFlags struct {
+	rehearsalFlags
+	command ci.Command
+}
+
+func (a *app) ciCommand() *cobra.Command {
+	flags := &ciFlags{command: ci.Command{Jobs: ci.DefaultJobs()}}
+	cmd := &cobra.Command{
+		Use:   "ci [PATH...]",
+		Short: "Check every chart, with each values file, on each target",
+		Long: `Find the charts in the given folders, or in the working folder, and rehearse each
+with each of its ci/*-values.yaml, on each target and Helm major in chartcheck.yaml.
+A PATH that is a file stands for the charts that are built from it. Missing
+dependencies are built from Chart.lock in a temporary copy.
+
+The target is a blank cluster unless a flag or chartcheck.yaml names one. Under
+GitHub Actions, findings also become annotations and a job summary.`,
+		Example: `  # What a pull request changed, installed and upgraded from its base
+  chartcheck ci --since origin/main --upgrade
+
+  # The second of four parallel jobs, with reports
+  chartcheck ci charts --shard 2/4 --report junit=junit.xml --report sarif=chartcheck.sarif`,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.ci(cmd, flags, args) },
+	}
+	group(cmd, "Selection", func(f *pflag.FlagSet) {
+		command := &flags.command
+		f.StringVar(&command.Since, "since", "", "only the charts changed since the merge base with this git `ref`")
+		f.BoolVar(&command.Upgrade, "upgrade", false, "with --since, also upgrade each chart from its form at the merge base")
+		f.Var(flagvalue.Shard(&command.Shard.Index, &command.Shard.Count), "shard", "do only part I of N, counting from 1")
+		f.VarP(flagvalue.Count(&command.Jobs, 1), "jobs", "j", "how many rehearsals run at once")
+	})
+	flags.add(cmd)
+	addRepositoryFlags(cmd, &flags.settings.Flags.Chart.Source)
+	flags.addLimits(cmd)
+	return cmd
+}
+
+func (a *app) ci(cmd *cobra.Command, flags *ciFlags, paths []string) error {
+	settings, command := &flags.settings, &flags.command
+	// Helm takes -n and the connection flags from a plugin's arguments, and leaves variables.
+	if a.Env.IsPlugin() {
+		if namespace, chosen := a.Env.Namespace(); chosen && settings.Flags.Options.Namespace == "" {
+			settings.Flags.Options.Namespace = namespace
+		}
+		if a.Env("HELM_KUBECONTEXT") != "" || a.Env("HELM_KUBEAPISERVER") != "" {
+			a.console.Say("Note", "ci does not use Helm's connection settings; name the context as a target in chartcheck.yaml")
+		}
+	}
+	printer, err := flags.resolve(cmd, a)
+	if err != nil {
+		return err
+	}
+	printer.Matrix = true
+
+	a.captureLogs()
+	command.Settings, command.Paths, command.Progress = settings, paths, a.console.Progress.Set
+	command.NewRunner = func() worker.Runner { return a.newWorker(flags.budget, nil) }
+	command.Copies = &dryrun.Copies{Source: settings.Flags.Chart.Source, Log: a.log()}
+	defer command.Copies.Remove()
+	results, err := command.Run(cmd.Context())
+	if err != nil {
+		return err
+	}
+	return printer.Finish(results)
+}

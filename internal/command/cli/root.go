@@ -1,0 +1,138 @@
+// Package cli defines the commands and their flags.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/chartcheck/chartcheck/internal/command/helmenv"
+	"github.com/chartcheck/chartcheck/internal/rehearsal"
+	"github.com/chartcheck/chartcheck/internal/report/output"
+)
+
+const (
+	statusFailed = 1
+	// StatusUnchecked says that chartcheck could not do its job.
+	StatusUnchecked = 2
+)
+
+// exitStatus ends the program without a message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+// Process is what a command is given by the program around it.
+type Process struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Env            helmenv.Env
+	Version        string
+}
+
+// app is what every command shares.
+type app struct {
+	Process
+
+	debug   bool
+	console *output.Console
+}
+
+// Run runs one command line, and returns its exit status.
+func Run(ctx context.Context, process Process, args []string) int {
+	a := &app{Process: process}
+	a.console = output.NewConsole(a.Stdout, a.Stderr, a.Env, false)
+	root := a.rootCommand()
+	root.SetArgs(helmenv.JoinServerSide(args))
+	err := root.ExecuteContext(ctx)
+	a.console.Progress.Clear()
+
+	var status exitStatus
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, output.ErrFailed):
+		return statusFailed
+	case errors.As(err, &status):
+		return int(status)
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case strings.HasPrefix(err.Error(), "unknown command") && !strings.Contains(err.Error(), "Did you mean"):
+		err = fmt.Errorf(`%w; "%s --help" lists the commands`, err, root.DisplayName())
+	}
+	a.console.Say("Error", err.Error())
+	return StatusUnchecked
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	// cobra gives the global flags to every command, and kube-apiserver's --version is among them.
+	pflag.CommandLine = pflag.NewFlagSet("chartcheck", pflag.ContinueOnError)
+
+	root := &cobra.Command{
+		Use:   "chartcheck",
+		Short: "Say what Helm would do on your cluster, without writing to it",
+		Long: `chartcheck runs the real Helm against a throwaway kube-apiserver that holds a copy
+of your cluster's state. Your cluster is only read.
+
+The exit status is 0 for a pass, 1 when Helm would fail (or for a warning, with
+--strict), and 2 when chartcheck could not do its job.`,
+		Example: `  chartcheck dryrun ./chart
+  chartcheck dryrun ./chart --no-cluster --watch
+  chartcheck ci --since origin/main --upgrade`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
+			a.Env.ApplySettings(cmd.Flags())
+			a.console = output.NewConsole(a.Stdout, a.Stderr, a.Env, a.debug)
+		},
+	}
+	root.SetIn(a.Stdin)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
+	root.SetUsageFunc(writeUsage)
+	root.SetFlagErrorFunc(explainFlagError)
+	if a.Env.IsPlugin() {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "helm chartcheck"}
+	}
+	root.PersistentFlags().BoolVar(&a.debug, "debug", false, "write the server's and Helm's logs to standard error")
+	root.AddCommand(a.dryrunCommand(), a.ciCommand(), a.snapshotCommand(), a.sandboxCommand(),
+		a.preflightCommand(), a.explainCommand(), a.versionCommand(), a.workerCommand())
+	return root
+}
+
+// log is where the libraries' own accounts go.
+func (a *app) log() io.Writer {
+	if a.debug {
+		return a.Stderr
+	}
+	return io.Discard
+}
+
+// newSession also takes over the libraries' global logs, so each command calls it once.
+func (a *app) newSession(progress func(string)) *rehearsal.Session {
+	environment := rehearsal.Environment{Progress: progress}
+	if a.debug {
+		environment.Debug = a.Stderr
+	}
+	session := rehearsal.NewSession(environment)
+	session.CaptureGlobalLogs()
+	return session
+}
+
+// captureLogs is for a command that uses the libraries and needs no session of its own.
+func (a *app) captureLogs() {
+	a.close(a.newSession(a.console.Progress.Set))
+}
+
+// close comes after the verdict, and cannot change it.
+func (a *app) close(closer io.Closer) {
+	if err := closer.Close(); err != nil {
+		a.console.Say("Warning", fmt.Sprintf("cleaning up: %v", err))
+	}
+}

@@ -1,0 +1,128 @@
+// Package dryrun turns flags and chartcheck.yaml into rehearsals, and their findings into verdicts.
+package dryrun
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/command/flagvalue"
+	"github.com/chartcheck/chartcheck/internal/plan/config"
+	"github.com/chartcheck/chartcheck/internal/rehearsal"
+)
+
+// Settings are what holds for every rehearsal of one command.
+type Settings struct {
+	// Flags is the request as the command line gives it. It wins over Config.
+	Flags  rehearsal.Request
+	Config *config.Config
+	// Target picks one of Config's targets by name.
+	Target string
+	// Namespace is used when neither Flags nor Config has one.
+	Namespace string
+	// Helm lists the majors to rehearse with.
+	Helm   []int
+	Strict bool
+	// Ignore lists rules.
+	Ignore []string
+}
+
+// Clusters returns the targets that the flags or the configuration name, or else the fallback.
+func (s *Settings) Clusters(fallback target.Spec) ([]rehearsal.Cluster, error) {
+	configured, err := s.configuredTargets()
+	if err != nil {
+		return nil, err
+	}
+	if len(configured) == 0 {
+		if s.flagsNameTarget() {
+			fallback = s.Flags.Cluster.Target
+		}
+		cluster, err := s.cluster(fallback, config.Target{})
+		return []rehearsal.Cluster{cluster}, err
+	}
+	var clusters []rehearsal.Cluster
+	for _, t := range configured {
+		spec := target.Spec{Blank: t.Snapshot == "" && t.Context == "", Snapshot: t.Snapshot, Connection: s.Flags.Cluster.Target.Connection}
+		spec.Connection.Context, spec.Connection.APIServer = t.Context, ""
+		cluster, err := s.cluster(spec, t)
+		if err != nil {
+			return nil, err
+		}
+		// A flag such as --kube-version can make two targets the same.
+		if !slices.ContainsFunc(clusters, func(other rehearsal.Cluster) bool { return reflect.DeepEqual(other, cluster) }) {
+			clusters = append(clusters, cluster)
+		}
+	}
+	return clusters, nil
+}
+
+func (s *Settings) configuredTargets() ([]config.Target, error) {
+	if s.Target == "" {
+		if s.flagsNameTarget() {
+			return nil, nil
+		}
+		return s.Config.Targets, nil
+	}
+	names := TargetNames(s.Config)
+	for _, t := range s.Config.Targets {
+		if t.Name == s.Target {
+			return []config.Target{t}, nil
+		}
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("--target %s needs a target of that name in %s", s.Target, cmp.Or(s.Config.Path, config.FileName))
+	}
+	return nil, fmt.Errorf("%s has no target %q; %s", s.Config.Path, s.Target,
+		flagvalue.Advice(s.Target, names, "it has "+strings.Join(names, ", ")))
+}
+
+// TargetNames lists what --target can pick.
+func TargetNames(c *config.Config) []string {
+	var names []string
+	for _, t := range c.Targets {
+		if t.Name != "" {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+// flagsNameTarget takes --kubeconfig alone as the place of the configured contexts, if there are any.
+func (s *Settings) flagsNameTarget() bool {
+	spec := s.Flags.Cluster.Target
+	hasContexts := slices.ContainsFunc(s.Config.Targets, func(t config.Target) bool { return t.Context != "" })
+	return spec.Blank || spec.Snapshot != "" || spec.Connection.Context != "" || spec.Connection.APIServer != "" ||
+		spec.Connection.Kubeconfig != "" && !hasContexts
+}
+
+func (s *Settings) cluster(spec target.Spec, t config.Target) (_ rehearsal.Cluster, err error) {
+	cluster := s.Flags.Cluster
+	if cluster.Target = spec; spec.Blank || spec.Snapshot != "" {
+		cluster.Target.Connection = target.Connection{}
+	}
+	cluster.PodSecurity = cmp.Or(cluster.PodSecurity, t.PodSecurity, s.Config.PodSecurity)
+	cluster.Rights = cmp.Or(cluster.Rights, t.Rights, s.Config.Rights)
+	if cluster.Minor == 0 && t.KubeVersion != "" {
+		if cluster.Minor, cluster.GitVersion, err = flagvalue.ParseKubeVersion(t.KubeVersion); err != nil {
+			return cluster, fmt.Errorf("%s: kubeVersion cannot be %q: %w", s.Config.Path, t.KubeVersion, err)
+		}
+	}
+	return cluster, nil
+}
+
+// Request is the rehearsal of a chart on a cluster. The valueFiles come after the configured
+// ones, and before those of the flags.
+func (s *Settings) Request(chart string, cluster rehearsal.Cluster, valueFiles ...string) rehearsal.Request {
+	configured := s.Config.Chart(chart)
+	request := s.Flags
+	request.Chart.Source.Ref = chart
+	request.Chart.Values.Files = slices.Concat(configured.Values, valueFiles, request.Chart.Values.Files)
+	request.Cluster = cluster
+	request.Cluster.CRDs = slices.Concat(configured.CRDs, cluster.CRDs)
+	request.Options.Release = cmp.Or(request.Options.Release, configured.Release)
+	request.Options.Namespace = cmp.Or(request.Options.Namespace, configured.Namespace, s.Namespace)
+	return request
+}

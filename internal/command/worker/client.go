@@ -1,0 +1,181 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"time"
+
+	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/rehearsal"
+)
+
+// patience is how long a worker has to answer a cancellation or to exit. It gives up by itself sooner.
+const patience = 2 * limits.Grace
+
+// Client is a Runner in a child process. It starts the child when needed, and again after it has
+// ended. The child lives only as long as its input is open, so it ends however this process does.
+type Client struct {
+	// Command returns a program that calls Serve on its standard input and output.
+	Command func() *exec.Cmd
+	Budget  limits.Budget
+	// Progress may be nil.
+	Progress func(text string)
+
+	child *child
+}
+
+type child struct {
+	command *exec.Cmd
+	input   io.WriteCloser
+	stderr  *crashFilter
+	// replies is closed when the process has exited.
+	replies chan reply
+}
+
+// Run gives an unchecked result when the child dies or hits a limit.
+func (c *Client) Run(ctx context.Context, request rehearsal.Request) finding.Result {
+	result, err := c.run(ctx, request)
+	if err != nil {
+		return Unchecked(request, err)
+	}
+	return result
+}
+
+func (c *Client) run(ctx context.Context, request rehearsal.Request) (_ finding.Result, err error) {
+	if c.child != nil && c.child.hasExited() {
+		c.child = nil
+	}
+	if c.child == nil {
+		if c.child, err = start(c.Command()); err != nil {
+			return finding.Result{}, fmt.Errorf("starting a process for the rehearsal: %w", err)
+		}
+	}
+	sent := c.child.send(order{Request: &request, Budget: c.Budget})
+
+	var overdue, deaf <-chan time.Time
+	if c.Budget.Time > 0 {
+		// The child keeps the time limit itself, unless it is stopped or starved.
+		overdue = time.After(c.Budget.Time + 5*patience)
+	}
+	cancelled := ctx.Done()
+	var requestSent <-chan struct{}
+	for {
+		select {
+		case r, alive := <-c.child.replies:
+			switch {
+			case !alive:
+				cause := c.child.earlyEnd()
+				c.child = nil
+				return finding.Result{}, cause
+			case r.Result != nil:
+				if r.Last {
+					c.kill()
+				} else {
+					<-sent // A late cancellation must not overtake the next request.
+				}
+				return *r.Result, nil
+			case c.Progress != nil:
+				c.Progress(r.Progress)
+			}
+		case <-cancelled:
+			cancelled, requestSent, deaf = nil, sent, time.After(patience)
+		case <-requestSent:
+			requestSent, sent = nil, c.child.send(order{})
+		case <-deaf:
+			c.kill()
+			return finding.Result{}, context.Cause(ctx)
+		case <-overdue:
+			c.kill()
+			return finding.Result{}, fmt.Errorf("the rehearsal's process gave no answer within the time limit of %s (--max-time)", c.Budget.Time)
+		}
+	}
+}
+
+// Close ends the child and waits for it.
+func (c *Client) Close() error {
+	if c.child == nil {
+		return nil
+	}
+	_ = c.child.input.Close() // It is closed already if the child has exited.
+	process := c.child.command.Process
+	killer := time.AfterFunc(patience, func() { _ = process.Kill() })
+	defer killer.Stop()
+	c.awaitExit()
+	return nil
+}
+
+func (c *Client) kill() {
+	_ = c.child.command.Process.Kill() // It may have exited by itself.
+	c.awaitExit()
+}
+
+func (c *Client) awaitExit() {
+	for range c.child.replies {
+	}
+	c.child = nil
+}
+
+func start(command *exec.Cmd) (*child, error) {
+	stderr := &crashFilter{out: command.Stderr}
+	// The child's own children may hold the pipe open for a moment after it.
+	command.Stderr, command.WaitDelay = stderr, limits.Grace
+	input, inputErr := command.StdinPipe()
+	output, outputErr := command.StdoutPipe()
+	if err := errors.Join(inputErr, outputErr); err != nil {
+		return nil, err
+	}
+	if err := command.Start(); err != nil {
+		return nil, err
+	}
+	c := &child{command: command, input: input, stderr: stderr, replies: make(chan reply)}
+	go func() {
+		defer close(c.replies)
+		for decoder := json.NewDecoder(output); ; {
+			var r reply
+			if err := decoder.Decode(&r); err != nil {
+				break
+			}
+			c.replies <- r
+		}
+		_ = input.Close()
+		_ = command.Wait() // ProcessState has the outcome.
+		stderr.flush()
+	}()
+	return c, nil
+}
+
+func (c *child) earlyEnd() error {
+	if c.stderr.outOfMemory {
+		return errors.New("the rehearsal ran out of memory; look for a template or a value that grows without end")
+	}
+	return fmt.Errorf("the rehearsal's process ended early (%s); it may have run out of memory", c.command.ProcessState)
+}
+
+// send does not block on a child that has stopped reading. A failure shows as the end of the replies.
+func (c *child) send(o order) <-chan struct{} {
+	sent := make(chan struct{})
+	go func() {
+		defer close(sent)
+		_ = json.NewEncoder(c.input).Encode(o)
+	}()
+	return sent
+}
+
+// hasExited also drops progress that came after the last result.
+func (c *child) hasExited() bool {
+	for {
+		select {
+		case _, alive := <-c.replies:
+			if !alive {
+				return true
+			}
+		default:
+			return false
+		}
+	}
+}

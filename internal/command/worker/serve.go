@@ -1,0 +1,88 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/rehearsal"
+)
+
+// order is a line of a worker's input. Any order cancels the rehearsal before it.
+type order struct {
+	Request *rehearsal.Request
+	Budget  limits.Budget
+}
+
+// reply is a line of its output. Each request gets any number of progress lines, and then one result.
+type reply struct {
+	Progress string          `json:",omitempty"`
+	Result   *finding.Result `json:",omitempty"`
+	// Last says that the worker is about to exit.
+	Last bool `json:",omitempty"`
+}
+
+type job struct {
+	order
+	ctx context.Context
+}
+
+// Serve answers a Client until its input closes, ctx ends or a limit is hit. The process must then exit.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, newRunner func(progress func(string)) Runner) error {
+	var sending sync.Mutex
+	encoder := json.NewEncoder(out)
+	send := func(r reply) error {
+		sending.Lock()
+		defer sending.Unlock()
+		return encoder.Encode(r)
+	}
+	// A client that has gone is noticed on the input.
+	runner := &Guarded{Runner: newRunner(func(text string) { _ = send(reply{Progress: text}) })}
+
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	jobs := make(chan job, 1)
+	go func() {
+		defer end()
+		readOrders(ctx, in, jobs)
+	}()
+	for runner.spent == nil {
+		select {
+		case <-ctx.Done():
+			return runner.Close()
+		case next := <-jobs:
+			runner.Budget = next.Budget
+			result := runner.Run(next.ctx, *next.Request)
+			if ctx.Err() != nil {
+				return runner.Close()
+			}
+			if err := send(reply{Result: &result, Last: runner.spent != nil}); err != nil {
+				_ = runner.Close()
+				return fmt.Errorf("sending a result: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+func readOrders(ctx context.Context, in io.Reader, jobs chan<- job) {
+	decoder := json.NewDecoder(in)
+	cancelPrevious := func() {}
+	for {
+		var next order
+		err := decoder.Decode(&next)
+		if err != nil {
+			return
+		}
+		cancelPrevious()
+		if next.Request != nil {
+			jobCtx, cancel := context.WithCancel(ctx)
+			cancelPrevious = cancel
+			jobs <- job{order: next, ctx: jobCtx}
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package worker
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/rehearsal"
+)
+
+const serveArgument = "serve-as-worker"
+
+func TestMain(m *testing.M) {
+	if len(os.Args) != 2 || os.Args[1] != serveArgument {
+		os.Exit(m.Run())
+	}
+	if err := Serve(context.Background(), os.Stdin, os.Stdout, func(progress func(string)) Runner { return &faulty{progress: progress} }); err != nil {
+		os.Exit(1)
+	}
+}
+
+// faulty commits the fault that a request's release names, or else answers with its process's number.
+type faulty struct {
+	progress func(string)
+	closed   bool
+}
+
+func (f *faulty) Run(ctx context.Context, request rehearsal.Request) finding.Result {
+	f.progress("started")
+	switch request.Options.Release {
+	case "wait":
+		<-ctx.Done()
+	case "loop":
+		time.Sleep(time.Hour)
+	case "grow":
+		for held := [][]byte{}; len(held) < 1024; time.Sleep(time.Millisecond) {
+			held = append(held, make([]byte, 1<<20))
+		}
+	case "die":
+		os.Exit(7)
+	}
+	return finding.Result{Release: strconv.Itoa(os.Getpid())}
+}
+
+func (f *faulty) Close() error {
+	f.closed = true
+	return nil
+}
+
+func requestFor(fault string) rehearsal.Request {
+	var request rehearsal.Request
+	request.Options.Release = fault
+	return request
+}
+
+func newClient(t *testing.T) *Client {
+	client := &Client{Command: func() *exec.Cmd { return exec.Command(os.Args[0], serveArgument) }}
+	t.Cleanup(func() { _ = client.Close() })
+	return client
+}
+
+func processOf(t *testing.T, client *Client) string {
+	t.Helper()
+	client.Budget, client.Progress = limits.Budget{}, nil
+	result := client.Run(t.Context(), requestFor(""))
+	if result.Error != "" {
+		t.Fatal(result.Error)
+	}
+	return result.Release
+}
+
+func TestAFaultGivesAnUncheckedResultAndANewWorker(t *testing.T) {
+	client := newClient(t)
+	for fault, test := range map[string]struct {
+		budget limits.Budget
+		want   string
+	}{
+		"loop": {limits.Budget{Time: 50 * time.Millisecond}, "time limit of 50ms; look for a template that loops, or raise --max-time"},
+		"grow": {limits.Budget{Memory: 128 << 20}, "memory limit of 128Mi"},
+		"die":  {want: "exit status 7"},
+	} {
+		before := processOf(t, client)
+		client.Budget = test.budget
+		if result := client.Run(t.Context(), requestFor(fault)); result.Verdict != finding.Unchecked || !strings.Contains(result.Error, test.want) {
+			t.Errorf("%s: got %+v, want an error with %q", fault, result, test.want)
+		}
+		if processOf(t, client) == before {
+			t.Errorf("%s: the worker was kept", fault)
+		}
+	}
+}
+
+func TestCancellingKeepsOnlyAWorkerThatStops(t *testing.T) {
+	client := newClient(t)
+	for fault, wantKept := range map[string]bool{"wait": true, "loop": false} {
+		before := processOf(t, client)
+		ctx, cancel := context.WithCancel(t.Context())
+		client.Progress = func(string) { cancel() }
+		client.Run(ctx, requestFor(fault))
+		cancel()
+		if kept := processOf(t, client) == before; kept != wantKept {
+			t.Errorf("%s: worker kept: %t", fault, kept)
+		}
+	}
+}
+
+func TestServeClosesItsRunnerWhenTheInputEndsMidRun(t *testing.T) {
+	in, orders := io.Pipe()
+	runner := &faulty{progress: func(string) { _ = orders.Close() }}
+	go func() { _, _ = io.WriteString(orders, `{"Request": {"Options": {"Release": "wait"}}}`) }()
+	if err := Serve(t.Context(), in, io.Discard, func(func(string)) Runner { return runner }); err != nil || !runner.closed {
+		t.Errorf("error %v, closed %t", err, runner.closed)
+	}
+}

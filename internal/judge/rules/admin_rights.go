@@ -1,0 +1,27 @@
+package rules
+
+import (
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/finding"
+)
+
+func adminRights() rule {
+	return rule{check: checkAdminRights, Rule: finding.Rule{
+		Name:    "admin-rights",
+		Summary: "The deploy was rehearsed with an administrator's rights.",
+		Meaning: `A user who cannot write the release record is taken for one who only reads, and leaves deploying to Flux
+or a pipeline. A snapshot has no user. So whether the real deployer has the rights was not checked.`,
+		Fix: `Pass --kube-as-user with the name of the deployer, or --rights mine. --rights admin drops this note.`,
+	}}
+}
+
+func checkAdminRights(d *deploy) []Draft {
+	switch {
+	case !d.AssumedAdmin:
+		return nil
+	case d.Mirror.Facts().Kind == target.Snapshot:
+		return []Draft{general(finding.Note, "rehearsed as an administrator, since a snapshot has no user")}
+	}
+	return []Draft{general(finding.Note, "rehearsed as an administrator, since you may not write the release record in %s", d.Options.StorageNamespace).
+		hint("--kube-as-user names the real deployer; --rights mine uses your own rights")}
+}

@@ -1,0 +1,57 @@
+package rules
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+func crdLeftovers() rule {
+	return rule{check: checkLeftovers, Rule: finding.Rule{
+		Name:    "crd-leftovers",
+		Summary: "A CRD keeps preserveUnknownFields or a non-structural schema from v1beta1.",
+		Meaning: `A CRD that was made as v1beta1 keeps spec.preserveUnknownFields: true until something clears it, and a v1
+manifest that leaves the field out does not. Nothing is pruned, kubectl explain is empty, defaults are
+refused, and the CRD cannot be copied to another cluster.`,
+		Fix: `Give it a structural schema and set the flag to false; --fix-dir writes that. Fields that the schema
+lacks are dropped from then on, so look at the existing objects first.`,
+	}}
+}
+
+// KeepsUnknownFields reports whether a CRD, which may be nil, has spec.preserveUnknownFields set.
+func KeepsUnknownFields(definition *unstructured.Unstructured) bool {
+	if definition == nil {
+		return false
+	}
+	keeps, _, _ := unstructured.NestedBool(definition.Object, "spec", "preserveUnknownFields")
+	return keeps
+}
+
+func leftoverHint(name string) string {
+	return "Once its schema is structural, clear the flag (--fix-dir writes and tries both):\n" +
+		"kubectl patch crd " + name + ` --type=merge -p '{"spec":{"preserveUnknownFields":false}}'`
+}
+
+func checkLeftovers(d *deploy) (drafts []Draft) {
+	for _, shipped := range d.CRDs {
+		if len(shipped.Leftovers) > 0 && d.Run.Err == nil && (shipped.Step == nil || shipped.Step.Err == nil) {
+			drafts = append(drafts, leftovers(shipped.Object, shipped.Leftovers, "after this deploy"))
+		}
+	}
+	return drafts
+}
+
+// Leftovers is the finding for a CRD of the cluster that no chart is being checked for.
+func Leftovers(definition *unstructured.Unstructured, kept []string) finding.Finding {
+	return leftovers(&render.Object{Stated: definition}, kept, "in the cluster").Finding
+}
+
+func leftovers(object *render.Object, kept []string, when string) Draft {
+	draft := about(finding.Warning, object, fieldpath.Keys("metadata", "name"), "%s, %s", when, strings.Join(kept, ", and "))
+	draft.Rule, draft.Field = "crd-leftovers", ""
+	return draft.hint("this is left from v1beta1: nothing is pruned, kubectl explain is empty and defaults are refused. %s", leftoverHint(object.Stated.GetName()))
+}

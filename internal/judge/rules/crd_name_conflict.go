@@ -1,0 +1,32 @@
+package rules
+
+import (
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+func crdNameConflict() rule {
+	return rule{check: checkCRDNames, Rule: finding.Rule{
+		Name:    "crd-name-conflict",
+		Summary: "A CRD is stored but never served, as another has one of its names.",
+		Meaning: `Two CRDs of one group cannot share a kind, a plural, a singular or a short name. Helm 4 waits for a
+CRD in crds/ to be served, so there this is an error.`,
+		Fix: `Rename the kind or the short name.`,
+	}}
+}
+
+func checkCRDNames(d *deploy) (drafts []Draft) {
+	for _, shipped := range d.CRDs {
+		if shipped.After == nil || shipped.After.Conflict == "" || shipped.Step == nil {
+			continue
+		}
+		severity := finding.Warning
+		if d.Helm == 4 && (shipped.Object.Phase == render.PhaseCRDs || d.Options.Wait) {
+			severity = finding.Error
+		}
+		drafts = append(drafts, about(severity, shipped.Object, fieldpath.Keys("spec", "names"),
+			"it is never served, because %s already has one of its names", shipped.After.Conflict))
+	}
+	return drafts
+}

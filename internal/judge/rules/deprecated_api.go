@@ -1,0 +1,43 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
+)
+
+func deprecatedAPI() rule {
+	return rule{eachStep: checkDeprecatedAPI, Rule: finding.Rule{
+		Name:    "deprecated-api",
+		Summary: "An object uses an API version that is deprecated.",
+		Meaning: `The deploy works today. Once the cluster stops serving the version, the stored release blocks
+every upgrade, even to a chart that no longer uses it.`,
+		Fix: `Move to the newer version, or stop rendering the object, and upgrade the release before the cluster.`,
+	}}
+}
+
+// isDeprecation tells the server's warning about a whole API from those about a field.
+func isDeprecation(step *gate.Step, warning string) bool {
+	if strings.HasPrefix(warning, step.Stated.GetAPIVersion()+" "+step.Stated.GetKind()+" is deprecated") {
+		return true
+	}
+	return step.CRD != nil && slices.ContainsFunc(step.CRD.Outline.Spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
+		return version.DeprecationWarning != nil && *version.DeprecationWarning == warning
+	})
+}
+
+func checkDeprecatedAPI(_ *deploy, step *gate.Step) (drafts []Draft) {
+	for _, warning := range step.Remarks {
+		if isDeprecation(step, warning) {
+			draft := about(finding.Warning, step.Object, fieldpath.Keys("apiVersion"), "%s", warning)
+			draft.Detail = warning
+			drafts = append(drafts, draft.hint("move off it, and upgrade the release before the cluster stops serving it"))
+		}
+	}
+	return drafts
+}

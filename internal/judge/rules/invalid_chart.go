@@ -1,0 +1,22 @@
+package rules
+
+import (
+	"github.com/chartcheck/chartcheck/internal/finding"
+)
+
+func invalidChart() rule {
+	return rule{Rule: finding.Rule{
+		Name:    "invalid-chart",
+		Summary: "Helm cannot load the chart or its values.",
+		Meaning: `Chart.yaml, a values file or the archive does not parse, or a declared subchart is missing.
+Nothing else can be checked until Helm can load the chart.`,
+		Fix: `Mend the line shown. For a missing subchart run "helm dependency build", or pass --dependency-update.`,
+	}}
+}
+
+// LoadFailure is the finding for a chart that exists and that Helm would refuse.
+func LoadFailure(err error) Draft {
+	draft := general(finding.Error, "%s", firstLine(err.Error())).detail(err)
+	draft.Rule, draft.HelmError = invalidChart().Name, err.Error()
+	return draft
+}

@@ -1,0 +1,25 @@
+package rules
+
+import "github.com/chartcheck/chartcheck/internal/finding"
+
+func missingStorageClass() rule {
+	return rule{check: checkStorageClasses, Rule: finding.Rule{
+		Name:    "missing-storage-class",
+		Summary: "A new claim names a class that the cluster has no storage for.",
+		Meaning: `There is no StorageClass of that name, and no PersistentVolume of that class. The claim is accepted and
+stays pending until one appears. With --wait Helm would time out, so then this is an error.`,
+		Fix: `Name a class that the cluster has, or leave the field out to get its default.`,
+	}}
+}
+
+func checkStorageClasses(d *deploy) (drafts []Draft) {
+	for _, claim := range d.Claims {
+		severity, outcome := finding.Note, "the claim stays pending"
+		if d.Options.Wait {
+			severity, outcome = finding.Error, "Helm would wait for the claim and time out"
+		}
+		drafts = append(drafts, about(severity, claim.Step.Object, claim.Path, "the cluster has no StorageClass or volume for class %q, so %s",
+			claim.Class, outcome).hint("kubectl get storageclass lists the classes"))
+	}
+	return drafts
+}

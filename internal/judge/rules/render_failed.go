@@ -1,0 +1,38 @@
+package rules
+
+import (
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+)
+
+func renderFailed() rule {
+	return rule{check: checkRenderFailed, Rule: finding.Rule{
+		Name:    "render-failed",
+		Summary: "Helm stops before it writes the chart's objects.",
+		Meaning: `A template fails or gives text that is not YAML, the values break values.schema.json, the
+kubeVersion does not fit, or Helm refuses the release name or the flags. No object can be checked.`,
+		Fix: `Mend the line shown. --show-manifest prints what was rendered, where Helm got that far.`,
+	}}
+}
+
+func checkRenderFailed(d *deploy) []Draft {
+	err := d.Run.Err
+	if err == nil || isReleaseStateError(err) {
+		return nil
+	}
+	text := strings.Join(strings.Fields(err.Error()), " ")
+	draft := general(finding.Error, "%s", text).detail(err)
+	draft.HelmError = err.Error()
+	switch {
+	case d.Run.Upgrade && d.Options.ReuseValues && strings.Contains(text, "nil pointer"):
+		draft = draft.hint("--reuse-values also keeps the old chart's defaults, so new ones are missing; use helm upgrade --reset-then-reuse-values")
+	case strings.Contains(text, "requires kubeVersion") && strings.Contains(d.Mirror.Facts().Version.GitVersion, "-"):
+		draft = draft.hint("a version with a vendor's suffix matches only a range that has one too, such as \">=1.25.0-0\"")
+	case strings.Contains(text, "server-side apply and force replace together"):
+		draft = draft.hint("add --server-side=false, or leave out --force-replace")
+	case strings.Contains(text, "is forbidden"):
+		draft.Rule = forbidden().Name
+	}
+	return []Draft{draft}
+}

@@ -1,0 +1,45 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+func unknownHook() rule {
+	return rule{check: checkUnknownHooks, Rule: finding.Rule{
+		Name:    "unknown-hook",
+		Summary: "An object has a hook that Helm does not know, and is never created.",
+		Meaning: `Helm drops the object and succeeds. The usual cause is the crd-install hook of Helm 2.`,
+		Fix:     `Move a CRD to crds/ and remove the annotation. Otherwise correct the name of the hook.`,
+	}}
+}
+
+func hookOf(object *render.Object) string {
+	return object.Stated.GetAnnotations()["helm.sh/hook"]
+}
+
+func checkUnknownHooks(d *deploy) (drafts []Draft) {
+	for _, object := range d.Run.Dropped {
+		kind, isCRD := definedKind(object.Stated)
+		if isCRD && d.unknownKinds.Has(kind) {
+			continue
+		}
+		draft := about(finding.Warning, object, fieldpath.Keys("metadata", "annotations", "helm.sh/hook"),
+			"Helm does not know the hook %q, and never creates this object", hookOf(object))
+		switch {
+		case isCRD && slices.ContainsFunc(d.Run.CRDs, func(other *render.Object) bool { return other.Stated.GetName() == object.Stated.GetName() }):
+			draft.Severity = finding.Note
+			draft = draft.hint("crds/ has the same CRD, so this copy can go")
+		case strings.Contains(hookOf(object), "crd-install"):
+			draft = draft.hint("crd-install ended with Helm 2; move the CRD to crds/ and remove the annotation")
+		default:
+			draft = draft.hint("the hooks are test, and pre- or post- with install, upgrade, rollback or delete")
+		}
+		drafts = append(drafts, draft)
+	}
+	return drafts
+}

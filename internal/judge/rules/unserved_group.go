@@ -1,0 +1,51 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
+)
+
+func unservedGroup() rule {
+	return rule{eachStep: checkUnservedGroups, Rule: finding.Rule{
+		Name:    "unserved-group",
+		Summary: "A role has a rule for an API group that the cluster does not serve.",
+		Meaning: `RBAC stores any rule as it is written, so this one does nothing here. That is common for the verb of a
+management platform on a downstream cluster, and for an optional integration. It may also be a slip.`,
+		Fix: `Correct the group, or grant the right on the cluster that serves it.`,
+	}}
+}
+
+func checkUnservedGroups(d *deploy, step *gate.Step) []Draft {
+	if step.Resource.Group != rbacv1.GroupName || step.Stored == nil {
+		return nil
+	}
+	var groups []string
+	var first fieldpath.Path
+	for i, granted := range typed[rbacv1.ClusterRole](step.Stated).Rules {
+		for j, group := range granted.APIGroups {
+			if group == "*" || d.Mirror.Catalog.ServesGroup(group) || slices.Contains(groups, group) || d.aggregates(group) {
+				continue
+			}
+			if groups = append(groups, group); first == nil {
+				first = fieldpath.Keys("rules").Item(i).Child("apiGroups").Item(j)
+			}
+		}
+	}
+	if len(groups) == 0 {
+		return nil
+	}
+	return []Draft{about(finding.Note, step.Object, first, "the cluster does not serve %s, so the rules for that are stored and do nothing", strings.Join(groups, ", "))}
+}
+
+func (d *deploy) aggregates(group string) bool {
+	return slices.ContainsFunc(d.written("APIService"), func(service *unstructured.Unstructured) bool {
+		return strings.HasSuffix(service.GetName(), "."+group)
+	})
+}

@@ -1,0 +1,224 @@
+// Package yamldoc says where in its text each field of a YAML document is written.
+package yamldoc
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	helmyaml "sigs.k8s.io/yaml"
+
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+)
+
+// Document is one parsed YAML document. All offsets count bytes of Text.
+type Document struct {
+	Text string
+
+	root       *yaml.Node
+	lineStarts []int
+	data       any
+	decoded    bool
+}
+
+// Parse reads the first document of text. Like Helm, it accepts duplicate keys.
+func Parse(text string) (*Document, error) {
+	var file yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &file); err != nil {
+		return nil, fmt.Errorf("parsing YAML: %w", err)
+	}
+	doc := &Document{Text: text, root: &yaml.Node{}, lineStarts: lineStarts(text)}
+	if len(file.Content) > 0 {
+		doc.root = file.Content[0]
+	}
+	return doc, nil
+}
+
+// Data returns the document as Helm decodes it, or nil if Helm cannot.
+func (d *Document) Data() any {
+	if !d.decoded {
+		d.decoded = true
+		if err := helmyaml.Unmarshal([]byte(d.Text), &d.data); err != nil {
+			d.data = nil
+		}
+	}
+	return d.data
+}
+
+// Scalar returns the text of the scalar at a path, without decoding the whole document.
+func (d *Document) Scalar(path fieldpath.Path) string {
+	found, depth := d.descend(path)
+	if depth < len(path) {
+		return ""
+	}
+	return unalias(found.value).Value
+}
+
+// Find returns the deepest entry on the path that exists, and how many steps lead to it.
+// At depth 0 the entry is the document's root.
+func (d *Document) Find(path fieldpath.Path) (Entry, int) {
+	found, depth := d.descend(path)
+	return d.entry(found), depth
+}
+
+func (d *Document) descend(path fieldpath.Path) (member, int) {
+	found := member{value: d.root}
+	for depth, step := range path {
+		next, exists := child(found.value, step, map[*yaml.Node]bool{})
+		if !exists {
+			return found, depth
+		}
+		found = next
+	}
+	return found, len(path)
+}
+
+// PathOf is the inverse of Find.
+func (d *Document) PathOf(wanted Entry) (fieldpath.Path, bool) {
+	var path fieldpath.Path
+	for node := d.root; ; {
+		all := members(node)
+		i := sort.Search(len(all), func(i int) bool { return d.start(all[i]) > wanted.Start }) - 1
+		if i < 0 {
+			return nil, false
+		}
+		if all[i].key == nil {
+			path = path.Item(i)
+		} else {
+			path = path.Child(keyName(all[i].key))
+		}
+		if d.start(all[i]) == wanted.Start && d.offset(all[i].value) == wanted.ValueStart {
+			return path, true
+		}
+		node = all[i].value
+	}
+}
+
+// ScalarsUnder returns every scalar that is written at or below a key of the parent: also those
+// of overridden duplicates, of merged maps and of the targets of aliases.
+func (d *Document) ScalarsUnder(parent fieldpath.Path, key string) []Entry {
+	found, depth := d.descend(parent)
+	if depth < len(parent) {
+		return nil
+	}
+	var entries []Entry
+	seen := map[*yaml.Node]bool{}
+	var collect func(member)
+	collect = func(m member) {
+		if m.value == nil || seen[m.value] {
+			return
+		}
+		seen[m.value] = true
+		if m.value.Kind == yaml.ScalarNode {
+			entries = append(entries, d.entry(m))
+		}
+		collect(member{value: m.value.Alias})
+		for _, inner := range members(m.value) {
+			collect(inner)
+		}
+	}
+	for _, m := range members(unalias(found.value)) {
+		if m.key != nil && (keyName(m.key) == key || m.key.Tag == "!!merge") {
+			collect(m)
+		}
+	}
+	return entries
+}
+
+// member is a key with its value, or a list item.
+type member struct {
+	key, value *yaml.Node
+	dashed     bool
+}
+
+func members(node *yaml.Node) []member {
+	var all []member
+	switch node.Kind {
+	case yaml.MappingNode:
+		for i := 0; i+1 < len(node.Content); i += 2 {
+			all = append(all, member{key: node.Content[i], value: node.Content[i+1]})
+		}
+	case yaml.SequenceNode:
+		for _, item := range node.Content {
+			all = append(all, member{value: item, dashed: node.Style&yaml.FlowStyle == 0})
+		}
+	}
+	return all
+}
+
+// child takes one step. As in Helm's decoder the last key wins, be it written out or merged in.
+func child(node *yaml.Node, step fieldpath.Step, seen map[*yaml.Node]bool) (member, bool) {
+	node = unalias(node)
+	if seen[node] {
+		return member{}, false
+	}
+	seen[node] = true
+	all := members(node)
+	if step.IsIndex {
+		if node.Kind != yaml.SequenceNode || step.Index < 0 || step.Index >= len(all) {
+			return member{}, false
+		}
+		return all[step.Index], true
+	}
+	if node.Kind != yaml.MappingNode {
+		return member{}, false
+	}
+	for _, m := range slices.Backward(all) {
+		if m.key.Tag != "!!merge" {
+			if keyName(m.key) == step.Key {
+				return m, true
+			}
+			continue
+		}
+		merged := []*yaml.Node{m.value}
+		if m.value.Kind == yaml.SequenceNode {
+			merged = m.value.Content
+		}
+		for _, source := range merged {
+			if found, exists := child(source, step, seen); exists {
+				return found, true
+			}
+		}
+	}
+	return member{}, false
+}
+
+func unalias(node *yaml.Node) *yaml.Node {
+	if node.Alias != nil {
+		return node.Alias
+	}
+	return node
+}
+
+// keyName gives a key as Helm sends it: Helm reads YAML 1.1, where an unquoted "on" is true.
+func keyName(key *yaml.Node) string {
+	key = unalias(key)
+	if key.Style != 0 {
+		return key.Value
+	}
+	switch key.Value {
+	case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "True", "TRUE":
+		return "true"
+	case "n", "N", "no", "No", "NO", "off", "Off", "OFF", "False", "FALSE":
+		return "false"
+	}
+	return key.Value
+}
+
+// lineStarts follows the YAML parser, for which more than "\n" ends a line.
+func lineStarts(text string) []int {
+	starts := []int{len(text) - len(strings.TrimPrefix(text, "\ufeff"))}
+	for i, r := range text {
+		switch r {
+		case '\r':
+			if !strings.HasPrefix(text[i:], "\r\n") {
+				starts = append(starts, i+1)
+			}
+		case '\n', '\u0085', '\u2028', '\u2029':
+			starts = append(starts, i+len(string(r)))
+		}
+	}
+	return starts
+}

@@ -1,0 +1,99 @@
+package locate
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/locate/trace"
+)
+
+const (
+	// maxRenderedAs counts runes.
+	maxRenderedAs = 60
+	contextLines  = 2
+)
+
+func (l *Locator) templatePlace(template string) finding.Place {
+	file, found := l.templateFile(template)
+	if !found {
+		return finding.Place{}
+	}
+	return l.filePlace(file)
+}
+
+func (l *Locator) filePlace(file chartFile) finding.Place {
+	return finding.Place{Source: &finding.Source{File: l.shown(file)}}
+}
+
+// sourceAt describes a location in a template. hidden says what must not be shown of its line.
+// The result is nil if the file that the user would open is not the one that Helm ran.
+func (l *Locator) sourceAt(at trace.Location, hidden func(line yamldoc.Span) []yamldoc.Span) *finding.Source {
+	file, found := l.templateFile(at.Template)
+	if !found || string(file.files[file.name]) != at.Source {
+		return nil
+	}
+	return l.openChartFile(file).source(at.Span, hidden(yamldoc.LineAt(at.Source, at.Start)))
+}
+
+// textFile is a chart file or a values file, as a report shows it.
+type textFile struct {
+	shown, text string
+	// private is set for a file that lies outside the chart.
+	private bool
+}
+
+func (l *Locator) openChartFile(file chartFile) textFile {
+	return textFile{shown: l.shown(file), text: file.text(), private: l.isOutside(file)}
+}
+
+func openValuesFile(file File) textFile {
+	return textFile{shown: file.Name, text: strings.TrimPrefix(string(file.Data), "\ufeff")}
+}
+
+// source marks as much of a span as lies on its first line.
+func (f textFile) source(span yamldoc.Span, hidden []yamldoc.Span) *finding.Source {
+	source := &finding.Source{File: f.shown, Line: yamldoc.LineNumber(f.text, span.Start)}
+	if f.private {
+		return source
+	}
+	line := yamldoc.LineAt(f.text, span.Start)
+	span = yamldoc.Span{Start: min(span.Start, line.End), End: min(span.End, line.End)}.Trim(f.text)
+	source.Excerpt = mask(f.text, line, hidden)
+	if span.Start < span.End {
+		source.Column = 1 + utf8.RuneCountInString(mask(f.text, yamldoc.Span{Start: line.Start, End: span.Start}, hidden))
+		source.EndColumn = 1 + utf8.RuneCountInString(mask(f.text, yamldoc.Span{Start: line.Start, End: span.End}, hidden))
+	}
+	return source
+}
+
+// mayShowOutput is false if the chart links to a file outside itself: any template can print that
+// file, in any encoding.
+func (l *Locator) mayShowOutput() bool { return len(l.outsideFiles()) == 0 }
+
+func (l *Locator) renderedAs(text string, span yamldoc.Span, hidden []yamldoc.Span) string {
+	if !l.mayShowOutput() {
+		return ""
+	}
+	firstLine := yamldoc.Span{Start: span.Start, End: min(span.End, max(span.Start, yamldoc.LineAt(text, span.Start).End))}
+	shown := mask(text, firstLine, hidden)
+	if runes := []rune(shown); len(runes) > maxRenderedAs {
+		return string(runes[:maxRenderedAs]) + "..."
+	}
+	return shown
+}
+
+// renderedLines returns the lines around an offset of a rendered document.
+func (l *Locator) renderedLines(text string, offset int, hidden []yamldoc.Span) []finding.RenderedLine {
+	if !l.mayShowOutput() {
+		return nil
+	}
+	lines, marked := yamldoc.Lines(text), yamldoc.LineNumber(text, offset)
+	var rendered []finding.RenderedLine
+	for number := max(1, marked-contextLines); number <= min(len(lines), marked+contextLines); number++ {
+		shown := mask(text, lines[number-1], hidden)
+		rendered = append(rendered, finding.RenderedLine{Number: number, Text: shown, Marked: number == marked})
+	}
+	return rendered
+}

@@ -1,0 +1,117 @@
+package locate
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/locate/trace"
+)
+
+var (
+	// failedError is how both majors report fail and required. Its location is the outermost call.
+	failedError = regexp.MustCompile(`execution error at \((.+?):(\d+):(\d+)\): `)
+	// templateLocation matches Go's form, Helm's form for parse errors, and a line of Helm 4's traces.
+	templateLocation = regexp.MustCompile(`(?m)(?:^|: |error at \(|started at )([^:\n()"]+/templates/[^:\n"]+):(\d+)(?::(\d+))?`)
+	callsTemplate    = regexp.MustCompile(`\b(?:include|tpl)\b`)
+	fileOnlyError    = regexp.MustCompile(`(?:parse|execution) error in \((.+?)\): `)
+)
+
+// HelmError finds the place that an error of Helm 3 or Helm 4 is about. It is zero if none is known.
+func (l *Locator) HelmError(ctx context.Context, message string) finding.Place {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	// A chart's own message can look like any other, so it is recognised first.
+	if match := failedError.FindStringSubmatch(message); match != nil {
+		return l.failurePlace(ctx, message, match)
+	}
+	if match := manifestError.FindStringSubmatch(message); match != nil {
+		return l.manifestErrorPlace(ctx, match[1], match[2])
+	}
+	for _, find := range []func(string) finding.Place{
+		l.schemaErrorPlace, l.crdErrorPlace, l.templateErrorPlace, l.valuesFileErrorPlace, l.loadErrorPlace,
+	} {
+		if place := find(message); place.Source != nil || place.Value != nil {
+			return place
+		}
+	}
+	return finding.Place{}
+}
+
+// failurePlace renders again to find the call of fail or required, which may be in a helper.
+func (l *Locator) failurePlace(ctx context.Context, message string, match []string) finding.Place {
+	outer, found := l.errorLocation(match[1:])
+	if !found {
+		return l.templatePlace(match[1])
+	}
+	stack := []trace.Location{outer}
+	if !callsTemplate.MatchString(outer.Of(outer.Source)) {
+		return l.innermostPlace(stack)
+	}
+	for _, way := range attemptsFor("") {
+		r := l.render(ctx, way)
+		if r.err == nil {
+			break
+		}
+		if call, said, found := r.program.Failure(r.err); found && strings.Contains(message, match[0]+strings.TrimSpace(said)) {
+			return l.innermostPlace(append(stack, call))
+		}
+	}
+	return l.innermostPlace(stack)
+}
+
+func (l *Locator) templateErrorPlace(message string) finding.Place {
+	var stack []trace.Location
+	for _, match := range templateLocation.FindAllStringSubmatch(message, -1) {
+		if at, found := l.errorLocation(match[1:]); found {
+			stack = append(stack, at)
+		}
+	}
+	if len(stack) > 0 {
+		return l.innermostPlace(stack)
+	}
+	if match := fileOnlyError.FindStringSubmatch(message); match != nil {
+		return l.templatePlace(match[1])
+	}
+	return finding.Place{}
+}
+
+// errorLocation reads a template's name, a line, and a column that counts bytes from 0 or is empty.
+func (l *Locator) errorLocation(parts []string) (trace.Location, bool) {
+	file, found := l.templateFile(parts[0])
+	if !found {
+		return trace.Location{}, false
+	}
+	at := trace.Location{Template: parts[0], Source: file.text()}
+	lines := yamldoc.Lines(at.Source)
+	number, _ := strconv.Atoi(parts[1])
+	if len(lines) == 0 || number < 1 || number > len(lines)+1 {
+		return trace.Location{}, false
+	}
+	// An unexpected end of the file is reported on the line after the last.
+	at.Span = lines[min(number, len(lines))-1]
+	if column, err := strconv.Atoi(parts[2]); err == nil && column < at.End-at.Start {
+		if action, found := trace.ActionAt(trace.Actions(at.Source), at.Start+column); found {
+			at.Span = yamldoc.Span{Start: max(at.Start, action.Start), End: action.End}
+		}
+	}
+	return at, true
+}
+
+// innermostPlace passes over packed dependencies if it can, since the author cannot edit those.
+func (l *Locator) innermostPlace(stack []trace.Location) finding.Place {
+	at := stack[len(stack)-1]
+	for _, caller := range slices.Backward(stack) {
+		if file, found := l.templateFile(caller.Template); found && file.archive == "" {
+			at = caller
+			break
+		}
+	}
+	return finding.Place{Source: l.sourceAt(at, func(line yamldoc.Span) []yamldoc.Span {
+		return guessHiddenSource(at.Source, line)
+	})}
+}

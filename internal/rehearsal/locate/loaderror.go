@@ -1,0 +1,138 @@
+package locate
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
+)
+
+var (
+	inSubchart        = regexp.MustCompile(`error unpacking (?:subchart )?(\S+) in \S+: `)
+	unloadableFile    = regexp.MustCompile(`cannot load (Chart\.yaml|Chart\.lock|values\.yaml|requirements\.yaml|requirements\.lock): `)
+	invalidMetadata   = regexp.MustCompile(`validation: chart\.metadata\.(\w+)`)
+	missingDependency = regexp.MustCompile(`missing in charts/ directory: ([^\s,]+)`)
+	invalidDependency = regexp.MustCompile(`(?:dependency|name or alias) "([^"]+)"`)
+)
+
+func (l *Locator) valuesFileErrorPlace(message string) finding.Place {
+	if !strings.Contains(message, "failed to parse ") {
+		return finding.Place{}
+	}
+	// The message has the name as it was typed, which may not be the one to show.
+	named := filter(l.in.ValueFiles, func(file File) bool { return strings.Contains(message, filepath.Base(file.Name)+": ") })
+	for _, file := range named {
+		if place := l.brokenFilePlace(openValuesFile(file), message); place.Source.Line > 0 || len(named) == 1 {
+			return place
+		}
+	}
+	return finding.Place{}
+}
+
+// loadErrorPlace is for faults in a chart's Chart.yaml, values.yaml and dependencies.
+func (l *Locator) loadErrorPlace(message string) finding.Place {
+	c := l.root
+	for _, match := range inSubchart.FindAllStringSubmatch(message, -1) {
+		sub := c.folders()[match[1]]
+		if sub == nil {
+			sub = &chart{folder: filepath.Join(c.folder, "charts", match[1]), archive: c.archive}
+		}
+		c = sub
+	}
+	if match := unloadableFile.FindStringSubmatch(message); match != nil {
+		return l.brokenFilePlace(l.openUnloaded(chartFile{c, match[1]}), message)
+	}
+	metadata := chartFile{c, "Chart.yaml"}
+	if match := invalidMetadata.FindStringSubmatch(message); match != nil {
+		return l.keyPlace(l.openUnloaded(metadata), fieldpath.Keys(match[1]))
+	}
+	if strings.Contains(message, "chart requires kubeVersion: ") {
+		return l.keyPlace(l.openUnloaded(metadata), fieldpath.Keys("kubeVersion"))
+	}
+	if match := missingDependency.FindStringSubmatch(message); match != nil {
+		return l.dependencyPlace(c, match[1])
+	}
+	if match := invalidDependency.FindStringSubmatch(message); match != nil && strings.Contains(message, "validation: ") {
+		return l.dependencyPlace(c, match[1])
+	}
+	return finding.Place{}
+}
+
+// openUnloaded falls back on the disk, as Helm may give no files for a chart that does not load.
+func (l *Locator) openUnloaded(file chartFile) textFile {
+	if file.exists() || l.in.Dir == "" || !filepath.IsLocal(file.path()) {
+		return l.openChartFile(file)
+	}
+	opened := textFile{shown: l.shown(file), private: !liesWithin(l.in.Dir, file.path())}
+	name := filepath.Join(l.in.Dir, file.path())
+	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+		// A file that cannot be read is named without a line.
+		data, _ := os.ReadFile(name)
+		opened.text = string(bytes.TrimPrefix(data, []byte("\ufeff")))
+	}
+	return opened
+}
+
+func (l *Locator) brokenFilePlace(file textFile, message string) finding.Place {
+	span, found := syntaxFault(file.text, message)
+	if mistyped := typeError.FindStringSubmatch(message); !found && mistyped != nil {
+		span, found = l.mistypedField(file.text, mistyped[2])
+	}
+	if !found {
+		return finding.Place{Source: &finding.Source{File: file.shown}}
+	}
+	return finding.Place{Source: file.source(span, nil)}
+}
+
+// syntaxFault finds the line of a file on which the parser gives the message's problem.
+func syntaxFault(text, message string) (yamldoc.Span, bool) {
+	for _, doc := range yamldoc.Split(text) {
+		if fault, broken := yamldoc.FindFault(doc.Of(text)); broken {
+			line := yamldoc.Span{Start: doc.Start + fault.Line.Start, End: doc.Start + fault.Line.End}
+			return line, fault.HasLine && strings.Contains(message, fault.Problem)
+		}
+	}
+	return yamldoc.Span{}, false
+}
+
+func (l *Locator) keyPlace(file textFile, path fieldpath.Path) finding.Place {
+	if doc := l.parse(file.text); doc != nil && len(path) > 0 {
+		if entry, depth := doc.Find(path); depth == len(path) {
+			return finding.Place{Source: file.source(entrySpan(entry), nil)}
+		}
+	}
+	return finding.Place{Source: &finding.Source{File: file.shown}}
+}
+
+// entrySpan is a scalar, or else the key.
+func entrySpan(entry yamldoc.Entry) yamldoc.Span {
+	if entry.Scalar && entry.ValueStart < entry.ValueEnd {
+		return yamldoc.Span{Start: entry.ValueStart, End: entry.ValueEnd}
+	}
+	return yamldoc.Span{Start: entry.Start, End: entry.KeyEnd}
+}
+
+func (l *Locator) dependencyPlace(c *chart, name string) finding.Place {
+	list := chartFile{c, "requirements.yaml"}
+	if !list.exists() {
+		list.name = "Chart.yaml"
+	}
+	file := l.openUnloaded(list)
+	var path fieldpath.Path
+	if doc := l.parse(file.text); doc != nil {
+		dependencies, _ := fieldpath.Keys("dependencies").Get(doc.Data())
+		for i := range asList(dependencies) {
+			for _, key := range []string{"name", "alias"} {
+				if candidate := fieldpath.Keys("dependencies").Item(i).Child(key); path == nil && doc.Scalar(candidate) == name {
+					path = candidate
+				}
+			}
+		}
+	}
+	return l.keyPlace(file, path)
+}

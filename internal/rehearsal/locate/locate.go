@@ -1,0 +1,187 @@
+// Package locate maps a field of a rendered object, or an error of Helm's, back to the line that the
+// chart's author must edit. Where it cannot be sure of the line, it names none.
+package locate
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/locate/trace"
+)
+
+// File is a chart file or a values file.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// Input is one chart with one set of values. For a chart that did not load, give what there is.
+type Input struct {
+	// Root is the chart as shown to the user: a folder, an archive or a remote reference.
+	Root string
+	// Dir is the chart's folder on disk, and empty for archives and remote charts.
+	Dir string
+	// Files are all that Helm loaded, named from the chart's root.
+	Files []File
+	// ValueFiles are the -f files in order, named as shown to the user.
+	ValueFiles []File
+	// Set is what the --set flags gave, merged.
+	Set map[string]any
+	// Values are the root chart's coalesced values.
+	Values map[string]any
+	// Render runs Helm's engine again with the same values, capabilities and lookups, and returns its
+	// output by template name. rewrite gives each template's source, or nil to leave the template out.
+	Render func(ctx context.Context, rewrite func(name string, source []byte) []byte) (map[string]string, error)
+}
+
+// Document is one YAML document that Helm sent on.
+type Document struct {
+	// Template is Helm's name for the file, such as "demo/charts/sub/crds/y.yaml". It may be empty
+	// or unknown after a post-renderer.
+	Template string
+	// Text has no "# Source:" line.
+	Text string
+	// Occurrence counts the earlier documents of Template with the same kind, namespace and name.
+	Occurrence int
+}
+
+// Locator answers questions about one Input. It is safe for concurrent use.
+type Locator struct {
+	in    Input
+	mutex sync.Mutex
+
+	root *chart
+	// outside holds the chart's files that are links out of its folder.
+	outside  map[string]bool
+	programs map[bool]*trace.Program
+	renders  map[attempt]*rendering
+	parsed   map[string]*yamldoc.Document
+	// helperMentions holds the file names that the chart's partials spell out.
+	helperMentions []string
+}
+
+// New does no work: most runs have nothing to locate.
+func New(in Input) *Locator {
+	return &Locator{
+		in:       in,
+		root:     newChart(in.Files),
+		programs: map[bool]*trace.Program{false: {}, true: {OpaqueIncludes: true}},
+		renders:  map[attempt]*rendering{},
+		parsed:   map[string]*yamldoc.Document{},
+	}
+}
+
+// Field finds the place of a field, and marks its value. If the path goes on past what exists, the
+// place is that of its deepest parent. An empty path stands for the object's kind line.
+func (l *Locator) Field(ctx context.Context, doc Document, path fieldpath.Path) finding.Place {
+	return l.field(ctx, doc, path, false)
+}
+
+// Key is Field for a fault in the field's name: it marks the key.
+func (l *Locator) Key(ctx context.Context, doc Document, path fieldpath.Path) finding.Place {
+	return l.field(ctx, doc, path, true)
+}
+
+// File names the file of a template, without rendering.
+func (l *Locator) File(template string) finding.Place {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return l.templatePlace(template)
+}
+
+func (l *Locator) field(ctx context.Context, doc Document, path fieldpath.Path, markKey bool) finding.Place {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	sent := l.parse(doc.Text)
+	if sent == nil {
+		return l.templatePlace(doc.Template)
+	}
+	q := newQuestion(doc, sent, path, markKey)
+	if explanation, found := l.explain(ctx, q); found {
+		if place := l.explainedPlace(q, explanation); place.Source != nil {
+			return place
+		}
+	}
+	place := l.templatePlace(doc.Template)
+	place.Rendered = l.renderedLines(doc.Text, q.entry.Start, q.secrets)
+	return place
+}
+
+// question is a field of a document that Helm sent.
+type question struct {
+	Document
+	sent *yamldoc.Document
+	// path exists in sent; missing is the rest of what was asked for.
+	path, missing fieldpath.Path
+	entry         yamldoc.Entry
+	markKey       bool
+	secrets       []yamldoc.Span
+}
+
+func newQuestion(doc Document, sent *yamldoc.Document, path fieldpath.Path, markKey bool) question {
+	entry, depth := sent.Find(path)
+	q := question{Document: doc, sent: sent, path: path[:depth], missing: path[depth:], entry: entry}
+	q.markKey, q.secrets = markKey || len(q.missing) > 0, secretSpans(sent)
+	if depth == 0 || depth == 2 && path[0].Key == "items" && path[1].IsIndex {
+		kind := q.path.Child("kind")
+		if entry, found := sent.Find(kind); found == len(kind) {
+			q.path, q.missing, q.entry, q.markKey = kind, nil, entry, false
+		}
+	}
+	return q
+}
+
+func (l *Locator) explainedPlace(q question, explanation trace.Explanation) finding.Place {
+	marked, rendered := explanation.Key, yamldoc.Span{Start: q.entry.Start, End: q.entry.KeyEnd}
+	switch {
+	case q.markKey:
+	case explanation.Value != nil:
+		marked, rendered = *explanation.Value, yamldoc.Span{Start: q.entry.ValueStart, End: q.entry.ValueEnd}
+	case explanation.Whole:
+		rendered.End = q.entry.ValueEnd
+	}
+	isItem := len(q.path) > 0 && q.path[len(q.path)-1].IsIndex
+	if isItem && marked == explanation.Key && !marked.Computed {
+		// A dash alone is too little to see.
+		marked.End = len(marked.Source)
+	}
+	source := l.sourceAt(marked.Location, func(line yamldoc.Span) []yamldoc.Span {
+		return q.hiddenSource(explanation.Key, line)
+	})
+	if source != nil && marked.Computed {
+		source.RenderedAs = l.renderedAs(q.Text, rendered, q.secrets)
+	}
+	return finding.Place{Source: source, Value: l.valueBehind(q, explanation)}
+}
+
+func (l *Locator) valueBehind(q question, explanation trace.Explanation) *finding.Value {
+	if len(explanation.ValuesPath) == 0 {
+		return nil
+	}
+	if !q.entry.Scalar && !explanation.Whole {
+		// The action may have printed only the beginning of the map or list.
+		field, _ := q.path.Get(q.sent.Data())
+		if value, _ := explanation.ValuesPath.Get(l.in.Values); !trace.Holds(value, field) {
+			return nil
+		}
+	}
+	return l.valueSetting(explanation.ValuesPath).value()
+}
+
+// parse returns nil for text that is no YAML.
+func (l *Locator) parse(text string) *yamldoc.Document {
+	doc, known := l.parsed[text]
+	if !known {
+		doc, _ = yamldoc.Parse(text)
+		l.parsed[text] = doc
+	}
+	return doc
+}
+
+func overlapsAny(spans []yamldoc.Span, span yamldoc.Span) bool {
+	return slices.ContainsFunc(spans, span.Overlaps)
+}

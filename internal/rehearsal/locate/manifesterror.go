@@ -1,0 +1,169 @@
+package locate
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/locate/trace"
+)
+
+var (
+	manifestError = regexp.MustCompile(`YAML parse error on (.+?): (.*)`)
+	typeError     = regexp.MustCompile(`cannot unmarshal (\w+) into Go (?:struct field \w*\.(\S+)|value) of type`)
+	firstContent  = regexp.MustCompile(`(?m)^[ \t]*[^#\s].*`)
+	crdError      = regexp.MustCompile(`failed to install CRD (crds/.+?): (.*)`)
+	invalidCRD    = regexp.MustCompile(`"([^"]+)" is invalid: \[?([^\s:]+)`)
+)
+
+// manifestHead is what Helm decodes of each document to sort it.
+type manifestHead struct {
+	APIVersion, Kind string
+	Metadata         *struct {
+		Name        string
+		Annotations map[string]string
+	}
+}
+
+// manifestErrorPlace finds the rendered document that gives Helm's error, and the source of its line.
+func (l *Locator) manifestErrorPlace(ctx context.Context, template, problem string) finding.Place {
+	place := l.templatePlace(template)
+	if place.Source == nil {
+		return place
+	}
+	for _, way := range attemptsFor(template) {
+		for _, doc := range l.documents(l.render(ctx, way), template) {
+			if span, found := l.faultIn(doc, problem); found {
+				return l.brokenLinePlace(doc, span, place)
+			}
+		}
+	}
+	return place
+}
+
+// faultIn returns the part of a document that is at fault, if it fails as Helm said.
+func (l *Locator) faultIn(doc traced, problem string) (yamldoc.Span, bool) {
+	text := doc.text()
+	if fault, broken := yamldoc.FindFault(text); broken {
+		return fault.Line, fault.HasLine && strings.Contains(problem, fault.Problem) && sameErrorLine(text, problem)
+	}
+	said := typeError.FindStringSubmatch(problem)
+	err := yaml.Unmarshal([]byte(text), &manifestHead{})
+	if said == nil || err == nil || !strings.Contains(err.Error(), "cannot unmarshal "+said[1]) {
+		return yamldoc.Span{}, false
+	}
+	if said[2] == "" {
+		if line := firstContent.FindStringIndex(text); line != nil {
+			return yamldoc.Span{Start: line[0], End: line[1]}.Trim(text), true
+		}
+	}
+	return l.mistypedField(text, said[2])
+}
+
+var errorLine = regexp.MustCompile(`yaml: line \d+: `)
+
+// sameErrorLine checks the line in Helm's message. Helm 4 keeps a document's last newline, and
+// Helm 3 keeps the second of two separators in a row, so each may count one more.
+func sameErrorLine(text, problem string) bool {
+	for _, variant := range []string{text, text + "\n", "---\n" + text} {
+		if _, err := yaml.YAMLToJSON([]byte(variant)); err != nil && errorLine.FindString(err.Error()) == errorLine.FindString(problem) {
+			return true
+		}
+	}
+	return false
+}
+
+// mistypedField finds the field that a Go decoder names. It does not name the keys of a map.
+func (l *Locator) mistypedField(text, field string) (yamldoc.Span, bool) {
+	doc := l.parse(text)
+	if doc == nil || field == "" {
+		return yamldoc.Span{}, false
+	}
+	path := fieldpath.Resolve(doc.Data(), field)
+	value, _ := path.Get(doc.Data())
+	if _, isMap := value.(map[string]any); isMap && path[len(path)-1].Key == "annotations" {
+		path = append(path, firstCollection(value)...)
+	}
+	entry, depth := doc.Find(path)
+	return yamldoc.Span{Start: entry.Start, End: yamldoc.LineAt(text, entry.Start).End}, depth > 0
+}
+
+func firstCollection(fields any) (found fieldpath.Path) {
+	fieldpath.Walk(fields, func(path fieldpath.Path, value any) bool {
+		switch value.(type) {
+		case map[string]any, []any:
+			if len(found) == 0 {
+				found = path
+			}
+		}
+		return len(path) == 0
+	})
+	return found
+}
+
+// brokenLinePlace always shows the rendered lines, since the fault is often in their indentation.
+func (l *Locator) brokenLinePlace(doc traced, line yamldoc.Span, place finding.Place) finding.Place {
+	secrets := guessSecretLines(doc.text())
+	place.Rendered = l.renderedLines(doc.text(), line.Start, secrets)
+	at, found := doc.output.LineSource(yamldoc.Span{Start: doc.Start + line.Start, End: doc.Start + line.End})
+	if !found {
+		return place
+	}
+	source := l.sourceAt(at.Location, func(sourceLine yamldoc.Span) []yamldoc.Span {
+		if overlapsAny(secrets, line) {
+			return literalsWithoutKey(at.Source, sourceLine)
+		}
+		return guessHiddenSource(at.Source, sourceLine)
+	})
+	if source != nil {
+		place.Source = source
+		if at.Computed {
+			source.RenderedAs = l.renderedAs(doc.text(), line, secrets)
+		}
+	}
+	return place
+}
+
+// crdErrorPlace has to search, as Helm does not say which chart the file belongs to.
+func (l *Locator) crdErrorPlace(message string) finding.Place {
+	match := crdError.FindStringSubmatch(message)
+	if match == nil {
+		return finding.Place{}
+	}
+	var named, atFault []finding.Place
+	for _, c := range l.root.withSubcharts() {
+		if file := (chartFile{c, match[1]}); file.exists() {
+			named = append(named, l.filePlace(file))
+			if span, found := l.crdFault(file.text(), match[2]); found {
+				atFault = append(atFault, finding.Place{Source: l.openChartFile(file).source(span, guessSecretLines(file.text()))})
+			}
+		}
+	}
+	for _, places := range [][]finding.Place{atFault, named} {
+		if len(places) == 1 {
+			return places[0]
+		}
+	}
+	return finding.Place{}
+}
+
+func (l *Locator) crdFault(text, problem string) (yamldoc.Span, bool) {
+	invalid := invalidCRD.FindStringSubmatch(problem)
+	if invalid == nil {
+		return syntaxFault(text, problem)
+	}
+	for _, t := range documentsOf(trace.Literal("", text)) {
+		if doc := l.parse(t.text()); doc != nil && identityOf(doc).name == invalid[1] {
+			path := fieldpath.Resolve(doc.Data(), invalid[2])
+			// The server names some fields by their place in its internal type, which the file lacks.
+			entry, depth := doc.Find(path)
+			return entrySpan(entry.Shift(t.Start)), depth > 0 && depth >= len(path)-1
+		}
+	}
+	return yamldoc.Span{}, false
+}

@@ -1,0 +1,141 @@
+package locate
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/locate/trace"
+)
+
+var (
+	definition  = regexp.MustCompile(`\{\{-?\s*(define|block)\s`)
+	fileMention = regexp.MustCompile("[\"`/]([\\w.-]+\\.(?:ya?ml|tpl|txt|json))[\"`]")
+	errNoEngine = errors.New("the chart cannot be rendered")
+)
+
+// attempt is one way to trace the chart.
+type attempt struct {
+	// only names the one template to run, beside those that it seems to need. Empty means all.
+	only           string
+	opaqueIncludes bool
+}
+
+// rendering is the outcome of an attempt.
+type rendering struct {
+	program *trace.Program
+	marked  map[string]string
+	err     error
+	outputs map[string]*trace.Output
+}
+
+// traced is one document of a traced file.
+type traced struct {
+	output *trace.Output
+	yamldoc.Span
+}
+
+func (t traced) text() string { return t.Of(t.output.Text) }
+
+// attemptsFor lists the ways to trace a template, the cheapest first.
+func attemptsFor(template string) []attempt {
+	whole := []attempt{{}, {opaqueIncludes: true}}
+	if template == "" {
+		return whole
+	}
+	return append([]attempt{{only: template}}, whole...)
+}
+
+func (l *Locator) render(ctx context.Context, a attempt) *rendering {
+	if r := l.renders[a]; r != nil {
+		return r
+	}
+	r := &rendering{program: l.programs[a.opaqueIncludes], err: errNoEngine, outputs: map[string]*trace.Output{}}
+	if l.in.Render == nil || ctx.Err() != nil {
+		return r
+	}
+	mentions := l.mentionedBy(a.only)
+	r.marked, r.err = l.in.Render(ctx, func(name string, source []byte) []byte {
+		needed := a.only == "" || name == a.only || isPartial(name) || slices.Contains(mentions, path.Base(name))
+		if !needed && !definition.Match(source) {
+			return nil
+		}
+		return r.program.Rewrite(name, source)
+	})
+	if ctx.Err() == nil {
+		l.renders[a] = r
+	}
+	return r
+}
+
+func isPartial(name string) bool { return strings.HasPrefix(path.Base(name), "_") }
+
+// mentionedBy returns the files that a template may include by name, as for a checksum.
+func (l *Locator) mentionedBy(template string) []string {
+	file, found := l.templateFile(template)
+	if !found {
+		return nil
+	}
+	if l.helperMentions == nil {
+		l.helperMentions = []string{}
+		for _, c := range l.root.withSubcharts() {
+			for name, data := range c.files {
+				if isPartial(name) {
+					l.helperMentions = append(l.helperMentions, mentionsIn(string(data))...)
+				}
+			}
+		}
+	}
+	return append(mentionsIn(file.text()), l.helperMentions...)
+}
+
+func mentionsIn(source string) []string {
+	var names []string
+	for _, action := range trace.Actions(source) {
+		for _, match := range fileMention.FindAllStringSubmatch(action.Of(source), -1) {
+			names = append(names, match[1])
+		}
+	}
+	return names
+}
+
+// output returns nil if the template could not be traced.
+func (l *Locator) output(r *rendering, template string) *trace.Output {
+	out, known := r.outputs[template]
+	if marked, rendered := r.marked[template]; rendered && !known {
+		subcharts, _ := splitTemplateName(template)
+		out, _ = r.program.Read(marked, l.in.Values, subcharts)
+		r.outputs[template] = out
+	}
+	return out
+}
+
+// documents returns those of one template, or of all if none is named.
+func (l *Locator) documents(r *rendering, template string) []traced {
+	if template != "" {
+		return documentsOf(l.output(r, template))
+	}
+	var all []traced
+	for _, name := range slices.Sorted(maps.Keys(r.marked)) {
+		if path.Base(name) != "NOTES.txt" {
+			all = append(all, documentsOf(l.output(r, name))...)
+		}
+	}
+	return all
+}
+
+func documentsOf(out *trace.Output) []traced {
+	if out == nil {
+		return nil
+	}
+	var documents []traced
+	for _, span := range yamldoc.Split(out.Text) {
+		documents = append(documents, traced{out, span.Trim(out.Text)})
+	}
+	return documents
+}

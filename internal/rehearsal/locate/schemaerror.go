@@ -1,0 +1,113 @@
+package locate
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
+)
+
+const schemaErrorHeading = "values don't meet the specifications of the schema(s) in the following chart(s):"
+
+var (
+	schemaChart     = regexp.MustCompile(`^(\S+):$`)
+	schemaViolation = regexp.MustCompile(`^\s*- at '(.*?)': (.*)`)
+	extraProperty   = regexp.MustCompile(`^additional properties '(.*?)'`)
+	// violationGroup heads the violations that are listed below it.
+	violationGroup = regexp.MustCompile(`^(?:validation|'?allOf'?) failed$`)
+)
+
+// schemaErrorPlace points at the setting that the first violation is about.
+func (l *Locator) schemaErrorPlace(message string) finding.Place {
+	_, list, found := strings.Cut(message, schemaErrorHeading)
+	if !found {
+		return finding.Place{}
+	}
+	var charts []fieldpath.Path
+	for line := range strings.SplitSeq(list, "\n") {
+		if match := schemaChart.FindStringSubmatch(line); match != nil {
+			charts = l.chartsCalled(match[1])
+		}
+		match := schemaViolation.FindStringSubmatch(line)
+		if match == nil || violationGroup.MatchString(match[2]) {
+			continue
+		}
+		if len(charts) != 1 {
+			break
+		}
+		return l.violationPlace(charts[0], match[1], match[2])
+	}
+	return finding.Place{}
+}
+
+func (l *Locator) violationPlace(subchart fieldpath.Path, pointer, problem string) finding.Place {
+	path := l.followPointer(subchart, pointer)
+	extra := extraProperty.FindStringSubmatch(problem)
+	if extra != nil {
+		path = path.Child(extra[1])
+	}
+	if len(path) == 0 {
+		if defaults := (chartFile{l.root, "values.yaml"}); defaults.exists() {
+			return l.filePlace(defaults)
+		}
+		return finding.Place{}
+	}
+	s := l.valueSetting(path)
+	place := finding.Place{Value: s.value()}
+	if s != nil && s.file != nil {
+		span := entrySpan(s.entry)
+		if extra != nil || span.Start > yamldoc.LineAt(s.file.text, s.entry.Start).End {
+			span = yamldoc.Span{Start: s.entry.Start, End: s.entry.KeyEnd}
+		}
+		place.Source = s.file.source(span, nil)
+	}
+	return place
+}
+
+// followPointer reads a JSON pointer, in which a number is an index unless the values have it as a key.
+func (l *Locator) followPointer(path fieldpath.Path, pointer string) fieldpath.Path {
+	unescape := strings.NewReplacer("~1", "/", "~0", "~")
+	for _, token := range strings.Split(pointer, "/")[1:] {
+		_, isKey := path.Child(token).Get(l.in.Values)
+		if index, err := strconv.Atoi(token); err == nil && !isKey {
+			path = path.Item(index)
+		} else {
+			path = path.Child(unescape.Replace(token))
+		}
+	}
+	return path
+}
+
+// chartsCalled returns the way to the values of each chart that Helm's messages call by the name.
+func (l *Locator) chartsCalled(name string) []fieldpath.Path {
+	var found []fieldpath.Path
+	var visit func(c *chart, called string, path fieldpath.Path)
+	visit = func(c *chart, called string, path fieldpath.Path) {
+		if called == name {
+			found = append(found, path)
+		}
+		for _, subName := range c.subchartNames() {
+			if sub := c.subchart(subName); sub != nil {
+				visit(sub, subName, path.Child(subName))
+			}
+		}
+	}
+	visit(l.root, l.root.meta().Name, nil)
+	return found
+}
+
+func (c *chart) subchartNames() []string {
+	var names []string
+	for _, d := range c.meta().Dependencies {
+		names = append(names, d.Alias)
+	}
+	for _, sub := range c.folders() {
+		names = append(names, sub.meta().Name)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}

@@ -1,0 +1,76 @@
+package refusal
+
+import (
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+)
+
+var (
+	forbiddenPrefix = regexp.MustCompile(`^(?:[\w./-]+(?: "[^"]*")? is )?forbidden: `)
+	policyDenial    = regexp.MustCompile(`^(?:\w+AdmissionPolicy|policy) ['"]([^'"]+)['"].*? denied request`)
+	quotaDenial     = regexp.MustCompile(`^(?:(?:exceeded|failed) quota: ([^\s,:]+)|insufficient quota)`)
+	limitDenial     = regexp.MustCompile(`(?:imum \S+ usage|max limit to request ratio) per (?:Container|Pod|PersistentVolumeClaim)`)
+	userDenial      = regexp.MustCompile(`^User ".*" cannot `)
+	userGroups      = regexp.MustCompile(` \(groups=\[.*?\]\)`)
+	notReady        = regexp.MustCompile(`^(?:not yet ready to handle request|status unknown for quota|caches not synchronized)`)
+
+	missingAccount  = regexp.MustCompile(`^error looking up service account .*serviceaccounts? "([^"]*)" not found`)
+	missingPriority = regexp.MustCompile(`^no PriorityClass with name (\S+) was found`)
+	missingRuntime  = regexp.MustCompile(`RuntimeClass "([^"]*)" not found`)
+)
+
+// forbiddenReason goes by the text, because a policy chooses its own status code.
+func forbiddenReason(text string) (string, bool) {
+	prefix := forbiddenPrefix.FindString(text)
+	return text[len(prefix):], prefix != ""
+}
+
+func readForbidden(reason string, object *unstructured.Unstructured) Fault {
+	about := func(kind Kind, path fieldpath.Path, subject string) Fault {
+		fault := newFault(kind, path, reason)
+		fault.Subject = subject
+		return fault
+	}
+	if match := policyDenial.FindStringSubmatch(reason); match != nil {
+		return about(Policy, nil, match[1])
+	}
+	if match := quotaDenial.FindStringSubmatch(reason); match != nil {
+		return about(Quota, nil, match[1])
+	}
+	for _, reference := range []struct {
+		text        *regexp.Regexp
+		kind, field string
+	}{
+		{missingAccount, "ServiceAccount", "serviceAccountName"},
+		{missingPriority, "PriorityClass", "priorityClassName"},
+		{missingRuntime, "RuntimeClass", "runtimeClassName"},
+	} {
+		if match := reference.text.FindStringSubmatch(reason); match != nil {
+			reason = reference.kind + ` "` + match[1] + `" not found`
+			return about(MissingReference, existing(object, "spec", reference.field), reference.kind+" "+match[1])
+		}
+	}
+	switch {
+	case strings.HasPrefix(reason, "violates PodSecurity"):
+		return newFault(PodSecurity, nil, reason)
+	case strings.Contains(reason, "attempting to grant RBAC permissions"):
+		path := existing(object, "rules")
+		if path == nil {
+			path = existing(object, "roleRef")
+		}
+		return newFault(Escalation, path, userGroups.ReplaceAllString(reason, ""))
+	case strings.Contains(reason, "must have cluster-admin privileges to use the aggregationRule"):
+		return newFault(Escalation, existing(object, "aggregationRule"), reason)
+	case userDenial.MatchString(reason):
+		return newFault(Denied, nil, reason)
+	case limitDenial.MatchString(reason):
+		return newFault(LimitRange, nil, reason)
+	case notReady.MatchString(reason):
+		return newFault(ServerFault, nil, reason)
+	}
+	return newFault(Other, nil, reason)
+}

@@ -1,0 +1,90 @@
+package repair
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/finding"
+)
+
+// plainWord matches what a shell takes as it is.
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func quote(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// writer writes a plan's files, and keeps the first error.
+type writer struct {
+	dir, kubectl string
+	steps        []finding.Repair
+	err          error
+}
+
+// Write puts the repairs into a folder, and returns them with commands for the same cluster.
+func (p *Plan) Write(dir string, connection target.Connection) ([]finding.Repair, error) {
+	w := &writer{dir: dir, kubectl: "kubectl", err: os.MkdirAll(dir, 0o755)}
+	if connection.Kubeconfig != "" {
+		w.kubectl += " --kubeconfig " + quote(connection.Kubeconfig)
+	}
+	if connection.Context != "" {
+		w.kubectl += " --context " + quote(connection.Context)
+	}
+	if p.mended != nil {
+		// A record holds the release's Secrets and values.
+		original := w.file(p.mended.GetName()+".original.yaml", 0o600, p.original)
+		w.step(fmt.Sprintf("the release record without %s; %s is the original", strings.Join(p.removed, ", "), original),
+			"replace -f", w.file(p.mended.GetName()+".yaml", 0o600, p.mended))
+	}
+	for _, patch := range p.patches {
+		name := patch.Stated.GetName()
+		w.step("a patch that clears the v1beta1 leftovers of CRD "+name,
+			"patch crd "+quote(name)+" --type=merge --patch-file", w.file(name+".patch.yaml", 0o644, patch.Stated))
+	}
+	if len(p.crds) > 0 {
+		objects := make([]*unstructured.Unstructured, len(p.crds))
+		for i, object := range p.crds {
+			objects[i] = object.Stated
+		}
+		w.step("the CRDs of crds/ that Helm does not apply", "apply --server-side --force-conflicts -f", w.file("crds.yaml", 0o644, objects...))
+	}
+	if w.err != nil {
+		return nil, fmt.Errorf("writing the repairs to --fix-dir: %w", w.err)
+	}
+	return w.steps, nil
+}
+
+func (w *writer) step(summary, arguments, file string) {
+	w.steps = append(w.steps, finding.Repair{Summary: summary, File: file, Command: w.kubectl + " " + arguments + " " + quote(file)})
+}
+
+// file removes any earlier file first, as writing over one would keep its mode.
+func (w *writer) file(name string, mode fs.FileMode, objects ...*unstructured.Unstructured) string {
+	path := filepath.Join(w.dir, filepath.Base(name))
+	var content []byte
+	for _, object := range objects {
+		document, err := yaml.Marshal(object.Object)
+		content, w.err = slices.Concat(content, []byte("---\n"), document), cmp.Or(w.err, err)
+	}
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		w.err = cmp.Or(w.err, err)
+	}
+	if w.err == nil {
+		w.err = os.WriteFile(path, content, mode)
+	}
+	return path
+}

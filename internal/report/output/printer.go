@@ -1,0 +1,197 @@
+package output
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/report"
+	"github.com/chartcheck/chartcheck/internal/support/gitrepo"
+)
+
+// ErrFailed says that the verdict is a failure, which the report has explained.
+var ErrFailed = errors.New("the check failed")
+
+// Printer writes the results of one command.
+type Printer struct {
+	// Matrix is set for "ci". It adds the closing table, and GitHub's reports whatever the format.
+	Matrix bool
+
+	console *Console
+	format  string
+	files   []reportFile
+	color   bool
+	github  bool
+	blank   report.Report
+	// previous is the last of Update's results that was checked.
+	previous []finding.Result
+}
+
+// NewPrinter checks the options. Call it before the rehearsal.
+func NewPrinter(ctx context.Context, console *Console, options Options, version string, rules []finding.Rule) (*Printer, error) {
+	files, err := reportFiles(options.Reports)
+	if err != nil {
+		return nil, err
+	}
+	workDir, err := os.Getwd()
+	if err != nil {
+		return nil, fmt.Errorf("finding the working folder: %w", err)
+	}
+	p := &Printer{
+		console: console, format: options.Format, files: files,
+		color:  options.Color == "always" || options.Color != "never" && console.Getenv("NO_COLOR") == "" && console.isTerminal(console.Out),
+		github: !options.NoGitHub && console.Getenv("GITHUB_ACTIONS") == "true",
+		blank:  report.Report{Rules: rules, Version: version, WorkDir: workDir, Verbose: options.Verbose},
+	}
+	if p.format == "table" {
+		p.format = "text"
+	}
+	// Only the formats for CI systems need the repository, and finding it takes a run of git.
+	if p.github || len(files) > 0 || !slices.Contains([]string{"text", "json", "yaml"}, p.format) {
+		if repo, err := gitrepo.Open(ctx, workDir); err == nil {
+			p.blank.RepoRoot = repo.Root
+		} else {
+			p.blank.RepoRoot = cmp.Or(console.Getenv("GITHUB_WORKSPACE"), console.Getenv("CI_PROJECT_DIR"))
+		}
+	}
+	return p, nil
+}
+
+// Finish writes the reports. It returns the cause if a result is unchecked, else ErrFailed if one failed.
+func (p *Printer) Finish(results []finding.Result) error {
+	p.console.Progress.Clear()
+	if err := errors.Join(p.writeStdout(results), p.writeGitHub(results), p.writeFiles(results)); err != nil {
+		return err
+	}
+	return outcome(results)
+}
+
+// Update writes one round of --watch.
+func (p *Printer) Update(results []finding.Result) error {
+	p.console.Progress.Clear()
+	defer p.console.Progress.Set("Watching for changes; Ctrl-C ends")
+	if err := p.writeFiles(results); err != nil {
+		return err
+	}
+	if p.format == "json" {
+		return report.WriteJSONLine(p.console.Out, p.report(results, false))
+	}
+	var text bytes.Buffer
+	if err := report.WriteWatch(&text, p.previous, p.report(results, p.color)); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(results, isUnchecked) {
+		p.previous = results
+	}
+	_, err := fmt.Fprintln(p.console.Out, text.String())
+	return err
+}
+
+// Paths lists the report files.
+func (p *Printer) Paths() []string {
+	var paths []string
+	for _, file := range p.files {
+		paths = append(paths, file.path)
+	}
+	return paths
+}
+
+// IsStream reports whether standard output or standard error goes to the file.
+func (p *Printer) IsStream(info fs.FileInfo) bool {
+	return slices.ContainsFunc([]io.Writer{p.console.Out, p.console.Err}, func(stream io.Writer) bool {
+		file, isFile := stream.(*os.File)
+		if !isFile {
+			return false
+		}
+		own, err := file.Stat()
+		return err == nil && os.SameFile(own, info)
+	})
+}
+
+func (p *Printer) report(results []finding.Result, color bool) report.Report {
+	r := p.blank
+	r.Results, r.Color = results, color
+	return r
+}
+
+func (p *Printer) writeStdout(results []finding.Result) error {
+	out, r := p.console.Out, p.report(results, p.color)
+	if p.format != "text" {
+		return write(out, p.format, r)
+	}
+	// The message on standard error is then all that there is to say.
+	if !p.Matrix && len(results) > 0 && !slices.ContainsFunc(results, isChecked) {
+		return nil
+	}
+	if err := write(out, "text", r); err != nil || !p.Matrix || len(results) == 0 || !p.console.isTerminal(out) {
+		return err
+	}
+	if _, err := fmt.Fprintln(out); err != nil {
+		return err
+	}
+	return report.WriteTable(out, r)
+}
+
+func (p *Printer) writeGitHub(results []finding.Result) error {
+	if !p.github || !p.Matrix && p.format != "text" {
+		return nil
+	}
+	// The runner reads commands from both streams, and other formats must stay parseable.
+	annotations := p.console.Err
+	switch p.format {
+	case "text":
+		annotations = p.console.Out
+	case "github":
+		annotations = io.Discard
+	}
+	r := p.report(results, false)
+	err := write(annotations, "github", r)
+	if summary := p.console.Getenv("GITHUB_STEP_SUMMARY"); summary != "" {
+		err = errors.Join(err, writeFile(reportFile{"markdown", summary}, os.O_APPEND, r))
+	}
+	return err
+}
+
+func (p *Printer) writeFiles(results []finding.Result) error {
+	var failures []error
+	for _, file := range p.files {
+		failures = append(failures, writeFile(file, os.O_TRUNC, p.report(results, false)))
+	}
+	return errors.Join(failures...)
+}
+
+func writeFile(to reportFile, mode int, r report.Report) error {
+	file, err := os.OpenFile(to.path, os.O_WRONLY|os.O_CREATE|mode, 0o666)
+	if err == nil {
+		err = errors.Join(write(file, to.format, r), file.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("writing the %s report: %w", to.format, err)
+	}
+	return nil
+}
+
+func write(w io.Writer, format string, r report.Report) error {
+	if format != "yaml" {
+		return report.Write(w, format, r)
+	}
+	var encoded bytes.Buffer
+	if err := report.Write(&encoded, "json", r); err != nil {
+		return err
+	}
+	text, err := yaml.JSONToYAML(encoded.Bytes())
+	if err != nil {
+		return fmt.Errorf("writing the report as YAML: %w", err)
+	}
+	_, err = w.Write(text)
+	return err
+}
