@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/refusal"
 	"github.com/chartcheck/chartcheck/render"
 )
 

@@ -2,8 +2,8 @@ package rules
 
 import (
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/refusal"
 	"github.com/chartcheck/chartcheck/render"
 )
 

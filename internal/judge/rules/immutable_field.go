@@ -7,8 +7,8 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/refusal"
 )
 
 func immutableField() rule {

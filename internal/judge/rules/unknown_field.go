@@ -10,8 +10,8 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/refusal"
 	"github.com/chartcheck/chartcheck/internal/support/suggest"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/refusal"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/render"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/cluster/webhook"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/refusal"
 	"github.com/chartcheck/chartcheck/render"
 )
 

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/refusal"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/render"
 )
 

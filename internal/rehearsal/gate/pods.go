@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/refusal"
 	"github.com/chartcheck/chartcheck/render"
 )
 

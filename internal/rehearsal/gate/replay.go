@@ -14,7 +14,7 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/refusal"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/render"
 )
 

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/chartcheck/chartcheck/internal/rehearsal/refusal"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/support/testenv"
 	"github.com/chartcheck/chartcheck/sandbox"
 )

@@ -3,7 +3,7 @@ package refusal_test
 import (
 	"strings"
 
-	"github.com/chartcheck/chartcheck/internal/rehearsal/refusal"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 )
 
 const firstContainer = "spec.template.spec.containers[0]"

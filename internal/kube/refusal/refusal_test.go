@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/refusal"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 )
 
 // want describes a fault. pathEnd stands in for path where servers differ.
