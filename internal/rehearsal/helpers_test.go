@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/support/testenv"
 	"github.com/chartcheck/chartcheck/render"
 )
@@ -51,7 +51,7 @@ func (f files) withCRDs(documents ...string) files {
 }
 
 func onBlank(chart Chart, helm int) Request {
-	return Request{Chart: chart, Helm: helm, Cluster: Cluster{Target: target.Spec{Blank: true}}}
+	return Request{Chart: chart, Helm: helm, Cluster: Cluster{Target: plan.Target{Blank: true}}}
 }
 
 // countedSession knows how many sandboxes it has started.

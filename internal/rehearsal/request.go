@@ -2,7 +2,7 @@
 package rehearsal
 
 import (
-	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -43,7 +43,7 @@ type Chart struct {
 
 // Cluster is the target, and what is assumed of it.
 type Cluster struct {
-	Target target.Spec
+	Target plan.Target
 	// Minor is the version to judge with; 0 means the target's, or the embedded one.
 	Minor int
 	// GitVersion is --kube-version when it has a patch level, such as "v1.34.2-eks-1".

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/support/testenv"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
@@ -42,7 +42,7 @@ func TestRequestsDoNotGrowWithTheTargetsCRDs(t *testing.T) {
 	defer front.Close()
 
 	request := Request{Chart: templates(widget("big")).chart(t), Helm: 3}
-	request.Cluster.Target.Connection = target.Connection{Kubeconfig: testenv.Kubeconfig(t, &rest.Config{Host: front.URL})}
+	request.Cluster.Target.Connection = plan.Connection{Kubeconfig: testenv.Kubeconfig(t, &rest.Config{Host: front.URL})}
 	requestsWith := func(crds ...string) []string {
 		objects := testenv.Objects(t, crds...)
 		install(t, cluster, objects)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 // targetLife is how long a session goes on using what it has read of a live cluster.
@@ -17,14 +18,14 @@ const targetLife = 30 * time.Second
 // openTarget is a target with what has been read of it.
 type openTarget struct {
 	target.Target
-	spec target.Spec
+	spec plan.Target
 	at   time.Time
 	// file is a snapshot's, as it was when it was read.
 	file fs.FileInfo
 	base *mirror.Base
 }
 
-func (t *openTarget) isCurrent(spec target.Spec) bool {
+func (t *openTarget) isCurrent(spec plan.Target) bool {
 	if t == nil || !reflect.DeepEqual(t.spec, spec) {
 		return false
 	}
@@ -35,7 +36,7 @@ func (t *openTarget) isCurrent(spec target.Spec) bool {
 	return err == nil && t.file != nil && now.ModTime().Equal(t.file.ModTime()) && now.Size() == t.file.Size()
 }
 
-func (s *Session) openTarget(ctx context.Context, spec target.Spec) (_ *openTarget, err error) {
+func (s *Session) openTarget(ctx context.Context, spec plan.Target) (_ *openTarget, err error) {
 	if !s.opened.isCurrent(spec) {
 		s.env.Progress("reading the target")
 		opened := &openTarget{spec: spec, at: time.Now()}

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/chartcheck/chartcheck/internal/kube/record"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/support/testenv"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
@@ -73,7 +74,7 @@ func take(t *testing.T, from Target, options CaptureOptions) taken {
 	must(t, saved.Write(path))
 	content, err := os.ReadFile(path)
 	must(t, err)
-	opened, err := Open(t.Context(), Spec{Snapshot: path})
+	opened, err := Open(t.Context(), plan.Target{Snapshot: path})
 	must(t, err)
 	return taken{opened, saved, path, content}
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/support/testenv"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
@@ -103,8 +104,8 @@ func (p *proxy) count(pathPart string) int {
 	return len(slices.DeleteFunc(slices.Clone(p.requests), func(path string) bool { return !strings.Contains(path, pathPart) }))
 }
 
-func (p *proxy) spec(t *testing.T, user string) Spec {
-	return Spec{Connection: Connection{Kubeconfig: testenv.Kubeconfig(t, p.config), AsUser: user}}
+func (p *proxy) spec(t *testing.T, user string) plan.Target {
+	return plan.Target{Connection: plan.Connection{Kubeconfig: testenv.Kubeconfig(t, p.config), AsUser: user}}
 }
 
 // open connects as the user, or with "" as an administrator.

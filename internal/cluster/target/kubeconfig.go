@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/chartcheck/chartcheck/internal/plan"
+
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // the auth providers that Helm links
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -23,11 +25,11 @@ type cluster struct {
 }
 
 // loadKubeconfig returns nil if nothing at all names a cluster.
-func loadKubeconfig(connection Connection) (*cluster, error) {
+func loadKubeconfig(connection plan.Connection) (*cluster, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = connection.Kubeconfig
 	rules.MigrationRules, rules.WarnIfAllMissing = nil, false
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, connection.overrides())
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides(connection))
 	file, err := loader.RawConfig()
 	if err != nil {
 		return nil, err
@@ -55,7 +57,7 @@ func loadKubeconfig(connection Connection) (*cluster, error) {
 	return &cluster{config: config, description: description, namespace: namespace}, nil
 }
 
-func (c Connection) overrides() *clientcmd.ConfigOverrides {
+func overrides(c plan.Connection) *clientcmd.ConfigOverrides {
 	return &clientcmd.ConfigOverrides{
 		CurrentContext: c.Context,
 		AuthInfo:       clientcmdapi.AuthInfo{Token: c.Token, Impersonate: c.AsUser, ImpersonateGroups: c.AsGroups},
@@ -67,7 +69,7 @@ func (c Connection) overrides() *clientcmd.ConfigOverrides {
 }
 
 // whyEmpty is nil if no server was found because none was asked for.
-func whyEmpty(connection Connection, file *clientcmdapi.Config, contextName string, paths []string) error {
+func whyEmpty(connection plan.Connection, file *clientcmdapi.Config, contextName string, paths []string) error {
 	where := strings.Join(paths, ", ")
 	switch {
 	case contextName != "":

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 // version1 must open for as long as people may have such files. Do not regenerate it.
@@ -20,7 +22,7 @@ func version1(t testing.TB) string {
 func openText(t *testing.T, content string) (Target, error) {
 	path := filepath.Join(t.TempDir(), "prod.json")
 	must(t, os.WriteFile(path, []byte(content), 0o600))
-	return Open(t.Context(), Spec{Snapshot: path})
+	return Open(t.Context(), plan.Target{Snapshot: path})
 }
 
 func TestVersion1Opens(t *testing.T) {

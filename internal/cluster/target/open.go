@@ -9,13 +9,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 const wayOut = "use --no-cluster or --snapshot FILE to check without one"
 
 // Open returns the target that spec chooses. It is blank only if spec says so, or if there is no
 // kubeconfig at all: one that is broken, or whose cluster does not answer, is an error.
-func Open(ctx context.Context, spec Spec) (Target, error) {
+func Open(ctx context.Context, spec plan.Target) (Target, error) {
 	switch {
 	case spec.Blank && spec.Snapshot != "":
 		return nil, errors.New("--no-cluster and --snapshot name different targets; give one of them")

@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/support/testenv"
 )
 
@@ -27,14 +28,14 @@ func TestNoKubeconfigAtAllIsBlank(t *testing.T) {
 		}
 		return
 	}
-	opened, err := Open(t.Context(), Spec{})
+	opened, err := Open(t.Context(), plan.Target{})
 	must(t, err)
 	if facts := opened.Facts(); facts.Kind != Blank || facts.Namespace != "default" || opened.Rights() != nil {
 		t.Errorf("got %+v", facts)
 	}
-	_, err = Open(t.Context(), Spec{Connection: Connection{Context: "prod"}})
+	_, err = Open(t.Context(), plan.Target{Connection: plan.Connection{Context: "prod"}})
 	wantFailure(t, err, "prod")
-	_, err = Open(t.Context(), Spec{Connection: Connection{Token: "t"}})
+	_, err = Open(t.Context(), plan.Target{Connection: plan.Connection{Token: "t"}})
 	wantFailure(t, err, "no kubeconfig")
 }
 
@@ -59,8 +60,8 @@ func TestABrokenKubeconfigIsNeverBlank(t *testing.T) {
 		"not that of a Kubernetes": testenv.Kubeconfig(t, &rest.Config{Host: notKubernetes.URL}),
 	} {
 		t.Setenv("KUBECONFIG", path)
-		for _, connection := range []Connection{{}, {Kubeconfig: path}} {
-			_, err := Open(t.Context(), Spec{Connection: connection})
+		for _, connection := range []plan.Connection{{}, {Kubeconfig: path}} {
+			_, err := Open(t.Context(), plan.Target{Connection: connection})
 			wantFailure(t, err, cause, "--no-cluster", "--snapshot")
 		}
 	}

@@ -16,23 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 )
 
-// Spec chooses a target. The zero value is the current kubeconfig context, as for Helm.
-type Spec struct {
-	Blank      bool
-	Snapshot   string
-	Connection Connection
-}
-
-// Connection holds Helm's connection flags. Their environment variables are the caller's to read.
-type Connection struct {
-	Kubeconfig, Context   string
-	APIServer, Token      string
-	CAFile, TLSServerName string
-	InsecureSkipTLSVerify bool
-	AsUser                string
-	AsGroups              []string
-}
-
 // Kind tells the three sources apart, for what a report says of them.
 type Kind int
 

@@ -12,10 +12,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/command/dryrun"
 	"github.com/chartcheck/chartcheck/internal/command/worker"
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/support/gitrepo"
 )
 
@@ -54,7 +54,7 @@ func (c *Command) plan(ctx context.Context) ([]cell, error) {
 	if c.Upgrade && c.Since == "" {
 		return nil, errors.New("--upgrade needs --since REF, which says what to upgrade from")
 	}
-	clusters, err := c.Settings.Clusters(target.Spec{Blank: true})
+	clusters, err := c.Settings.Clusters(plan.Target{Blank: true})
 	if err != nil {
 		return nil, err
 	}

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/command/flagvalue"
 	"github.com/chartcheck/chartcheck/internal/command/helmenv"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/rehearsal"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
@@ -30,7 +30,7 @@ func addTargetFlags(cmd *cobra.Command, cluster *rehearsal.Cluster) {
 	addServerFlags(cmd, cluster)
 }
 
-func addSnapshotFlag(cmd *cobra.Command, spec *target.Spec) {
+func addSnapshotFlag(cmd *cobra.Command, spec *plan.Target) {
 	cmd.Flags().StringVar(&spec.Snapshot, "snapshot", "", "use the cluster that \"chartcheck snapshot\" saved in this `file`")
 }
 
@@ -51,7 +51,7 @@ func addServerFlags(cmd *cobra.Command, cluster *rehearsal.Cluster) {
 	})
 }
 
-func addConnectionFlags(cmd *cobra.Command, connection *target.Connection) {
+func addConnectionFlags(cmd *cobra.Command, connection *plan.Connection) {
 	group(cmd, "Connection, as in Helm", func(f *pflag.FlagSet) {
 		f.StringVar(&connection.Kubeconfig, "kubeconfig", "", "the kubeconfig `file`")
 		f.StringVar(&connection.Context, "kube-context", "", "the kubeconfig's `context`")
@@ -70,10 +70,10 @@ func addConnectionFlags(cmd *cobra.Command, connection *target.Connection) {
 }
 
 // inherit gives the connection and the namespace the defaults that Helm's variables hold.
-func (a *app) inherit(cmd *cobra.Command, spec *target.Spec, namespace *string) {
+func (a *app) inherit(cmd *cobra.Command, spec *plan.Target, namespace *string) {
 	a.Env.ApplyConnection(cmd.Flags())
 	if spec.Blank || spec.Snapshot != "" {
-		spec.Connection = target.Connection{}
+		spec.Connection = plan.Connection{}
 	}
 	if *namespace == "" {
 		*namespace, _ = a.Env.Namespace()

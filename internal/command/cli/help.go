@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chartcheck/chartcheck/internal/command/flagvalue"
+	"github.com/chartcheck/chartcheck/internal/support/suggest"
 )
 
 const (
@@ -95,7 +96,7 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	}
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
-	return fmt.Errorf("%w; %s", err, flagvalue.Advice("--"+unknown.GetSpecifiedName(), names, seeHelp(cmd)))
+	return fmt.Errorf("%w; %s", err, suggest.Advice("--"+unknown.GetSpecifiedName(), names, seeHelp(cmd)))
 }
 
 // argumentCount is cobra.RangeArgs with the way out.

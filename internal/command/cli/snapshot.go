@@ -8,10 +8,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {
-	var spec target.Spec
+	var spec plan.Target
 	var options target.CaptureOptions
 	cmd := &cobra.Command{
 		Use:   "snapshot FILE",
@@ -42,7 +43,7 @@ so it can be committed, and holds no Secret data unless a flag asks for it.`,
 	return cmd
 }
 
-func (a *app) snapshot(ctx context.Context, spec target.Spec, options target.CaptureOptions, file string) error {
+func (a *app) snapshot(ctx context.Context, spec plan.Target, options target.CaptureOptions, file string) error {
 	a.captureLogs()
 	a.console.Progress.Set("Reading the cluster")
 	cluster, err := target.Open(ctx, spec)

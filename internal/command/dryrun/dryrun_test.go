@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/plan/config"
 	"github.com/chartcheck/chartcheck/internal/rehearsal"
 	"github.com/chartcheck/chartcheck/render"
@@ -18,8 +18,8 @@ func TestFlagsWinOverTheConfiguredTargets(t *testing.T) {
 	configured := &config.Config{PodSecurity: "baseline", Targets: []config.Target{
 		{Name: "prod", Context: "p", PodSecurity: "restricted"}, {Name: "old", KubeVersion: "1.34"}, {KubeVersion: "v1.35.1"},
 	}}
-	blank, prod := target.Spec{Blank: true}, target.Spec{Connection: target.Connection{Context: "p"}}
-	inFile := target.Spec{Connection: target.Connection{Context: "p", Kubeconfig: "k"}}
+	blank, prod := plan.Target{Blank: true}, plan.Target{Connection: plan.Connection{Context: "p"}}
+	inFile := plan.Target{Connection: plan.Connection{Context: "p", Kubeconfig: "k"}}
 	old := rehearsal.Cluster{Target: blank, Minor: 34, PodSecurity: "baseline"}
 	newer := rehearsal.Cluster{Target: blank, Minor: 35, GitVersion: "v1.35.1", PodSecurity: "baseline"}
 	for name, test := range map[string]struct {
@@ -30,11 +30,11 @@ func TestFlagsWinOverTheConfiguredTargets(t *testing.T) {
 		"no flags": {want: []rehearsal.Cluster{{Target: prod, PodSecurity: "restricted"}, old, newer}},
 		"by name":  {target: "old", want: []rehearsal.Cluster{old}},
 		"a snapshot": {
-			flags: rehearsal.Cluster{Target: target.Spec{Snapshot: "s", Connection: prod.Connection}},
-			want:  []rehearsal.Cluster{{Target: target.Spec{Snapshot: "s"}, PodSecurity: "baseline"}},
+			flags: rehearsal.Cluster{Target: plan.Target{Snapshot: "s", Connection: prod.Connection}},
+			want:  []rehearsal.Cluster{{Target: plan.Target{Snapshot: "s"}, PodSecurity: "baseline"}},
 		},
 		"a kubeconfig": {
-			flags: rehearsal.Cluster{Target: target.Spec{Connection: target.Connection{Kubeconfig: "k"}}},
+			flags: rehearsal.Cluster{Target: plan.Target{Connection: plan.Connection{Kubeconfig: "k"}}},
 			want:  []rehearsal.Cluster{{Target: inFile, PodSecurity: "restricted"}, old, newer},
 		},
 		"a version and a level": {

@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/command/flagvalue"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/plan/config"
 	"github.com/chartcheck/chartcheck/internal/rehearsal"
+	"github.com/chartcheck/chartcheck/internal/support/suggest"
 )
 
 // Settings are what holds for every rehearsal of one command.
@@ -31,7 +32,7 @@ type Settings struct {
 }
 
 // Clusters returns the targets that the flags or the configuration name, or else the fallback.
-func (s *Settings) Clusters(fallback target.Spec) ([]rehearsal.Cluster, error) {
+func (s *Settings) Clusters(fallback plan.Target) ([]rehearsal.Cluster, error) {
 	configured, err := s.configuredTargets()
 	if err != nil {
 		return nil, err
@@ -45,7 +46,7 @@ func (s *Settings) Clusters(fallback target.Spec) ([]rehearsal.Cluster, error) {
 	}
 	var clusters []rehearsal.Cluster
 	for _, t := range configured {
-		spec := target.Spec{Blank: t.Snapshot == "" && t.Context == "", Snapshot: t.Snapshot, Connection: s.Flags.Cluster.Target.Connection}
+		spec := plan.Target{Blank: t.Snapshot == "" && t.Context == "", Snapshot: t.Snapshot, Connection: s.Flags.Cluster.Target.Connection}
 		spec.Connection.Context, spec.Connection.APIServer = t.Context, ""
 		cluster, err := s.cluster(spec, t)
 		if err != nil {
@@ -76,7 +77,7 @@ func (s *Settings) configuredTargets() ([]config.Target, error) {
 		return nil, fmt.Errorf("--target %s needs a target of that name in %s", s.Target, cmp.Or(s.Config.Path, config.FileName))
 	}
 	return nil, fmt.Errorf("%s has no target %q; %s", s.Config.Path, s.Target,
-		flagvalue.Advice(s.Target, names, "it has "+strings.Join(names, ", ")))
+		suggest.Advice(s.Target, names, "it has "+strings.Join(names, ", ")))
 }
 
 // TargetNames lists what --target can pick.
@@ -98,10 +99,10 @@ func (s *Settings) flagsNameTarget() bool {
 		spec.Connection.Kubeconfig != "" && !hasContexts
 }
 
-func (s *Settings) cluster(spec target.Spec, t config.Target) (_ rehearsal.Cluster, err error) {
+func (s *Settings) cluster(spec plan.Target, t config.Target) (_ rehearsal.Cluster, err error) {
 	cluster := s.Flags.Cluster
 	if cluster.Target = spec; spec.Blank || spec.Snapshot != "" {
-		cluster.Target.Connection = target.Connection{}
+		cluster.Target.Connection = plan.Connection{}
 	}
 	cluster.PodSecurity = cmp.Or(cluster.PodSecurity, t.PodSecurity, s.Config.PodSecurity)
 	cluster.Rights = cmp.Or(cluster.Rights, t.Rights, s.Config.Rights)

@@ -38,19 +38,11 @@ func (v *value) Set(text string) error {
 func Choice(into *string, allowed ...string) pflag.Value {
 	return &value{placeholder: "string", text: *into, parse: func(text string) error {
 		if !slices.Contains(allowed, text) {
-			return errors.New(Advice(text, allowed, "use one of "+strings.Join(allowed, ", ")))
+			return errors.New(suggest.Advice(text, allowed, "use one of "+strings.Join(allowed, ", ")))
 		}
 		*into = text
 		return nil
 	}}
-}
-
-// Advice offers the word that a slip was meant to be, and otherwise the fallback.
-func Advice(word string, known []string, fallback string) string {
-	if closest, found := suggest.Closest(word, known); found {
-		return fmt.Sprintf("did you mean %q?", closest)
-	}
-	return fallback
 }
 
 // Size takes bytes as Kubernetes writes them. Its default is what into holds.

@@ -44,6 +44,12 @@ const (
 	MissingReference
 	// TooLarge is an object over the size limit of a request or of etcd.
 	TooLarge
+	// UnknownKind is a kind that the client cannot map to a resource.
+	UnknownKind
+	// Malformed is a document that the client cannot read, or will not send.
+	Malformed
+	// NotOwned is an existing object that Helm may not take into the release.
+	NotOwned
 	// ServerFault is a failure to judge the object at all. It is never the chart's fault.
 	ServerFault
 	// Other is any other refusal.
@@ -54,7 +60,8 @@ const (
 func (k Kind) String() string {
 	names := [...]string{
 		"Invalid", "UnknownField", "Immutable", "Conflict", "AlreadyExists", "MissingNamespace", "Denied", "Escalation",
-		"Policy", "PodSecurity", "Quota", "LimitRange", "MissingReference", "TooLarge", "ServerFault", "Other",
+		"Policy", "PodSecurity", "Quota", "LimitRange", "MissingReference", "TooLarge",
+		"UnknownKind", "Malformed", "NotOwned", "ServerFault", "Other",
 	}
 	if k < 0 || int(k) >= len(names) {
 		return names[Other]

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 // plainWord matches what a shell takes as it is.
@@ -36,7 +36,7 @@ type writer struct {
 }
 
 // Write puts the repairs into a folder, and returns them with commands for the same cluster.
-func (p *Plan) Write(dir string, connection target.Connection) ([]finding.Repair, error) {
+func (p *Plan) Write(dir string, connection plan.Connection) ([]finding.Repair, error) {
 	w := &writer{dir: dir, kubectl: "kubectl", err: os.MkdirAll(dir, 0o755)}
 	if connection.Kubeconfig != "" {
 		w.kubectl += " --kubeconfig " + quote(connection.Kubeconfig)

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartcheck/chartcheck/internal/command/flagvalue"
 	"github.com/chartcheck/chartcheck/internal/report"
+	"github.com/chartcheck/chartcheck/internal/support/suggest"
 )
 
 // Options are the flags that shape the report.
@@ -46,7 +46,7 @@ func reportFiles(flags []string) ([]reportFile, error) {
 		case path == "-":
 			return nil, fmt.Errorf("--report %s: use -o %s for standard output", flag, format)
 		case !slices.Contains(Formats(), format):
-			return nil, fmt.Errorf("--report %s: unknown format; %s", flag, flagvalue.Advice(format, Formats(), "use one of "+strings.Join(Formats(), ", ")))
+			return nil, fmt.Errorf("--report %s: unknown format; %s", flag, suggest.Advice(format, Formats(), "use one of "+strings.Join(Formats(), ", ")))
 		case slices.ContainsFunc(files, func(f reportFile) bool { return f.path == filepath.Clean(path) }):
 			return nil, fmt.Errorf("--report %s: another report goes to that file", flag)
 		}

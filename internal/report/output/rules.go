@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartcheck/chartcheck/internal/command/flagvalue"
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/support/suggest"
 )
 
 // Rules is the documentation of the checks.
@@ -27,7 +27,7 @@ func (rules Rules) Find(name string) (finding.Rule, error) {
 	if at := slices.Index(rules.Names(), name); at >= 0 {
 		return rules[at], nil
 	}
-	return finding.Rule{}, fmt.Errorf("there is no rule %q; %s", name, flagvalue.Advice(name, rules.Names(), `"chartcheck explain" lists them`))
+	return finding.Rule{}, fmt.Errorf("there is no rule %q; %s", name, suggest.Advice(name, rules.Names(), `"chartcheck explain" lists them`))
 }
 
 // WriteList writes a line for each rule.

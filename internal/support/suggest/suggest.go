@@ -1,7 +1,10 @@
 // Package suggest finds the word that a typing slip was meant to be.
 package suggest
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // Closest returns the candidate that word most likely misspells, and false when none is near enough to be
 // worth offering. It never offers word itself, and the order of candidates does not matter.
@@ -82,4 +85,12 @@ func editDistance(a, b []rune) int {
 		}
 	}
 	return table[len(a)][len(b)]
+}
+
+// Advice offers the word that a slip was meant to be, and otherwise the fallback.
+func Advice(word string, known []string, fallback string) string {
+	if closest, found := Closest(word, known); found {
+		return fmt.Sprintf("did you mean %q?", closest)
+	}
+	return fallback
 }
