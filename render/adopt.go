@@ -26,23 +26,21 @@ func (e *OwnershipError) Unwrap() error { return e.Err }
 // It reports whether there were any, so that the next attempt can go on without them.
 func (d *deployment) findUnadoptable() bool {
 	refusal := d.run.Err
-	if refusal == nil || d.manifest == nil || !strings.HasPrefix(strings.ToLower(refusal.Error()), "unable to continue with ") {
+	if refusal == nil || !strings.HasPrefix(strings.ToLower(refusal.Error()), "unable to continue with ") {
 		return false
 	}
 	inStored := sets.New[string]()
-	if d.stored != nil {
-		for _, info := range d.stored.infos {
-			inStored.Insert(versionedKey(info))
-		}
+	for _, info := range d.stored {
+		inStored.Insert(versionedKey(info))
 	}
 	found := false
-	for _, info := range d.manifest.infos {
+	for _, info := range d.manifest {
 		// Only Helm 3 refuses generateName, and says so in these words.
 		unnamed := info.Name == "" && !strings.Contains(refusal.Error(), "name may not be empty")
 		if inStored.Has(versionedKey(info)) || unnamed {
 			continue
 		}
-		err := d.checkAdoptable(info)
+		err := d.options.checkAdoptable(info)
 		if err == nil {
 			continue
 		}
@@ -51,7 +49,7 @@ func (d *deployment) findUnadoptable() bool {
 		}
 		found = true
 		d.unadoptable.Insert(d.objects[info].identity())
-		d.run.Steps = append(d.run.Steps, &Step{Object: d.objects[info], Verb: VerbAdopt, Err: err})
+		d.refuse(&Step{Object: d.objects[info], Verb: VerbAdopt, Err: err})
 	}
 	return found
 }
@@ -60,15 +58,15 @@ func versionedKey(info *resource.Info) string {
 	return fmt.Sprint(info.Mapping.GroupVersionKind, "/", info.Namespace, "/", info.Name)
 }
 
-func (d *deployment) checkAdoptable(info *resource.Info) error {
+func (o *Options) checkAdoptable(info *resource.Info) error {
 	existing, err := resource.NewHelper(info.Client, info.Mapping).Get(info.Namespace, info.Name)
 	if apierrors.IsNotFound(err) {
 		return nil
-	} else if err != nil || d.options.TakeOwnership {
+	} else if err != nil || o.TakeOwnership {
 		return err
 	}
 	marks, err := meta.Accessor(existing)
-	if err != nil || Owns(d.options.Release, d.options.Namespace, marks) {
+	if err != nil || Owns(o.Release, o.Namespace, marks) {
 		return err
 	}
 	return &OwnershipError{
@@ -85,5 +83,6 @@ const (
 // Owns reports whether an object carries the marks by which Helm knows it for the release's.
 func Owns(release, namespace string, object metav1.Object) bool {
 	return object.GetLabels()["app.kubernetes.io/managed-by"] == "Helm" &&
-		object.GetAnnotations()[releaseNameMark] == release && object.GetAnnotations()[releaseNamespaceMark] == namespace
+		object.GetAnnotations()[releaseNameMark] == release &&
+		object.GetAnnotations()[releaseNamespaceMark] == namespace
 }

@@ -7,17 +7,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/cli-runtime/pkg/resource"
+
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
 )
 
 // buildFunc is the real kube client's Build.
 type buildFunc func(reader io.Reader, validate bool) ([]*resource.Info, error)
-
-type built struct {
-	stream string
-	infos  []*resource.Info
-	// again says that Helm has asked for it a second time, as an upgrade does.
-	again bool
-}
 
 // build has Helm's client build each document on its own, so that one bad document is recorded
 // and the rest go on.
@@ -27,11 +22,11 @@ func (d *deployment) build(reader io.Reader, validate bool, real buildFunc) ([]*
 		return nil, err
 	}
 	stream := string(data)
-	if d.run.Upgrade && d.stored != nil && !d.manifest.again {
-		d.manifest.again = true
-		return d.manifest.infos, nil
+	if d.last, err = d.origin(stream); err != nil {
+		return nil, d.abort(err)
+	} else if d.last.Phase == PhaseManifest && d.manifest != nil {
+		return d.manifest, nil
 	}
-	d.last = d.origin(stream)
 	cut := split
 	if d.last.Phase == PhaseCRDs {
 		cut = d.cache.split
@@ -46,45 +41,19 @@ func (d *deployment) build(reader io.Reader, validate bool, real buildFunc) ([]*
 	infos, objects := d.buildDocuments(documents, validate, real)
 	switch d.last.Phase {
 	case PhaseManifest:
-		d.manifest, d.run.Manifest = &built{stream: stream, infos: infos}, stream
+		d.manifest, d.run.Manifest = append(infoList{}, infos...), stream
 	case PhaseStored:
-		d.stored = &built{stream: stream, infos: infos}
+		d.stored = infos
 	case PhaseCRDs:
 		if len(infos) == 0 {
 			// Helm 4 would stop here; create takes this for the empty list that it is.
 			infos = []*resource.Info{{}}
 		}
 	}
-	return infos, d.abort(d.cluster.Observer.Built(d.ctx, objects))
-}
-
-// origin tells what Helm is building from the order in which it builds.
-func (d *deployment) origin(stream string) Object {
-	if d.record != nil {
-		at := slices.IndexFunc(d.run.Hooks, func(hook Hook) bool { return hook.Text == stream })
-		hook := d.run.Hooks[max(at, 0)]
-		pre := "pre-install"
-		if d.run.Upgrade {
-			pre = "pre-upgrade"
-		}
-		if !d.applied && slices.Contains(hook.Events, pre) {
-			return Object{Phase: PhasePreHook, Template: hook.Template}
-		}
-		return Object{Phase: PhasePostHook, Template: hook.Template}
+	if d.aborted != nil {
+		return nil, d.aborted
 	}
-	if d.manifest == nil && !d.run.Upgrade && !d.options.SkipCRDs {
-		if _, crds := d.parsed.sources(); d.crdFiles < len(crds) {
-			d.crdFiles++
-			return Object{Phase: PhaseCRDs, Template: crds[d.crdFiles-1].Name}
-		}
-	}
-	switch {
-	case d.manifest == nil:
-		return Object{Phase: PhaseManifest}
-	case d.run.Upgrade:
-		return Object{Phase: PhaseStored}
-	}
-	return Object{Phase: PhaseNamespace}
+	return infos, d.abort(d.observer.Built(d.ctx, objects))
 }
 
 type builtDocument struct {
@@ -94,16 +63,21 @@ type builtDocument struct {
 	err    error
 }
 
-func (d *deployment) buildDocuments(documents []document, validate bool, real buildFunc) (infos []*resource.Info, objects []*Object) {
+func (d *deployment) buildDocuments(documents []document, validate bool, real buildFunc) (infoList, []*Object) {
+	var infos infoList
+	var objects []*Object
 	d.emptied = false
-	results := mapInParallel(documents, func(doc document) builtDocument { return d.buildDocument(doc, validate, real) })
+	results := mapInParallel(documents, func(doc document) builtDocument {
+		return d.buildDocument(doc, validate, real)
+	})
 	for i, result := range results {
 		whole := Object{Phase: d.last.Phase, Template: documents[i].template, Text: documents[i].text(), Item: -1}
 		if result.err != nil {
 			d.recordUnbuilt(whole, documents[i].raw, result.err)
 			continue
 		}
-		isList := len(result.infos) > 1 || strings.Contains(whole.Text, "List") && result.stated == nil && parseLeniently(documents[i].raw).IsList()
+		isList := len(result.infos) > 1 ||
+			strings.Contains(whole.Text, "List") && result.stated == nil && parseLeniently(documents[i].raw).IsList()
 		for index, info := range result.infos {
 			object := whole
 			object.Resource, object.Stated = info.Mapping.Resource, result.stated
@@ -137,7 +111,7 @@ func (d *deployment) buildDocument(doc document, validate bool, real buildFunc) 
 		raw = "---\n" + raw
 	}
 	infos, err := real(strings.NewReader(raw), validate)
-	if err == nil && len(infos) == 1 && isCRD(contentOf(infos[0])) && !strings.Contains(doc.raw, "kind: List") {
+	if err == nil && len(infos) == 1 && crd.Is(contentOf(infos[0])) && !strings.Contains(doc.raw, "kind: List") {
 		stated := withOwnMetadata(contentOf(infos[0]))
 		d.cache.put(doc.raw, stated)
 		return builtDocument{infos: infos, stated: stated}
@@ -173,6 +147,6 @@ func (d *deployment) recordUnbuilt(object Object, raw string, err error) {
 		return step.Verb == VerbBuild && (step.Phase == PhaseStored) == (object.Phase == PhaseStored) &&
 			step.Template == object.Template && step.Text == object.Text
 	}) {
-		d.run.Steps = append(d.run.Steps, &Step{Object: &object, Verb: VerbBuild, Err: err})
+		d.refuse(&Step{Object: &object, Verb: VerbBuild, Err: err})
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
 )
 
 // recent is a cache that forgets what two loads in a row have not used.
@@ -42,7 +44,7 @@ type crdCache struct {
 }
 
 func (c *crdCache) put(raw string, object *unstructured.Unstructured) {
-	if isCRD(object) && object.GetNamespace() == "" {
+	if crd.Is(object) && object.GetNamespace() == "" {
 		c.parsed.put(raw, object)
 	}
 }

@@ -11,8 +11,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
@@ -23,6 +21,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 	cmdutil "k8s.io/kubectl/pkg/cmd/util"
 	"k8s.io/kubectl/pkg/validation"
+
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
 )
 
 func (c *Cluster) setDefaults() error {
@@ -49,18 +49,15 @@ func (crdWaiter) Before(context.Context, *Step) error    { return nil }
 func (crdWaiter) Await(context.Context, []*Step) error   { return nil }
 
 func (w crdWaiter) After(ctx context.Context, step *Step) (bool, error) {
-	if step.Stored == nil || !isCRD(step.Stored) {
+	if step.Stored == nil || !crd.Is(step.Stored) {
 		return false, nil
 	}
-	var kind schema.GroupKind
-	kind.Group, _, _ = unstructured.NestedString(step.Stored.Object, "spec", "group")
-	kind.Kind, _, _ = unstructured.NestedString(step.Stored.Object, "spec", "names", "kind")
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+	isServed := func(context.Context) (bool, error) {
 		meta.MaybeResetRESTMapper(w.mapper)
-		_, err := w.mapper.RESTMapping(kind)
+		_, err := w.mapper.RESTMapping(crd.Kind(step.Stored))
 		return err == nil, nil
-	})
-	if err != nil {
+	}
+	if err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, isServed); err != nil {
 		return false, fmt.Errorf("waiting for CRD %s to be served: %w", step.Stored.GetName(), err)
 	}
 	return false, nil
@@ -82,15 +79,12 @@ func (g clientGetter) ToRawKubeConfigLoader() clientcmd.ClientConfig {
 	return clientcmd.NewDefaultClientConfig(api.Config{}, &clientcmd.ConfigOverrides{})
 }
 
-func (d *deployment) lookupGetter() clientGetter {
-	return clientGetter{d.cluster, d.cluster.Lookup}
+func (c *Cluster) lookupGetter() clientGetter {
+	return clientGetter{*c, c.Lookup}
 }
 
-func (d *deployment) factory() cmdutil.Factory {
-	return &factory{
-		Factory:               cmdutil.NewFactory(clientGetter{d.cluster, d.cluster.Config}),
-		serverValidatesFields: d.cluster.ValidatesFields,
-	}
+func (c *Cluster) factory() cmdutil.Factory {
+	return &factory{Factory: cmdutil.NewFactory(clientGetter{*c, c.Config}), serverValidatesFields: c.ValidatesFields}
 }
 
 // factory makes one validator for all documents, since each fetches the OpenAPI documents anew,

@@ -16,36 +16,32 @@ import (
 
 // deployment is one Deploy. Helm's kube client, waiter and storage driver all report to it.
 type deployment struct {
-	ctx       context.Context
+	*queue
 	cluster   Cluster
 	options   Options
 	clientset kubernetes.Interface
 	cache     *crdCache
-	refusals  *refusals
 	parsed    parsedChart
-	run       *Run
-	// aborted is the first error that is not Helm's: the observer's, or the context's.
-	aborted error
 
 	attempt
 	// unadoptable objects are left out of the next attempt.
 	unadoptable sets.Set[identity]
 	// unbuilt objects were refused before Helm could write them.
 	unbuilt sets.Set[identity]
-	pending []*write
 }
 
 // attempt is the state of one call into Helm.
 type attempt struct {
-	// crdFiles, manifest and stored count what Helm has built so far, which tells the phase.
-	crdFiles         int
-	manifest, stored *built
-	// record is set once Helm has stored the release, after which it builds only hooks.
-	record  *Step
-	applied bool
+	// expected is what Helm has yet to build, and last where it got to.
+	expected []expected
+	last     Object
+	// storedManifest is that of the revision that an upgrade replaces.
+	storedManifest string
+	// manifest is nil until it is built, and record until Helm stores the release.
+	manifest, stored infoList
+	record           *Step
 	// emptied says that the last build left out a document that it could not build.
 	emptied bool
-	last    Object
 	objects map[*resource.Info]*Object
 	steps   map[*resource.Info]*Step
 }
@@ -76,7 +72,8 @@ func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, option
 		return nil, fmt.Errorf("making a client for Helm: %w", err)
 	}
 	d := &deployment{
-		ctx: ctx, cluster: cluster, options: options, clientset: clientset, cache: h.cache, refusals: refused, run: &Run{},
+		queue:   &queue{ctx: ctx, observer: cluster.Observer, refusals: refused, run: &Run{}},
+		cluster: cluster, options: options, clientset: clientset, cache: h.cache,
 		unadoptable: sets.New[identity](), unbuilt: sets.New[identity](),
 	}
 	// Helm stops at the first object that it may not adopt, having written no more than crds/.
@@ -93,50 +90,43 @@ func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, option
 		}
 		d.options.SkipCRDs = true
 	}
-	if err := cmp.Or(d.aborted, context.Cause(ctx)); err != nil {
+	if err := d.abort(nil); err != nil {
 		return nil, err
+	} else if d.run.Err == nil && len(d.expected) > 0 {
+		return nil, errOutOfSequence
 	}
 	templates, crds := d.parsed.sources()
 	d.run.Sources, d.run.CRDs = slices.Concat(templates, crds), h.cache.objects(crds)
 	d.run.Values = sync.OnceValue(d.run.Values)
 	if d.record != nil {
-		d.run.Dropped, err = d.droppedHooks(templates)
+		d.run.Dropped, err = d.run.droppedHooks(ctx, templates)
 	}
 	return d.run, err
-}
-
-// abort keeps the error for Deploy, since Helm turns some errors into text and ignores others.
-func (d *deployment) abort(err error) error {
-	d.aborted = cmp.Or(d.aborted, err, context.Cause(d.ctx))
-	return d.aborted
 }
 
 func (d *deployment) logf(format string, args ...any) {
 	_, _ = fmt.Fprintf(d.cluster.Log, "helm: "+format+"\n", args...)
 }
 
-// history is what "helm upgrade --install" looks at to choose between its two actions.
-type history struct {
-	last, deployed int
-	lastStatus     string
+// revision is what "helm upgrade --install" looks at in a stored release.
+type revision struct {
+	number           int
+	status, manifest string
 }
 
-func (h *history) add(revision int, status string) {
-	if revision > h.last {
-		h.last, h.lastStatus = revision, status
+// choose picks the action, and returns whether an install is to go over an old release.
+func (d *deployment) choose(history []revision) (replace bool) {
+	slices.SortFunc(history, func(a, b revision) int { return cmp.Compare(a.number, b.number) })
+	var last, deployed revision
+	for _, last = range history {
+		if last.status == "deployed" {
+			deployed = last
+		}
 	}
-	if status == "deployed" {
-		h.deployed = max(h.deployed, revision)
-	}
-}
-
-// choose returns whether to install over an old release, when the action is an install.
-func (d *deployment) choose(past history) (replace bool) {
-	replace = past.lastStatus == "uninstalled" || d.options.Replace && past.lastStatus == "failed"
-	d.run.Upgrade = past.last > 0 && !replace
-	d.run.Revision = past.last + 1
-	if d.run.Upgrade {
-		d.run.StoredRevision = cmp.Or(past.deployed, past.last)
+	replace = last.status == "uninstalled" || d.options.Replace && last.status == "failed"
+	d.run.Upgrade, d.run.Revision = last.number > 0 && !replace, last.number+1
+	if stored := cmp.Or(deployed, last); d.run.Upgrade {
+		d.run.StoredRevision, d.storedManifest = stored.number, stored.manifest
 	}
 	return replace
 }
@@ -160,5 +150,5 @@ func (d *deployment) await(infos []*resource.Info, isHook bool) error {
 			steps = append(steps, step)
 		}
 	}
-	return d.abort(d.cluster.Observer.Await(d.ctx, steps))
+	return d.abort(d.observer.Await(d.ctx, steps))
 }

@@ -57,10 +57,6 @@ func parseLeniently(raw string) *unstructured.Unstructured {
 	return object
 }
 
-func isCRD(object *unstructured.Unstructured) bool {
-	return object.GetAPIVersion() == "apiextensions.k8s.io/v1" && object.GetKind() == "CustomResourceDefinition"
-}
-
 func mapInParallel[In, Out any](inputs []In, work func(In) Out) []Out {
 	outputs := make([]Out, len(inputs))
 	var group errgroup.Group

@@ -60,6 +60,13 @@ type Observer interface {
 	Await(ctx context.Context, steps []*Step) error
 }
 
+// RefusalObserver is an Observer that is also told of the refusals that After does not see: a
+// failure to build or adopt, and that of the last write to an install's record.
+type RefusalObserver interface {
+	Observer
+	Refused(ctx context.Context, step *Step) error
+}
+
 // sdk is what differs between the majors.
 type sdk interface {
 	module() string

@@ -39,7 +39,9 @@ func (helm3) parse(files []File) (parsedChart, error) {
 }
 
 func (helm3) mergeValues(flags Values, files []File) (map[string]any, error) {
-	read := getter.Provider{Schemes: []string{readScheme}, New: func(...getter.Option) (getter.Getter, error) { return getter3(files), nil }}
+	read := getter.Provider{Schemes: []string{readScheme}, New: func(...getter.Option) (getter.Getter, error) {
+		return getter3(files), nil
+	}}
 	merged, err := (&values.Options{
 		ValueFiles: readFiles(files).urls(), Values: flags.Set, StringValues: flags.SetString,
 		FileValues: flags.SetFile, JSONValues: flags.SetJSON, LiteralValues: flags.SetLiteral,

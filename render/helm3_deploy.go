@@ -22,13 +22,13 @@ import (
 func (c chart3) deploy(d *deployment, values map[string]any) (err error) {
 	o := d.options
 	kube.ManagedFieldsManager = o.FieldManager
-	records := &driver3{Driver: driver.NewSecrets(d.clientset.CoreV1().Secrets(o.StorageNamespace)), d: d, values: values}
+	records := &driver3{driver.NewSecrets(d.clientset.CoreV1().Secrets(o.StorageNamespace)), d, values}
 	if o.ConfigMapDriver {
 		records.Driver = driver.NewConfigMaps(d.clientset.CoreV1().ConfigMaps(o.StorageNamespace))
 	}
 	config := &action.Configuration{
-		RESTClientGetter: d.lookupGetter(), Releases: storage.Init(records), Log: d.logf,
-		KubeClient:     client3{&kube.Client{Factory: d.factory(), Log: d.logf, Namespace: o.Namespace}, d},
+		RESTClientGetter: d.cluster.lookupGetter(), Releases: storage.Init(records), Log: d.logf,
+		KubeClient:     client3{&kube.Client{Factory: d.cluster.factory(), Log: d.logf, Namespace: o.Namespace}, d},
 		HookOutputFunc: func(_, _, _ string) io.Writer { return io.Discard },
 	}
 	c.offerRender(d, config, records)
@@ -42,16 +42,18 @@ func (c chart3) deploy(d *deployment, values map[string]any) (err error) {
 	if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
 		return err
 	}
-	var past history
+	var history []revision
 	for _, stored := range releases {
-		past.add(stored.Version, stored.Info.Status.String())
+		history = append(history, revision{stored.Version, stored.Info.Status.String(), stored.Manifest})
 	}
-	if replace := d.choose(past); !d.run.Upgrade {
+	if replace := d.choose(history); !d.run.Upgrade {
 		install := action.NewInstall(config)
 		install.ReleaseName, install.Namespace, install.Replace = o.Release, o.Namespace, replace
 		install.CreateNamespace, install.SkipCRDs, install.DisableHooks = o.CreateNamespace, o.SkipCRDs, o.NoHooks
-		install.SkipSchemaValidation, install.DisableOpenAPIValidation = o.SkipSchemaValidation, o.DisableOpenAPIValidation
-		install.EnableDNS, install.TakeOwnership, install.Force, install.Wait = o.EnableDNS, o.TakeOwnership, o.Force, o.Wait
+		install.SkipSchemaValidation = o.SkipSchemaValidation
+		install.DisableOpenAPIValidation = o.DisableOpenAPIValidation
+		install.EnableDNS, install.TakeOwnership = o.EnableDNS, o.TakeOwnership
+		install.Force, install.Wait = o.Force, o.Wait
 		install.Description, install.Labels, install.PostRenderer = o.Description, o.Labels, postRenderer
 		if err = checkInstallable(c.Metadata.Type); err == nil {
 			_, err = install.Run(c.Chart, values)
@@ -60,9 +62,12 @@ func (c chart3) deploy(d *deployment, values map[string]any) (err error) {
 	}
 	upgrade := action.NewUpgrade(config)
 	upgrade.Namespace, upgrade.DisableHooks, upgrade.MaxHistory = o.Namespace, o.NoHooks, o.MaxHistory
-	upgrade.ReuseValues, upgrade.ResetValues, upgrade.ResetThenReuseValues = o.ReuseValues, o.ResetValues, o.ResetThenReuseValues
-	upgrade.SkipSchemaValidation, upgrade.DisableOpenAPIValidation = o.SkipSchemaValidation, o.DisableOpenAPIValidation
-	upgrade.EnableDNS, upgrade.TakeOwnership, upgrade.Force, upgrade.Wait = o.EnableDNS, o.TakeOwnership, o.Force, o.Wait
+	upgrade.ReuseValues, upgrade.ResetValues = o.ReuseValues, o.ResetValues
+	upgrade.ResetThenReuseValues = o.ResetThenReuseValues
+	upgrade.SkipSchemaValidation = o.SkipSchemaValidation
+	upgrade.DisableOpenAPIValidation = o.DisableOpenAPIValidation
+	upgrade.EnableDNS, upgrade.TakeOwnership = o.EnableDNS, o.TakeOwnership
+	upgrade.Force, upgrade.Wait = o.Force, o.Wait
 	upgrade.Description, upgrade.Labels, upgrade.PostRenderer = o.Description, o.Labels, postRenderer
 	_, err = upgrade.Run(o.Release, c.Chart, values)
 	return err
@@ -97,9 +102,12 @@ type driver3 struct {
 
 func (r *driver3) Create(key string, stored *release.Release) error {
 	r.values = stored.Config
-	for _, hook := range stored.Hooks {
-		r.d.run.Hooks = append(r.d.run.Hooks, newHook(hook.Path, hook.Manifest, hook.Events))
+	var hooks []storedHook
+	for _, h := range stored.Hooks {
+		hook := Hook{h.Path, h.Manifest, asStrings(h.Events)}
+		hooks = append(hooks, storedHook{hook, h.Kind, h.Name, h.Weight, asStrings(h.DeletePolicies)})
 	}
+	r.d.expectHooks(hooks)
 	return r.d.writeRecord(key, func() error { return r.Driver.Create(key, stored) })
 }
 
@@ -116,7 +124,9 @@ type client3 struct {
 func (c client3) IsReachable() error { return nil }
 
 func (c client3) Build(reader io.Reader, validate bool) (kube.ResourceList, error) {
-	return c.d.build(reader, validate, func(reader io.Reader, validate bool) (infoList, error) { return c.Client.Build(reader, validate) })
+	return c.d.build(reader, validate, func(reader io.Reader, validate bool) (infoList, error) {
+		return c.Client.Build(reader, validate)
+	})
 }
 
 func (c client3) Create(resources kube.ResourceList) (*kube.Result, error) {

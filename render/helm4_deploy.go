@@ -27,15 +27,15 @@ import (
 func (c chart4) deploy(d *deployment, values map[string]any) (err error) {
 	o := d.options
 	kube.ManagedFieldsManager = o.FieldManager
-	records := &driver4{Driver: driver.NewSecrets(d.clientset.CoreV1().Secrets(o.StorageNamespace)), d: d, values: values}
+	records := &driver4{driver.NewSecrets(d.clientset.CoreV1().Secrets(o.StorageNamespace)), d, values}
 	if o.ConfigMapDriver {
 		records.Driver = driver.NewConfigMaps(d.clientset.CoreV1().ConfigMaps(o.StorageNamespace))
 	}
 	log := slog.NewTextHandler(d.cluster.Log, &slog.HandlerOptions{Level: slog.LevelDebug})
-	client := &kube.Client{Factory: d.factory(), Namespace: o.Namespace}
+	client := &kube.Client{Factory: d.cluster.factory(), Namespace: o.Namespace}
 	client.SetLogger(log)
 	config := action.NewConfiguration(action.ConfigurationSetLogger(log))
-	config.RESTClientGetter, config.Releases, config.KubeClient = d.lookupGetter(), storage.Init(records), client4{client, d}
+	config.RESTClientGetter, config.Releases, config.KubeClient = d.cluster.lookupGetter(), storage.Init(records), client4{client, d}
 	config.HookOutputFunc = func(_, _, _ string) io.Writer { return io.Discard }
 	c.offerRender(d, config, records)
 	var postRenderer postrenderer.PostRenderer
@@ -48,17 +48,18 @@ func (c chart4) deploy(d *deployment, values map[string]any) (err error) {
 	if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
 		return err
 	}
-	var past history
+	var history []revision
 	for _, each := range releases {
 		if stored, isV1 := each.(*releasev1.Release); isV1 {
-			past.add(stored.Version, stored.Info.Status.String())
+			history = append(history, revision{stored.Version, stored.Info.Status.String(), stored.Manifest})
 		}
 	}
-	if replace := d.choose(past); !d.run.Upgrade {
+	if replace := d.choose(history); !d.run.Upgrade {
 		install := action.NewInstall(config)
 		install.ReleaseName, install.Namespace, install.Replace = o.Release, o.Namespace, replace
 		install.CreateNamespace, install.SkipCRDs, install.DisableHooks = o.CreateNamespace, o.SkipCRDs, o.NoHooks
-		install.SkipSchemaValidation, install.DisableOpenAPIValidation = o.SkipSchemaValidation, o.DisableOpenAPIValidation
+		install.SkipSchemaValidation = o.SkipSchemaValidation
+		install.DisableOpenAPIValidation = o.DisableOpenAPIValidation
 		install.EnableDNS, install.TakeOwnership, install.ForceReplace = o.EnableDNS, o.TakeOwnership, o.Force
 		install.Description, install.Labels, install.PostRenderer = o.Description, o.Labels, postRenderer
 		install.ServerSideApply, install.ForceConflicts = o.ServerSide != "false", o.ForceConflicts
@@ -70,8 +71,10 @@ func (c chart4) deploy(d *deployment, values map[string]any) (err error) {
 	}
 	upgrade := action.NewUpgrade(config)
 	upgrade.Namespace, upgrade.DisableHooks, upgrade.MaxHistory = o.Namespace, o.NoHooks, o.MaxHistory
-	upgrade.ReuseValues, upgrade.ResetValues, upgrade.ResetThenReuseValues = o.ReuseValues, o.ResetValues, o.ResetThenReuseValues
-	upgrade.SkipSchemaValidation, upgrade.DisableOpenAPIValidation = o.SkipSchemaValidation, o.DisableOpenAPIValidation
+	upgrade.ReuseValues, upgrade.ResetValues = o.ReuseValues, o.ResetValues
+	upgrade.ResetThenReuseValues = o.ResetThenReuseValues
+	upgrade.SkipSchemaValidation = o.SkipSchemaValidation
+	upgrade.DisableOpenAPIValidation = o.DisableOpenAPIValidation
 	upgrade.EnableDNS, upgrade.TakeOwnership, upgrade.ForceReplace = o.EnableDNS, o.TakeOwnership, o.Force
 	upgrade.Description, upgrade.Labels, upgrade.PostRenderer = o.Description, o.Labels, postRenderer
 	upgrade.ServerSideApply, upgrade.ForceConflicts = cmp.Or(o.ServerSide, "auto"), o.ForceConflicts
@@ -110,9 +113,12 @@ func (r *driver4) Create(key string, created release.Releaser) error {
 	if stored, isV1 := created.(*releasev1.Release); isV1 {
 		r.values = stored.Config
 		r.d.run.ServerSide = stored.ApplyMethod == string(releasev1.ApplyMethodServerSideApply)
-		for _, hook := range stored.Hooks {
-			r.d.run.Hooks = append(r.d.run.Hooks, newHook(hook.Path, hook.Manifest, hook.Events))
+		var hooks []storedHook
+		for _, h := range stored.Hooks {
+			hook := Hook{h.Path, h.Manifest, asStrings(h.Events)}
+			hooks = append(hooks, storedHook{hook, h.Kind, h.Name, h.Weight, asStrings(h.DeletePolicies)})
 		}
+		r.d.expectHooks(hooks)
 	}
 	return r.d.writeRecord(key, func() error { return r.Driver.Create(key, created) })
 }
@@ -130,7 +136,9 @@ type client4 struct {
 func (c client4) IsReachable() error { return nil }
 
 func (c client4) Build(reader io.Reader, validate bool) (kube.ResourceList, error) {
-	return c.d.build(reader, validate, func(reader io.Reader, validate bool) (infoList, error) { return c.Client.Build(reader, validate) })
+	return c.d.build(reader, validate, func(reader io.Reader, validate bool) (infoList, error) {
+		return c.Client.Build(reader, validate)
+	})
 }
 
 func (c client4) Create(resources kube.ResourceList, options ...kube.ClientCreateOption) (*kube.Result, error) {

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"maps"
 	"path"
@@ -26,15 +27,16 @@ func knownHooks(events string) bool {
 }
 
 func namesUnknownHook(text string) bool {
-	return strings.Contains(text, release.HookAnnotation) && slices.ContainsFunc(hookAnnotation.FindAllStringSubmatch(text, -1), func(match []string) bool {
-		return !knownHooks(match[1])
-	})
+	isUnknown := func(match []string) bool { return !knownHooks(match[1]) }
+	return strings.Contains(text, release.HookAnnotation) &&
+		slices.ContainsFunc(hookAnnotation.FindAllStringSubmatch(text, -1), isUnknown)
 }
 
 func holdsUnknownHook(values map[string]any) (unknown bool) {
 	fieldpath.Walk(values, func(at fieldpath.Path, value any) bool {
 		if text, isText := value.(string); isText {
-			unknown = unknown || at[len(at)-1].Key == release.HookAnnotation && !knownHooks(text) || namesUnknownHook(text)
+			isAnnotation := at[len(at)-1].Key == release.HookAnnotation
+			unknown = unknown || isAnnotation && !knownHooks(text) || namesUnknownHook(text)
 		}
 		return !unknown
 	})
@@ -47,8 +49,8 @@ func isPartial(name string) bool {
 
 // renderSuspects renders again the templates that may give an unknown hook, as Helm only logs what
 // it drops. That is none in most charts, and all if the hook may come from a helper or a value.
-func (d *deployment) renderSuspects(templates []File) (map[string]string, error) {
-	suspects, all := sets.New[string](), holdsUnknownHook(d.run.Values())
+func (r *Run) renderSuspects(ctx context.Context, templates []File) (map[string]string, error) {
+	suspects, all := sets.New[string](), holdsUnknownHook(r.Values())
 	for _, template := range templates {
 		if namesUnknownHook(string(template.Data)) {
 			suspects.Insert(template.Name)
@@ -59,7 +61,7 @@ func (d *deployment) renderSuspects(templates []File) (map[string]string, error)
 		if suspects.Len() == 0 {
 			return nil, nil
 		}
-		files, err := d.run.Render(d.ctx, func(name string, source []byte) []byte {
+		files, err := r.Render(ctx, func(name string, source []byte) []byte {
 			if isPartial(name) || suspects.Has(name) {
 				return source
 			}
@@ -70,11 +72,11 @@ func (d *deployment) renderSuspects(templates []File) (map[string]string, error)
 			return files, nil
 		}
 	}
-	return d.run.Render(d.ctx, func(_ string, source []byte) []byte { return source })
+	return r.Render(ctx, func(_ string, source []byte) []byte { return source })
 }
 
-func (d *deployment) droppedHooks(templates []File) ([]*Object, error) {
-	files, err := d.renderSuspects(templates)
+func (r *Run) droppedHooks(ctx context.Context, templates []File) ([]*Object, error) {
+	files, err := r.renderSuspects(ctx, templates)
 	if err != nil {
 		return nil, fmt.Errorf("rendering the chart a second time: %w", err)
 	}
@@ -89,7 +91,8 @@ func (d *deployment) droppedHooks(templates []File) ([]*Object, error) {
 			}
 			stated := parseLeniently(doc.raw)
 			if events, isHook := stated.GetAnnotations()[release.HookAnnotation]; isHook && !knownHooks(events) {
-				dropped = append(dropped, &Object{Phase: PhasePreHook, Template: name, Text: doc.text(), Item: -1, Stated: stated})
+				hook := &Object{Phase: PhasePreHook, Template: name, Text: doc.text(), Item: -1, Stated: stated}
+				dropped = append(dropped, hook)
 			}
 		}
 	}

@@ -39,14 +39,6 @@ type Hook struct {
 	Events         []string
 }
 
-func newHook[Event ~string](template, text string, events []Event) Hook {
-	hook := Hook{Template: template, Text: text}
-	for _, event := range events {
-		hook.Events = append(hook.Events, string(event))
-	}
-	return hook
-}
-
 // Phase is the part of a deploy that an object belongs to.
 type Phase string
 

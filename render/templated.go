@@ -8,6 +8,8 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
 )
 
 // TemplatedCRDs returns the CRDs that a chart's templates give with no cluster, as in "helm
@@ -28,8 +30,9 @@ func TemplatedCRDs(chart *Chart) ([]*Object, error) {
 	}
 	rendered, err := engine.Render(loaded.rewritten(func(name string, source []byte) []byte {
 		text := strings.ToLower(name + string(source))
-		if strings.Contains(name, "/_") || !strings.HasSuffix(name, ".txt") &&
-			(strings.Contains(text, "kind: customresourcedefinition") || strings.Contains(text, ".files") && strings.Contains(text, "crd")) {
+		mayGiveCRD := strings.Contains(text, "kind: customresourcedefinition") ||
+			strings.Contains(text, ".files") && strings.Contains(text, "crd")
+		if strings.Contains(name, "/_") || !strings.HasSuffix(name, ".txt") && mayGiveCRD {
 			return source
 		}
 		return nil
@@ -41,5 +44,6 @@ func TemplatedCRDs(chart *Chart) ([]*Object, error) {
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
 		files = append(files, File{name, []byte(rendered[name])})
 	}
-	return slices.DeleteFunc((&crdCache{}).objects(files), func(object *Object) bool { return !isCRD(object.Stated) }), nil
+	isOther := func(object *Object) bool { return !crd.Is(object.Stated) }
+	return slices.DeleteFunc((&crdCache{}).objects(files), isOther), nil
 }

@@ -9,19 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/resource"
 	"k8s.io/client-go/rest"
+
+	"github.com/chartcheck/chartcheck/internal/kube/record"
 )
 
-// overlap is how many writes of one kind go at once.
-const overlap = 6
-
 type infoList = []*resource.Info
-
-// write is a step that is under way.
-type write struct {
-	step *Step
-	send func() error
-	done chan struct{}
-}
 
 // create gives Helm's client one object at a time, and keeps its errors from Helm.
 func (d *deployment) create(infos infoList, real func(infoList) error) error {
@@ -29,11 +21,10 @@ func (d *deployment) create(infos infoList, real func(infoList) error) error {
 	if len(infos) == 0 && !d.emptied {
 		empty := d.last
 		empty.Item, empty.Stated = -1, parseLeniently("")
-		d.run.Steps = append(d.run.Steps, &Step{Object: &empty, Verb: VerbBuild, Err: real(nil)})
+		d.refuse(&Step{Object: &empty, Verb: VerbBuild, Err: real(nil)})
 	}
 	for _, info := range infos {
-		d.applied = d.applied || d.objects[info].Phase == PhaseManifest
-		d.startWrite(info, func() error { return real(infoList{info}) })
+		d.startWrite(info, false, func() error { return real(infoList{info}) })
 	}
 	if d.last.Phase == PhaseCRDs {
 		// Each file of crds/ comes in a call of its own, and they do not depend on each other.
@@ -42,13 +33,15 @@ func (d *deployment) create(infos infoList, real func(infoList) error) error {
 	return d.flush()
 }
 
-// update is the real Update taken apart: each target with its original, then each deletion.
-func (d *deployment) update(originals, targets infoList, real func(originals, targets infoList) (deleted int, err error)) error {
+// updateFunc is the real kube client's Update.
+type updateFunc func(originals, targets infoList) (deleted int, err error)
+
+// update is the real Update taken apart: one by one each target with its original, then each deletion.
+func (d *deployment) update(originals, targets infoList, real updateFunc) error {
 	// With nothing to do, it can fail only on flags that exclude each other.
 	if _, err := real(nil, nil); err != nil {
 		return err
 	}
-	d.applied = true
 	left := map[helmKey]*resource.Info{}
 	for _, original := range slices.Backward(originals) {
 		left[keyOf(original)] = original
@@ -58,7 +51,7 @@ func (d *deployment) update(originals, targets infoList, real func(originals, ta
 		if found := left[keyOf(target)]; found != nil {
 			original = infoList{found}
 		}
-		d.startWrite(target, func() error {
+		d.startWrite(target, true, func() error {
 			_, err := real(original, infoList{target})
 			return err
 		})
@@ -110,8 +103,8 @@ func (d *deployment) remove(infos infoList, real func(infoList) []error) []error
 	return nil
 }
 
-func (d *deployment) startWrite(info *resource.Info, send func() error) {
-	step := &Step{Object: d.objects[info], Verb: VerbWrite, Sent: contentOf(info)}
+func (d *deployment) startWrite(info *resource.Info, alone bool, send func() error) {
+	step := &Step{Object: d.objects[info], Verb: VerbWrite, Sent: contentOf(info), Alone: alone}
 	d.steps[info] = step
 	info.Client = resource.NewClientWithOptions(info.Client, func(request *rest.Request) {
 		request.WarningHandler(warningsOf{step})
@@ -139,21 +132,18 @@ func (w warningsOf) HandleWarningHeader(_ int, _, text string) {
 
 // writeRecord stores the release. Helm goes on if that fails, as the failure is in the step.
 func (d *deployment) writeRecord(name string, send func() error) error {
-	record := &unstructured.Unstructured{}
-	record.SetAPIVersion("v1")
-	record.SetKind("Secret")
-	record.SetNamespace(d.options.StorageNamespace)
-	record.SetName(name)
-	object := &Object{Phase: PhaseRecord, Item: -1, Stated: record, Resource: schema.GroupVersionResource{Version: "v1", Resource: "secrets"}}
+	stated := &unstructured.Unstructured{}
+	stated.SetAPIVersion("v1")
+	stated.SetKind("Secret")
+	stated.SetNamespace(d.options.StorageNamespace)
+	stated.SetName(name)
+	object := &Object{Phase: PhaseRecord, Item: -1, Stated: stated, Resource: record.Resource(d.options.ConfigMapDriver)}
 	if d.options.ConfigMapDriver {
-		record.SetKind("ConfigMap")
-		object.Resource.Resource = "configmaps"
+		stated.SetKind("ConfigMap")
 	}
-	step := &Step{Object: object, Verb: VerbWrite, Sent: record, Alone: true}
-	d.start(step, send)
-	err := d.flush()
-	d.record = step
-	return err
+	d.record = &Step{Object: object, Verb: VerbWrite, Sent: stated, Alone: true}
+	d.start(d.record, send)
+	return d.flush()
 }
 
 // updateRecord leaves out the writes that only note a hook's progress: Helm ignores their
@@ -163,59 +153,9 @@ func (d *deployment) updateRecord(pending bool, send func() error) error {
 		return nil
 	}
 	err := send()
-	if !d.run.Upgrade {
+	if err != nil && !d.run.Upgrade {
 		d.record.Ignored = err
+		d.announce(d.record)
 	}
 	return err
-}
-
-// start lets steps of one kind overlap, as Helm does. The observer still sees them in order.
-func (d *deployment) start(step *Step, send func() error) {
-	if slices.ContainsFunc(d.pending, func(w *write) bool {
-		return w.step.Alone || w.step.Resource != step.Resource || w.step.identity() == step.identity()
-	}) {
-		_ = d.flush()
-	}
-	if len(d.pending) == overlap {
-		d.finishOldest()
-	}
-	if d.abort(nil) != nil || d.abort(d.cluster.Observer.Before(d.ctx, step)) != nil {
-		return
-	}
-	if step.Alone && d.flush() != nil {
-		return
-	}
-	w := &write{step: step, done: make(chan struct{}), send: func() error {
-		if err := send(); err != nil {
-			return d.refusals.restore(err, step.Object)
-		}
-		return nil
-	}}
-	d.run.Steps, d.pending = append(d.run.Steps, step), append(d.pending, w)
-	go func() {
-		defer close(w.done)
-		if !step.Skipped {
-			step.Err = w.send()
-		}
-	}()
-}
-
-func (d *deployment) flush() error {
-	for len(d.pending) > 0 {
-		d.finishOldest()
-	}
-	return d.abort(nil)
-}
-
-func (d *deployment) finishOldest() {
-	w := d.pending[0]
-	d.pending = d.pending[1:]
-	<-w.done
-	for d.abort(nil) == nil {
-		again, err := d.cluster.Observer.After(d.ctx, w.step)
-		if d.abort(err) != nil || !again {
-			return
-		}
-		w.step.Err = w.send()
-	}
 }

@@ -1,0 +1,89 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/action"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/downloader"
+	"helm.sh/helm/v3/pkg/getter"
+	"helm.sh/helm/v3/pkg/repo"
+)
+
+// MissingDependencies reports whether the chart in a folder lacks a subchart that it declares.
+func MissingDependencies(dir string) bool {
+	chart, err := loader.LoadDir(dir)
+	return err == nil && action.CheckDependencies(chart, chart.Metadata.Dependencies) != nil
+}
+
+// BuildDependencies fetches a chart's missing subcharts into its folder, at the versions in its
+// lock file. Their repositories need not have been added with "helm repo add".
+func BuildDependencies(ctx context.Context, dir string, source Source, log io.Writer) error {
+	if !MissingDependencies(dir) {
+		return nil
+	}
+	private, err := os.MkdirTemp(dir, ".repositories-")
+	if err != nil {
+		return fmt.Errorf("building dependencies: %w", err)
+	}
+	defer func() { _ = os.RemoveAll(private) }()
+	if source, err = withRepositoriesOf(dir, source, private); err != nil {
+		return fmt.Errorf("building dependencies: %w", err)
+	}
+	return manageDependencies(ctx, dir, source, cmp.Or(log, io.Discard), (*downloader.Manager).Build)
+}
+
+// withRepositoriesOf lists the chart's repositories, and no others, in a private file and cache.
+// Those that the user has added keep their names and credentials.
+func withRepositoriesOf(dir string, source Source, private string) (Source, error) {
+	chart, err := loader.LoadDir(dir)
+	if err != nil {
+		return source, err
+	}
+	added, _ := repo.LoadFile(source.settings().RepositoryConfig) // empty when there is no file
+	needed := repo.NewFile()
+	for i, dependency := range chart.Metadata.Dependencies {
+		address := strings.TrimSuffix(dependency.Repository, "/")
+		var entry *repo.Entry
+		if strings.HasPrefix(address, "http://") || strings.HasPrefix(address, "https://") {
+			entry = &repo.Entry{Name: fmt.Sprintf("chartcheck-%d", i), URL: address}
+		}
+		for _, known := range append(needed.Repositories, added.Repositories...) {
+			if strings.TrimSuffix(known.URL, "/") == address || address == "@"+known.Name || address == "alias:"+known.Name {
+				entry = known
+			}
+		}
+		if entry != nil {
+			needed.Update(entry)
+		}
+	}
+	source.RepositoryConfig, source.RepositoryCache = private+"/repositories.yaml", private
+	return source, needed.WriteFile(source.RepositoryConfig, 0o600)
+}
+
+func updateDependencies(ctx context.Context, dir string, source Source, log io.Writer) error {
+	return manageDependencies(ctx, dir, source, log, (*downloader.Manager).Update)
+}
+
+func manageDependencies(ctx context.Context, dir string, source Source, log io.Writer, work func(*downloader.Manager) error) error {
+	client, err := source.registryClient(log)
+	if err != nil {
+		return fmt.Errorf("making a registry client: %w", err)
+	}
+	settings := source.settings()
+	_, err = interruptible(ctx, func() (struct{}, error) {
+		return struct{}{}, work(&downloader.Manager{
+			Out: log, ChartPath: dir, Keyring: source.Keyring, Getters: getter.All(settings), RegistryClient: client,
+			RepositoryConfig: settings.RepositoryConfig, RepositoryCache: settings.RepositoryCache,
+		})
+	})
+	if err != nil {
+		return fmt.Errorf("fetching the chart's dependencies: %w", err)
+	}
+	return nil
+}
