@@ -111,13 +111,10 @@ func currentReleases(ctx context.Context, m *mirror.Mirror, namespace string) (r
 }
 
 func checkRelease(m *mirror.Mirror, release *record.Release, result *finding.Result) {
-	documents := record.Documents(release.Manifest)
-	for _, hook := range release.Hooks {
-		documents = append(documents, record.Documents(hook.Manifest)...)
-	}
+	documents := release.Objects()
 	result.Objects, result.Findings = len(documents), []finding.Finding{}
 	for _, document := range documents {
-		kind := document.Object.GroupVersionKind()
+		kind := document.GroupVersionKind()
 		if _, served := m.Catalog.Find(kind); served || slices.Contains(m.Facts().Unavailable, kind.GroupVersion().String()) {
 			continue
 		}
@@ -127,7 +124,7 @@ func checkRelease(m *mirror.Mirror, release *record.Release, result *finding.Res
 		}
 		resource, _, _ := m.Facts().ResourceFor(kind.GroupKind())
 		_, servedToday := m.Facts().Serves(kind.GroupVersion().WithResource(resource.Resource))
-		result.Findings = append(result.Findings, rules.Stranded(release, document.Object, m.Sandbox.Minor(), replacement, servedToday))
+		result.Findings = append(result.Findings, rules.Stranded(release, document, m.Sandbox.Minor(), replacement, servedToday))
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
-	"github.com/chartcheck/chartcheck/internal/kube/record"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -46,9 +45,5 @@ func (r *rehearsal) learnUnsentSecrets(ctx context.Context, run *render.Run) {
 }
 
 func (r *rehearsal) learnSecretsIn(manifest string) {
-	if strings.Contains(manifest, "Secret") {
-		for _, document := range record.Documents(manifest) {
-			r.redactor.AddSecret(document.Object)
-		}
-	}
+	r.redactor.AddManifest(manifest)
 }

@@ -3,7 +3,6 @@ package mirror
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,24 +15,7 @@ import (
 
 // learnSecrets also looks inside a release record, whose manifest holds the release's Secrets.
 func (m *Mirror) learnSecrets(object *unstructured.Unstructured) {
-	m.redactor.AddSecret(object)
-	if object.GetLabels()["owner"] != "helm" {
-		return
-	}
-	if release, err := record.Decode(object); err == nil {
-		manifests := release.Manifest
-		for _, hook := range release.Hooks {
-			manifests += "\n---\n" + hook.Manifest
-		}
-		for _, text := range strings.Split(manifests, "\n---") {
-			// Most documents are not worth parsing.
-			if strings.Contains(text, "Secret") && !strings.Contains(text, "\nkind: CustomResourceDefinition") {
-				for _, document := range record.Documents(text) {
-					m.redactor.AddSecret(document.Object)
-				}
-			}
-		}
-	}
+	m.redactor.AddObject(object)
 }
 
 // CopyRelease copies a release's records, from the resource that holds them.

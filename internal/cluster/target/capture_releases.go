@@ -95,13 +95,8 @@ func (c *capture) namedBy(release *record.Release) []reference {
 	if release == nil {
 		return nil
 	}
-	documents := record.Documents(release.Manifest)
-	for _, hook := range release.Hooks {
-		documents = append(documents, record.Documents(hook.Manifest)...)
-	}
 	var named []reference
-	for _, document := range documents {
-		object := document.Object
+	for _, object := range release.Objects() {
 		resource, api, served := c.closest(object.GroupVersionKind())
 		if !served || object.GetName() == "" {
 			continue

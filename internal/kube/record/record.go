@@ -11,6 +11,8 @@ import (
 	"io"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 )
 
 // maxSize bounds a decompressed record, which a megabyte of gzip could take to a gigabyte.
@@ -21,6 +23,15 @@ type Release struct {
 	Name, Namespace, Status, Manifest string
 	Revision                          int
 	Hooks                             []Hook
+}
+
+// Objects returns the objects of the manifest, and then those of the hooks.
+func (r *Release) Objects() []*unstructured.Unstructured {
+	objects := yamldoc.Objects(r.Manifest)
+	for _, hook := range r.Hooks {
+		objects = append(objects, yamldoc.Objects(hook.Manifest)...)
+	}
+	return objects
 }
 
 // Hook is a stored hook. Path names its template.

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 )
 
 const (
@@ -36,8 +38,11 @@ func must(t testing.TB, err error) {
 func isOld(object *unstructured.Unstructured) bool { return object.GetKind() == "Old" }
 
 func names(manifest string) (found string) {
-	for _, document := range Documents(manifest) {
-		found += document.Object.GetName() + "@" + strings.TrimPrefix(document.Template, "c/templates/") + " "
+	for _, part := range yamldoc.Parts(manifest) {
+		template := strings.TrimPrefix(sourceComment.FindString(part.Body), "# Source: c/templates/")
+		for _, object := range yamldoc.Objects(part.Body) {
+			found += object.GetName() + "@" + template + " "
+		}
 	}
 	return found
 }
@@ -70,8 +75,13 @@ func (s *slot) dropOld(t *testing.T) {
 	must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(edited.Object, s.secret))
 }
 
-func TestDocuments(t *testing.T) {
-	if got, want := names(manifest), "a@a.yaml o@old.yaml p@list.yaml b@list.yaml "; got != want {
+func TestObjectsAreTheManifestsAndThenTheHooks(t *testing.T) {
+	release := Release{Manifest: manifest, Hooks: []Hook{{Manifest: "{kind: Job, metadata: {name: h}}"}}}
+	got := ""
+	for _, object := range release.Objects() {
+		got += object.GetName()
+	}
+	if want := "aopbh"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -2,12 +2,17 @@ package record
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 )
+
+var sourceComment = regexp.MustCompile(`(?m)^# Source: [^\r\n]+`)
 
 // rawFields keep what this package does not know of a release or a hook.
 type rawFields map[string]json.RawMessage
@@ -74,26 +79,26 @@ func (drop filter) edit(fields rawFields) (emptied bool, err error) {
 		return false, err
 	}
 	fields["manifest"], err = json.Marshal(after)
-	return len(Documents(after)) == 0, err
+	return len(yamldoc.Objects(after)) == 0, err
 }
 
 func (drop filter) manifest(manifest string) (string, error) {
 	var kept strings.Builder
-	for _, part := range split(manifest) {
-		fields := parse(part.body)
-		count := len(flatten(fields))
+	for _, part := range yamldoc.Parts(manifest) {
+		fields := part.Fields()
+		count := len(yamldoc.Flatten(fields))
 		switch {
 		case count > 0 && drop.prune(fields):
-		case len(flatten(fields)) == count:
-			kept.WriteString(part.separator + part.body)
+		case len(yamldoc.Flatten(fields)) == count:
+			kept.WriteString(part.Separator + part.Body)
 		default:
 			shorterList, err := yaml.Marshal(fields)
 			if err != nil {
 				return "", err
 			}
 			kept.WriteString("---\n")
-			if template := part.template(); template != "" {
-				kept.WriteString("# Source: " + template + "\n")
+			if source := sourceComment.FindString(part.Body); source != "" {
+				kept.WriteString(source + "\n")
 			}
 			kept.Write(shorterList)
 		}
@@ -105,7 +110,7 @@ func (drop filter) manifest(manifest string) (string, error) {
 func (drop filter) prune(fields map[string]any) bool {
 	items, isList := fields["items"].([]any)
 	if !isList {
-		return slices.ContainsFunc(flatten(fields), drop)
+		return slices.ContainsFunc(yamldoc.Flatten(fields), drop)
 	}
 	items = slices.DeleteFunc(items, func(item any) bool {
 		itemFields, _ := item.(map[string]any)

@@ -1,4 +1,4 @@
-// Package yamldoc says where in its text each field of a YAML document is written.
+// Package yamldoc splits YAML streams, and says where in its text each field of a document is written.
 package yamldoc
 
 import (

@@ -1,7 +1,6 @@
 package yamldoc
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 )
@@ -43,27 +42,4 @@ func (s Span) Trim(text string) Span {
 	s.End = s.Start + len(strings.TrimRightFunc(s.Of(text), unicode.IsSpace))
 	s.Start = s.End - len(strings.TrimLeftFunc(s.Of(text), unicode.IsSpace))
 	return s
-}
-
-var separator = regexp.MustCompile(`^---[ \t]*`)
-
-// Split returns the documents of a stream that are not blank. Like Helm, it takes any line that
-// begins with three dashes for a separator.
-func Split(text string) []Span {
-	var documents []Span
-	add := func(document Span) {
-		if strings.TrimSpace(document.Of(text)) != "" {
-			documents = append(documents, document)
-		}
-	}
-	start, offset := 0, 0
-	for line := range strings.Lines(text) {
-		if strings.HasPrefix(line, "---") {
-			add(Span{start, offset})
-			start = offset + len(separator.FindString(line))
-		}
-		offset += len(line)
-	}
-	add(Span{start, len(text)})
-	return documents
 }

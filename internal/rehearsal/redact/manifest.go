@@ -7,25 +7,50 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/chartcheck/chartcheck/internal/kube/record"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 )
 
 var (
-	documentSeparator = regexp.MustCompile(`(?m)^---[ \t]*\r?\n?`)
-	secretKind        = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret`)
-	leadingComments   = regexp.MustCompile(`^(?:[ \t]*(?:#.*)?\r?\n)*`)
+	secretKind      = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret`)
+	leadingComments = regexp.MustCompile(`^\r?(?:[ \t]*(?:#.*)?\r?\n)*`)
 )
+
+// AddManifest makes the values of the Secrets in a manifest known.
+func (r *Redactor) AddManifest(stream string) {
+	for _, part := range yamldoc.Parts(stream) {
+		// Most documents are not worth parsing, least of all the CRDs, which are large and often mention Secrets.
+		if strings.Contains(part.Body, "Secret") && !strings.Contains(part.Body, "\nkind: CustomResourceDefinition") {
+			for _, object := range yamldoc.Flatten(part.Fields()) {
+				r.AddSecret(object)
+			}
+		}
+	}
+}
+
+// AddObject is AddSecret that also looks inside a release record, whose manifests hold the release's Secrets.
+func (r *Redactor) AddObject(object *unstructured.Unstructured) {
+	r.AddSecret(object)
+	if object == nil || object.GetLabels()["owner"] != "helm" {
+		return
+	}
+	if release, err := record.Decode(object); err == nil {
+		r.AddManifest(release.Manifest)
+		for _, hook := range release.Hooks {
+			r.AddManifest(hook.Manifest)
+		}
+	}
+}
 
 // HideSecrets replaces the values of each v1 Secret in a manifest, also inside Lists. Other
 // documents stay byte for byte. A document that looks like a Secret and does not parse is hidden whole.
 func HideSecrets(manifest string) string {
 	var clean strings.Builder
-	done := 0
-	for _, separator := range documentSeparator.FindAllStringIndex(manifest, -1) {
-		clean.WriteString(hideDocument(manifest[done:separator[0]]))
-		clean.WriteString(manifest[separator[0]:separator[1]])
-		done = separator[1]
+	for _, part := range yamldoc.Parts(manifest) {
+		clean.WriteString(part.Separator + hideDocument(part.Body))
 	}
-	clean.WriteString(hideDocument(manifest[done:]))
 	return clean.String()
 }
 

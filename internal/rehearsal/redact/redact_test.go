@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/redact"
 )
 
@@ -115,5 +116,39 @@ func TestHideSecrets(t *testing.T) {
 		if got := redact.HideSecrets(manifest); got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}
+	}
+}
+
+func secretWith(value string) string {
+	return "{apiVersion: v1, kind: Secret, stringData: {a: " + value + "}}"
+}
+
+func TestAddManifest(t *testing.T) {
+	var r redact.Redactor
+	r.AddManifest(strings.Join([]string{
+		secretWith("at-the-top"),
+		"kind: CustomResourceDefinition\nspec: {names: {kind: Secret}}",
+		"{ Secret, not yaml",
+		"{apiVersion: v1, kind: ConfigMap, data: {a: no-Secret}}",
+		"{kind: List, items: [" + secretWith("in-a-list") + "]}",
+	}, "\n---\n"))
+	if got := r.Text("at-the-top no-Secret in-a-list"); got != "<hidden> no-Secret <hidden>" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAddObject(t *testing.T) {
+	release := fmt.Appendf(nil, `{"name": "r", "manifest": %q, "hooks": [{"manifest": %q}]}`,
+		secretWith("in-the-manifest"), secretWith("in-a-hook"))
+	stored := &unstructured.Unstructured{Object: map[string]any{
+		"kind": "ConfigMap", "data": map[string]any{"release": base64.StdEncoding.EncodeToString(release)},
+	}}
+	stored.SetLabels(map[string]string{"owner": "helm"})
+	var r redact.Redactor
+	r.AddObject(nil)
+	r.AddObject(stored)
+	r.AddObject(yamldoc.Objects(secretWith("on-its-own"))[0])
+	if got := r.Text("in-the-manifest in-a-hook on-its-own"); got != "<hidden> <hidden> <hidden>" {
+		t.Errorf("got %s", got)
 	}
 }

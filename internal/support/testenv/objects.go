@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
-	"github.com/chartcheck/chartcheck/internal/kube/record"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
 
@@ -14,13 +14,13 @@ func Objects(t testing.TB, documents ...string) []sandbox.Object {
 	t.Helper()
 	var objects []sandbox.Object
 	for _, text := range documents {
-		parsed := record.Documents(text)
+		parsed := yamldoc.Objects(text)
 		if len(parsed) == 0 {
 			t.Fatalf("not a Kubernetes object:\n%s", text)
 		}
-		for _, document := range parsed {
-			resource, _ := meta.UnsafeGuessKindToResource(document.Object.GroupVersionKind())
-			objects = append(objects, sandbox.Object{Resource: resource.GroupResource(), Unstructured: document.Object})
+		for _, object := range parsed {
+			resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+			objects = append(objects, sandbox.Object{Resource: resource.GroupResource(), Unstructured: object})
 		}
 	}
 	return objects
