@@ -14,15 +14,12 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
 )
 
-const (
-	causeLabels = `Invalid value|Unsupported value|Required value|Duplicate value|Not found|Forbidden|` +
-		`Too long|Too short|Too many|Too few|Internal error`
-	// A longer value is left out whole, since part of a secret could not be recognised and hidden later.
-	longestShownValue = 120
-)
+// A longer value is left out whole, since part of a secret could not be recognised and hidden later.
+const longestShownValue = 120
 
 var (
-	causeLabel = regexp.MustCompile(`^(` + causeLabels + `)(?:: |$)`)
+	causeLabel = regexp.MustCompile(`^(Invalid value|Unsupported value|Required value|Duplicate value|Not found|` +
+		`Forbidden|Too long|Too short|Too many|Too few|Internal error)(?:: |$)`)
 	// valueStart matches JSON, and the Go syntax that older servers print.
 	valueStart   = regexp.MustCompile(`^(?:["{\[(]|(?:-?[\d.]+(?:e[+-]?\d+)?|true|false|null)(?::|$)|&?[\w.\[\]*]+[{(]|map\[)`)
 	inBody       = regexp.MustCompile(`^\S* in body `)

@@ -2,10 +2,13 @@
 package refusal
 
 import (
+	"cmp"
+	"errors"
 	"net/http"
 	"regexp"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -89,27 +92,20 @@ var (
 	unmergeable = regexp.MustCompile(`does not contain declared merge key: \w+|doesn't match \$setElementOrder list`)
 )
 
-// Read explains an error that the server gave for an object, which may be nil. The result is
-// empty only for a nil error.
+// Read explains an error that the server gave for one object, which may be nil. An error that wraps
+// no status is a ServerFault. The result is empty only for a nil error.
 func Read(err error, object *unstructured.Unstructured) []Fault {
 	if err == nil {
 		return nil
 	}
-	if object == nil {
-		object = &unstructured.Unstructured{}
-	}
-	var faults []Fault
-	for _, status := range statuses(err, object) {
-		read := readStatus(status, object)
-		if len(read) == 0 {
-			read = []Fault{newFault(Other, nil, status.Message)}
-		}
-		faults = append(faults, read...)
-	}
-	if len(faults) == 0 {
+	var answer apierrors.APIStatus
+	if !errors.As(err, &answer) {
 		return []Fault{newFault(ServerFault, nil, err.Error())}
 	}
-	return faults
+	if faults := readStatus(answer.Status(), cmp.Or(object, &unstructured.Unstructured{})); len(faults) > 0 {
+		return faults
+	}
+	return []Fault{newFault(Other, nil, answer.Status().Message)}
 }
 
 func readStatus(status metav1.Status, object *unstructured.Unstructured) []Fault {

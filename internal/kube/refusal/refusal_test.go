@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hashicorp/go-multierror"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -87,11 +86,10 @@ func TestRead(t *testing.T) {
 			invalid("web", field.Invalid(replicas, 3, "too odd"), field.Invalid(replicas, 3, "too few")),
 			want{path: "spec.replicas", text: "spec.replicas: Invalid value: 3: too odd; too few"},
 		},
-		"Helm 3 joins objects": {
-			fmt.Errorf("install: %w", multierror.Append(invalid("api", field.Required(field.NewPath("spec"), "")), invalid("web", field.Required(replicas, "")))),
+		"wrapped and joined": {
+			fmt.Errorf("install: %w", errors.Join(errors.New("other"), invalid("web", field.Required(replicas, "")))),
 			want{path: "spec.replicas"},
 		},
-		"Helm 4 joins objects": {errors.Join(answer(500, "other"), invalid("web", field.Required(replicas, ""))), want{path: "spec.replicas"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			check(t, c.err, refusal.Read(c.err, parse(t, deployment("web", "", "", ""))), []want{c.want})
@@ -123,8 +121,8 @@ func TestMask(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
-		`Deployment.apps "web" is invalid: [spec.template.labels: Invalid value: "web": bad, spec.selector: Required value]`,
-		`Deployment.apps "web" is invalid: spec.template.spec.containers.name: Invalid value: "string": x in body must be of type integer: "string"`,
+		`Invalid value: "web": bad`,
+		`Invalid value: "string": x in body must be of type integer: "string"`,
 		"Apply failed with 2 conflicts: conflicts with \"a\" using v1:\n- .spec.replicas\n- .spec.template.spec.containers[name=\"web\"]",
 		"failed to create typed patch object: errors:\n  .spec: element 0: bad\n  .spec.template.spec.containers: duplicate entries for key [name=\"web\"]",
 		`pods "web" is forbidden: exceeded quota: a`, "",
@@ -133,7 +131,12 @@ func FuzzRead(f *testing.F) {
 	}
 	submitted := parse(f, deployment("web", "", "", ""))
 	f.Fuzz(func(t *testing.T, text string, code int32) {
-		for _, err := range []error{errors.New(text), answer(code, text)} {
+		withCause := apierrors.NewInvalid(schema.GroupKind{}, "web", nil)
+		withCause.ErrStatus.Details.Causes = []metav1.StatusCause{
+			{Field: "spec.template.labels", Message: text}, {Field: "spec.template.spec.containers.name", Message: text},
+			{Field: text, Message: "Required value"},
+		}
+		for _, err := range []error{errors.New(text), answer(code, text), withCause} {
 			faults := refusal.Read(err, submitted)
 			if len(faults) == 0 || slices.ContainsFunc(faults, func(f refusal.Fault) bool { return f.Message == "" || strings.Contains(f.Message, "\n") }) {
 				t.Errorf("got %+v", faults)

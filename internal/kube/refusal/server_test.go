@@ -1,7 +1,6 @@
 package refusal_test
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -94,7 +93,6 @@ func TestRealAnswers(t *testing.T) {
 					t.Fatal("the server accepted the object")
 				}
 				check(t, err, refusal.Read(fmt.Errorf("from Helm: %w", err), object), c.want)
-				check(t, err, refusal.Read(errors.New("cannot patch it: "+err.Error()), object), c.want)
 			})
 		}
 	}
