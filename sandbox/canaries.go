@@ -7,12 +7,6 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
-	nodev1 "k8s.io/api/node/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
-	storagev1 "k8s.io/api/storage/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -31,10 +25,10 @@ func IsInternal(namespace, name string) bool {
 	return namespace == canaryName || strings.Contains(name, canaryName)
 }
 
-func resources(groupVersion schema.GroupVersion, names ...string) []schema.GroupResource {
+func resources(group string, names ...string) []schema.GroupResource {
 	list := make([]schema.GroupResource, len(names))
 	for i, name := range names {
-		list[i] = groupVersion.WithResource(name).GroupResource()
+		list[i] = schema.GroupResource{Group: group, Resource: name}
 	}
 	return list
 }
@@ -78,10 +72,9 @@ func noLonger(mark string) func(answer, token string) bool {
 }
 
 func admissionCanaries(minor int) []*canary {
-	core := corev1.SchemeGroupVersion
 	// A mutating policy can cut the other probes short, so its canary comes first.
 	return []*canary{mutatingPolicyCanary(minor), {
-		watches: resources(apiextensionsv1.SchemeGroupVersion, "customresourcedefinitions"),
+		watches: resources("apiextensions.k8s.io", "customresourcedefinitions"),
 		affects: func(r schema.GroupResource) bool { return !isBuiltIn(r) },
 		objects: one(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
   metadata: {name: probes.chartcheck-canary.invalid, uid: chartcheck-canary},
@@ -93,26 +86,26 @@ func admissionCanaries(minor int) []*canary {
 		probe: func(string) probe { return probe{http.MethodGet, "/apis/chartcheck-canary.invalid/v1/probes/none", ""} },
 		seen:  strings.Contains,
 	}, {
-		watches: resources(core, "namespaces"), affects: everything, resident: true,
+		watches: resources("", "namespaces"), affects: everything, resident: true,
 		objects: one(`{apiVersion: v1, kind: Namespace, metadata: {name: chartcheck-canary, labels: {
   pod-security.kubernetes.io/enforce: restricted, pod-security.kubernetes.io/enforce-version: v1.%s}}}`),
 		probe: podProbe(""), seen: refusedWith("violates PodSecurity"),
 	}, {
-		watches: resources(core, "serviceaccounts"), affects: onlyCore("pods"), resident: true,
+		watches: resources("", "serviceaccounts"), affects: onlyCore("pods"), resident: true,
 		objects: one(`{apiVersion: v1, kind: ServiceAccount, automountServiceAccountToken: false, secrets: [{name: s%s}], metadata: {
   name: chartcheck-canary, namespace: chartcheck-canary, annotations: {kubernetes.io/enforce-mountable-secrets: "true"}}}`),
 		probe: podProbe(", volumes: [{name: v, secret: {secretName: sTOKEN}}]"), seen: noLonger("does not reference that secret"),
 	}, {
-		watches: resources(schedulingv1.SchemeGroupVersion, "priorityclasses"), affects: onlyCore("pods"), resident: true,
+		watches: resources("scheduling.k8s.io", "priorityclasses"), affects: onlyCore("pods"), resident: true,
 		objects: one(`{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: chartcheck-canary}, value: %s}`),
 		probe:   podProbe(", priorityClassName: chartcheck-canary, priority: 1"), seen: refusedWith("priority admission controller"),
 	}, {
-		watches: resources(nodev1.SchemeGroupVersion, "runtimeclasses"), affects: onlyCore("pods"), resident: true,
+		watches: resources("node.k8s.io", "runtimeclasses"), affects: onlyCore("pods"), resident: true,
 		objects: one(`{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: chartcheck-canary}, handler: none,
   scheduling: {nodeSelector: {token: %q}}}`),
 		probe: podProbe(", runtimeClassName: chartcheck-canary, nodeSelector: {token: other}"), seen: refusedWith("nodeSelector"),
 	}, {
-		watches: resources(core, "limitranges"), affects: onlyCore("pods", "persistentvolumeclaims"), resident: true,
+		watches: resources("", "limitranges"), affects: onlyCore("pods", "persistentvolumeclaims"), resident: true,
 		objects: one(`{apiVersion: v1, kind: LimitRange, ` + canaryMeta + `, spec: {limits: [{type: PersistentVolumeClaim, max: {storage: %q}}]}}`),
 		probe: func(string) probe {
 			return probe{http.MethodPost, canaryPath + "persistentvolumeclaims", `{apiVersion: v1, kind: PersistentVolumeClaim,
@@ -120,7 +113,7 @@ func admissionCanaries(minor int) []*canary {
 		},
 		seen: refusedWith("maximum storage"),
 	}, {
-		watches: resources(core, "resourcequotas"), affects: everything, resident: true,
+		watches: resources("", "resourcequotas"), affects: everything, resident: true,
 		objects: one(`{apiVersion: v1, kind: ResourceQuota, ` + canaryMeta + `,
   spec: {hard: &all {count/podtemplates: %q}}, status: {hard: *all, used: *all}}`),
 		probe: templateProbe("quota"), seen: refusedWith("exceeded quota"),
@@ -129,7 +122,7 @@ func admissionCanaries(minor int) []*canary {
 
 func storageClassCanary() *canary {
 	return &canary{
-		watches: resources(storagev1.SchemeGroupVersion, "storageclasses"), affects: onlyCore("persistentvolumeclaims"),
+		watches: resources("storage.k8s.io", "storageclasses"), affects: onlyCore("persistentvolumeclaims"),
 		objects: func(token string) []Object {
 			return []Object{
 				literal(`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: chartcheck-canary-%s},
@@ -158,7 +151,7 @@ func canaryPolicy(kind, version, name, probed, policySpec, bindingSpec string) [
 
 func validatingPolicyCanary() *canary {
 	return &canary{
-		watches: resources(admissionv1.SchemeGroupVersion, "validatingadmissionpolicies", "validatingadmissionpolicybindings"),
+		watches: resources(admissionv1.GroupName, "validatingadmissionpolicies", "validatingadmissionpolicybindings"),
 		affects: everything, needs: []schema.GroupVersionResource{validatingPolicies},
 		objects: func(token string) []Object {
 			return canaryPolicy("ValidatingAdmissionPolicy", "v1", canaryName+"-"+token, "validating",
@@ -174,7 +167,7 @@ func mutatingPolicyCanary(minor int) *canary {
 		version = "v1beta1"
 	}
 	return &canary{
-		watches: resources(admissionv1.SchemeGroupVersion, "mutatingadmissionpolicies", "mutatingadmissionpolicybindings"),
+		watches: resources(admissionv1.GroupName, "mutatingadmissionpolicies", "mutatingadmissionpolicybindings"),
 		affects: everything, needs: []schema.GroupVersionResource{{Group: admissionv1.GroupName, Version: version, Resource: "mutatingadmissionpolicies"}},
 		objects: func(token string) []Object {
 			return canaryPolicy("MutatingAdmissionPolicy", version, canaryName+"-"+token, "mutating",
@@ -216,7 +209,7 @@ func rightsCanary(kind, metadata string) *canary {
 	const api = "apiVersion: rbac.authorization.k8s.io/v1"
 	plural := strings.ToLower(kind)
 	return &canary{
-		watches: resources(rbacv1.SchemeGroupVersion, plural+"s", plural+"bindings"),
+		watches: resources("rbac.authorization.k8s.io", plural+"s", plural+"bindings"),
 		objects: func(token string) []Object {
 			return []Object{
 				literal(`{%s, kind: %s, %s, rules: [{apiGroups: [""], resources: [none], verbs: [v%s]}]}`, api, kind, metadata, token),

@@ -49,9 +49,7 @@ func (s *Sandbox) Reset(ctx context.Context, keep ...Key) error {
 		key := string(entry.Key)
 		_, inBaseline := s.baseline.values[key]
 		switch {
-		case spared.Has(key):
-			intact.Insert(key)
-		case strings.Contains(key, canaryName):
+		case spared.Has(key), strings.Contains(key, canaryName):
 			intact.Insert(key)
 		case !inBaseline:
 			operations = append(operations, clientv3.OpDelete(key))

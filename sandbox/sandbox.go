@@ -125,7 +125,7 @@ func (s *Sandbox) boot(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, objects := range [][]Object{defaults, s.systemObjects(), s.canaries.residents(), seed} {
+	for _, objects := range [][]Object{defaults, systemObjects(s.services), s.canaries.residents(), seed} {
 		if err := s.store.put(ctx, objects); err != nil {
 			return err
 		}
@@ -133,7 +133,7 @@ func (s *Sandbox) boot(ctx context.Context, options Options) (err error) {
 	if err := s.server.awaitReady(ctx); err != nil {
 		return err
 	}
-	if err := s.verifyKeys(ctx, seed); err != nil {
+	if err := s.canaries.verifyKeys(ctx, seed); err != nil {
 		return err
 	}
 	s.baseline, err = s.store.baseline(ctx)

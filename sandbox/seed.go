@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
@@ -102,12 +101,12 @@ func (s *Sandbox) Seed(ctx context.Context, objects ...Object) error {
 	for _, object := range objects {
 		s.canaries.changed(resourcePrefix(object.Resource))
 		if object.Resource == corev1.Resource("services") {
-			if err := s.allocate(ctx, object); err != nil {
+			if err := (allocator{s.store, s.services, s.minor}).allocate(ctx, object); err != nil {
 				return err
 			}
 		}
 	}
-	return s.verifyKeys(ctx, objects)
+	return s.canaries.verifyKeys(ctx, objects)
 }
 
 // Remove deletes objects at once, whatever their finalizers.
@@ -128,22 +127,17 @@ func (s *Sandbox) Remove(ctx context.Context, keys ...Key) error {
 
 // verifyKeys reads one object of each built-in resource back through the API, so that a change
 // in kube-apiserver's layout is an error, and never a cluster that only seems empty.
-func (s *Sandbox) verifyKeys(ctx context.Context, objects []Object) error {
-	seen := sets.New[schema.GroupResource]()
+func (c *canaries) verifyKeys(ctx context.Context, objects []Object) error {
 	for _, object := range objects {
-		if seen.Has(object.Resource) || !isBuiltIn(object.Resource) {
+		if _, verified := c.verified.Load(object.Resource); verified || !isBuiltIn(object.Resource) {
 			continue
 		}
-		seen.Insert(object.Resource)
-		if _, verified := s.canaries.verified.Load(object.Resource); verified {
-			continue
-		}
-		resource := object.Resource.WithVersion(object.GroupVersionKind().Version)
-		_, err := s.canaries.metadata.Resource(resource).Namespace(object.GetNamespace()).Get(ctx, object.GetName(), metav1.GetOptions{})
+		client := c.metadata.Resource(object.Resource.WithVersion(object.GroupVersionKind().Version))
+		_, err := client.Namespace(object.GetNamespace()).Get(ctx, object.GetName(), metav1.GetOptions{})
 		if err != nil && !isUnserved(err) {
 			return fmt.Errorf("the sandbox cannot read the copy of %s %s: %w", object.GetKind(), object.GetName(), err)
 		}
-		s.canaries.verified.Store(object.Resource, true)
+		c.verified.Store(object.Resource, true)
 	}
 	return nil
 }
@@ -165,9 +159,9 @@ func literal(format string, args ...any) Object {
 }
 
 // systemObjects are what controllers give a new cluster, at a time that nothing waits for.
-func (s *Sandbox) systemObjects() []Object {
+func systemObjects(services serviceRanges) []Object {
 	var objects []Object
-	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
+	for _, name := range []string{"default", "kube-system", "kube-public", "kube-node-lease"} {
 		objects = append(objects,
 			literal(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}, spec: {finalizers: [kubernetes]}}`, name),
 			literal(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: %s}}`, name))
@@ -175,5 +169,5 @@ func (s *Sandbox) systemObjects() []Object {
 	return append(objects, literal(`{apiVersion: v1, kind: Service,
   metadata: {name: kubernetes, namespace: default, labels: {component: apiserver, provider: kubernetes}},
   spec: {clusterIP: %[1]q, clusterIPs: [%[1]q], ports: [{name: https, port: 443, targetPort: 6443}]}}`,
-		s.services.cidrs[0].Addr().Next()))
+		services.cidrs[0].Addr().Next()))
 }

@@ -45,7 +45,7 @@ func (s *Sandbox) launch(options Options) (*server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("writing the server's files (set TMPDIR to a folder with free space): %w", err)
 	}
-	program, err := s.linkProgram(options.Program)
+	program, err := linkProgram(options.Program, s.dir.Join(helpprobe.ProgramName))
 	if err != nil {
 		return nil, fmt.Errorf("finding the server program: %w", err)
 	}
@@ -123,7 +123,7 @@ func freePort() (string, error) {
 }
 
 // linkProgram gives the child a name of its own, for helpprobe and for process lists.
-func (s *Sandbox) linkProgram(program string) (_ string, err error) {
+func linkProgram(program, link string) (_ string, err error) {
 	if program == "" {
 		if program, err = os.Executable(); err != nil {
 			return "", err
@@ -132,7 +132,6 @@ func (s *Sandbox) linkProgram(program string) (_ string, err error) {
 	if runtime.GOOS == "windows" {
 		return program, nil
 	}
-	link := s.dir.Join(helpprobe.ProgramName)
 	return link, os.Symlink(program, link)
 }
 

@@ -50,8 +50,14 @@ func (r serviceRanges) cidrFlag() string {
 	return strings.Join(texts, ",")
 }
 
-// allocate does for a seeded Service what the server's repair loop does only at its start.
-func (s *Sandbox) allocate(ctx context.Context, object Object) error {
+// allocator does for a seeded Service what the server's repair loop does only at its start.
+type allocator struct {
+	store *store
+	serviceRanges
+	minor int
+}
+
+func (a allocator) allocate(ctx context.Context, object Object) error {
 	var service corev1.Service
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &service); err != nil {
 		return fmt.Errorf("reading Service %s: %w", object.GetName(), err)
@@ -61,15 +67,15 @@ func (s *Sandbox) allocate(ctx context.Context, object Object) error {
 		ports = append(ports, port.NodePort)
 	}
 	for _, port := range ports {
-		if s.services.ports.Contains(int(port)) {
-			if err := s.setBit(ctx, "servicenodeports", int(port)-s.services.ports.Base); err != nil {
+		if a.ports.Contains(int(port)) {
+			if err := a.setBit(ctx, "servicenodeports", int(port)-a.ports.Base); err != nil {
 				return err
 			}
 		}
 	}
 	for _, text := range append([]string{service.Spec.ClusterIP}, service.Spec.ClusterIPs...) {
 		if address, err := netip.ParseAddr(text); err == nil {
-			if err := s.allocateAddress(ctx, &service, address); err != nil {
+			if err := a.allocateAddress(ctx, &service, address); err != nil {
 				return err
 			}
 		}
@@ -77,29 +83,29 @@ func (s *Sandbox) allocate(ctx context.Context, object Object) error {
 	return nil
 }
 
-func (s *Sandbox) allocateAddress(ctx context.Context, service *corev1.Service, address netip.Addr) error {
-	if s.minor >= ipAddressMinor {
+func (a allocator) allocateAddress(ctx context.Context, service *corev1.Service, address netip.Addr) error {
+	if a.minor >= ipAddressMinor {
 		family := corev1.IPv4Protocol
 		if address.Is6() {
 			family = corev1.IPv6Protocol
 		}
-		return s.store.put(ctx, []Object{literal(`{apiVersion: networking.k8s.io/v1, kind: IPAddress,
+		return a.store.put(ctx, []Object{literal(`{apiVersion: networking.k8s.io/v1, kind: IPAddress,
   metadata: {name: %q, labels: {ipaddress.kubernetes.io/ip-family: %s, ipaddress.kubernetes.io/managed-by: ipallocator.k8s.io}},
   spec: {parentRef: {resource: services, namespace: %q, name: %q}}}`, address, family, service.Namespace, service.Name)})
 	}
-	for i, cidr := range s.services.cidrs {
+	for i, cidr := range a.cidrs {
 		offset := new(big.Int).SetBytes(address.AsSlice())
 		offset.Sub(offset, new(big.Int).SetBytes(cidr.Addr().Next().AsSlice()))
 		if cidr.Contains(address) && offset.Sign() >= 0 && offset.BitLen() <= 20 {
-			return s.setBit(ctx, []string{"serviceips", "secondaryserviceips"}[min(i, 1)], int(offset.Int64()))
+			return a.setBit(ctx, []string{"serviceips", "secondaryserviceips"}[min(i, 1)], int(offset.Int64()))
 		}
 	}
 	return nil
 }
 
-func (s *Sandbox) setBit(ctx context.Context, rangeName string, bit int) error {
+func (a allocator) setBit(ctx context.Context, rangeName string, bit int) error {
 	key := registry + "ranges/" + rangeName
-	stored, err := s.store.client.Get(ctx, key)
+	stored, err := a.store.client.Get(ctx, key)
 	if err != nil {
 		return fmt.Errorf("reading the sandbox's %s: %w", rangeName, err)
 	}
@@ -115,7 +121,7 @@ func (s *Sandbox) setBit(ctx context.Context, rangeName string, bit int) error {
 	allocation.APIVersion, allocation.Kind = "v1", "RangeAllocation"
 	value, err := json.Marshal(allocation)
 	if err == nil {
-		_, err = s.store.client.Put(ctx, key, string(value))
+		_, err = a.store.client.Put(ctx, key, string(value))
 	}
 	if err != nil {
 		return fmt.Errorf("writing the sandbox's %s: %w", rangeName, err)

@@ -75,11 +75,8 @@ func newCanaries(s *Sandbox) (*canaries, error) {
 	config := rest.CopyConfig(s.server.config)
 	config.Wrap(awaitSchemas)
 	raw, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return nil, fmt.Errorf("making a client for the sandbox: %w", err)
-	}
-	names, err := metadata.NewForConfig(s.server.config)
-	if err != nil {
+	names, namesErr := metadata.NewForConfig(s.server.config)
+	if err := cmp.Or(err, namesErr); err != nil {
 		return nil, fmt.Errorf("making a client for the sandbox: %w", err)
 	}
 	return &canaries{
@@ -130,7 +127,7 @@ func (c *canaries) noticeWrites(next http.RoundTripper) http.RoundTripper {
 // write of the resource: policies, quotas, namespace labels, classes and CRDs.
 func (s *Sandbox) Settle(ctx context.Context, resource schema.GroupResource) error {
 	return s.canaries.settle(ctx, func(c *canaries) []*canary {
-		return slices.DeleteFunc(slices.Clone(c.admission), func(canary *canary) bool { return !canary.affects(resource) })
+		return slices.DeleteFunc(slices.Clone(c.admission), func(each *canary) bool { return !each.affects(resource) })
 	})
 }
 
