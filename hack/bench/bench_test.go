@@ -27,13 +27,13 @@ func TestOnlyPassesAreTimed(t *testing.T) {
 
 func TestGoalsAreJudgedOnMedians(t *testing.T) {
 	var out strings.Builder
-	b := &bench{out: &out}
+	p := &page{out: &out}
 	odd := &contender{times: []time.Duration{900, 10, 20}}
 	even := &contender{times: []time.Duration{50, 10, 900, 30}}
-	b.addRatioGoal("fast", odd, even, 1)
-	b.addRatioGoal("slow", even, odd, 1)
-	b.addRatioGoal("no baseline", odd, &contender{missing: "no helm"}, 1)
-	if err := b.printGoals(); err != nil {
+	p.addRatioGoal("fast", odd, even, 1)
+	p.addRatioGoal("slow", even, odd, 1)
+	p.addRatioGoal("no baseline", odd, &contender{missing: "no helm"}, 1)
+	if err := p.printGoals(); err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []string{

@@ -11,15 +11,15 @@ import (
 
 const releaseName = "bench"
 
-func (b *bench) chartcheck(ctx context.Context, args ...string) *exec.Cmd {
-	return b.command(ctx, b.tools.chartcheck, append(args, "--helm-version", b.helmMajor, "-o", "json")...)
+func (r *runner) chartcheck(ctx context.Context, args ...string) *exec.Cmd {
+	return r.command(ctx, r.tools.chartcheck, append(args, "--helm-version", r.helmMajor, "-o", "json")...)
 }
 
 // checking is a contender that runs chartcheck once, and must get that many passes.
-func (b *bench) checking(name string, results int, args ...string) *contender {
+func (r *runner) checking(name string, results int, args ...string) *contender {
 	c := &contender{name: name}
 	c.run = func(ctx context.Context, processes *tree) error {
-		output, err := processes.output(b.chartcheck(ctx, args...))
+		output, err := processes.output(r.chartcheck(ctx, args...))
 		if err != nil {
 			return err
 		}
@@ -30,8 +30,8 @@ func (b *bench) checking(name string, results int, args ...string) *contender {
 	return c
 }
 
-func (b *bench) coldRun(name, chart string) *contender {
-	return b.checking(name, 1, "dryrun", releaseName, chart, "--no-cluster")
+func (r *runner) coldRun(name, chart string) *contender {
+	return r.checking(name, 1, "dryrun", releaseName, chart, "--no-cluster")
 }
 
 // passedObjects refuses anything but the expected passes: an early failure would be timed as a fast run.

@@ -16,26 +16,26 @@ import (
 
 type object = metav1.PartialObjectMetadata
 
-func (b *bench) templateCommand(ctx context.Context, chart string) *exec.Cmd {
-	return b.command(ctx, b.tools.helm, "template", releaseName, chart)
+func (r *runner) templateCommand(ctx context.Context, chart string) *exec.Cmd {
+	return r.command(ctx, r.tools.helm, "template", releaseName, chart)
 }
 
-func (b *bench) helmTemplate(chart string) *contender {
+func (r *runner) helmTemplate(chart string) *contender {
 	return &contender{
-		name: "`helm template`", note: "validates nothing", missing: missing(b.tools.helm),
+		name: "`helm template`", note: "validates nothing", missing: missing(r.tools.helm),
 		run: func(ctx context.Context, processes *tree) error {
-			_, err := processes.output(b.templateCommand(ctx, chart))
+			_, err := processes.output(r.templateCommand(ctx, chart))
 			return err
 		},
 	}
 }
 
 // renderedObjects is empty without Helm, when no baseline that needs it runs either.
-func (b *bench) renderedObjects(ctx context.Context, chart string) ([]object, error) {
-	if missing(b.tools.helm) != "" {
+func (r *runner) renderedObjects(ctx context.Context, chart string) ([]object, error) {
+	if missing(r.tools.helm) != "" {
 		return nil, nil
 	}
-	manifest, err := new(tree).output(b.templateCommand(ctx, chart))
+	manifest, err := new(tree).output(r.templateCommand(ctx, chart))
 	if err != nil {
 		return nil, err
 	}

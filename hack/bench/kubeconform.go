@@ -18,19 +18,19 @@ import (
 const publishWait = 30 * time.Second
 
 // kubeconform validates offline, with the schemas that the stock server publishes once it has the chart.
-func (b *bench) kubeconform(ctx context.Context, chart string, objects []object) (*contender, error) {
+func (r *runner) kubeconform(ctx context.Context, chart string, objects []object) (*contender, error) {
 	c := &contender{
 		name:    "`helm template`, then kubeconform",
-		missing: missing(b.tools.kubeconform, b.tools.helm, b.tools.etcd, b.tools.apiserver),
+		missing: missing(r.tools.kubeconform, r.tools.helm, r.tools.etcd, r.tools.apiserver),
 	}
 	if c.missing != "" {
 		return c, nil
 	}
-	dir, err := os.MkdirTemp(b.dir, "schemas-")
+	dir, err := os.MkdirTemp(r.dir, "schemas-")
 	if err != nil {
 		return nil, err
 	}
-	err = b.withInstalled(ctx, new(tree), chart, objects, func(cluster *stockCluster) error {
+	err = r.withInstalled(ctx, new(tree), chart, objects, func(cluster *stockCluster) error {
 		return writeSchemas(ctx, cluster, objects, dir)
 	})
 	if err != nil {
@@ -38,11 +38,11 @@ func (b *bench) kubeconform(ctx context.Context, chart string, objects []object)
 	}
 
 	c.run = func(ctx context.Context, processes *tree) error {
-		manifest, err := processes.output(b.templateCommand(ctx, chart))
+		manifest, err := processes.output(r.templateCommand(ctx, chart))
 		if err != nil {
 			return err
 		}
-		cmd := b.command(ctx, b.tools.kubeconform, "-summary", "-output", "json", "-ignore-missing-schemas",
+		cmd := r.command(ctx, r.tools.kubeconform, "-summary", "-output", "json", "-ignore-missing-schemas",
 			"-schema-location", filepath.Join(dir, "{{.Group}}-{{.ResourceAPIVersion}}-{{.ResourceKind}}.json"))
 		cmd.Stdin = bytes.NewReader(manifest)
 		output, exit := processes.output(cmd)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -14,35 +13,26 @@ import (
 	"syscall"
 )
 
-type options struct {
-	tools      tools
-	chart      string
-	only       string
-	runs, soak int
-	rbac       bool
-}
-
-// bench is one run of the benchmark.
+// bench is one run of the benchmark: it chooses what to compare.
 type bench struct {
-	options
-	dir       string
-	helmMajor string
-	out, log  io.Writer
-	goals     []goal
+	runner      runner
+	page        page
+	chart, only string
+	runs, soak  int
 }
 
 func main() {
-	var o options
-	o.tools.addFlags(flag.CommandLine)
-	flag.StringVar(&o.chart, "chart", "", "a chart folder or archive to measure beside the generated ones")
-	flag.StringVar(&o.only, "only", "cold,watch,crds,scale,ci", "the scenarios to run; may be empty with -soak")
-	flag.IntVar(&o.runs, "runs", 5, "timed runs of each command")
-	flag.IntVar(&o.soak, "soak", 0, fmt.Sprintf("also compare --watch's memory after %d checks and after this many", soakBaseline))
-	flag.BoolVar(&o.rbac, "rbac", false, "turn RBAC on in the stock recipe, as envtest does; the server's own default is off")
+	b := &bench{page: page{out: os.Stdout}}
+	b.runner.tools.addFlags()
+	flag.StringVar(&b.chart, "chart", "", "a chart folder or archive to measure beside the generated ones")
+	flag.StringVar(&b.only, "only", "cold,watch,crds,scale,ci", "the scenarios to run; may be empty with -soak")
+	flag.IntVar(&b.runs, "runs", 5, "timed runs of each command")
+	flag.IntVar(&b.soak, "soak", 0, fmt.Sprintf("also compare --watch's memory after %d checks and after this many", soakBaseline))
+	flag.BoolVar(&b.runner.rbac, "rbac", false, "turn RBAC on in the stock recipe, as envtest does; the server's own default is off")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := (&bench{options: o, out: os.Stdout, log: os.Stderr}).run(ctx)
+	err := b.run(ctx)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -80,7 +70,7 @@ func (b *bench) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := b.tools.find(); err != nil {
+	if err := b.runner.tools.find(); err != nil {
 		return err
 	}
 	if b.chart != "" {
@@ -91,15 +81,15 @@ func (b *bench) run(ctx context.Context) error {
 			return fmt.Errorf("-chart: %w", err)
 		}
 	}
-	if b.dir, err = os.MkdirTemp("", "chartcheck-bench-"); err != nil {
+	if b.runner.dir, err = os.MkdirTemp("", "chartcheck-bench-"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(b.dir)
+	defer os.RemoveAll(b.runner.dir)
 	if err := writeChart(b.smallChart(), "small", smallTemplates); err != nil {
 		return err
 	}
 
-	versions, err := b.toolVersions(ctx)
+	versions, err := b.runner.toolVersions(ctx)
 	if err != nil {
 		return err
 	}
@@ -111,7 +101,7 @@ func (b *bench) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return b.printGoals()
+	return b.page.printGoals()
 }
 
-func (b *bench) smallChart() string { return filepath.Join(b.dir, "small") }
+func (b *bench) smallChart() string { return filepath.Join(b.runner.dir, "small") }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"runtime"
 	"slices"
 	"strings"
@@ -20,27 +21,33 @@ type goal struct {
 	format       string
 }
 
-func (b *bench) addRatioGoal(work string, c, baseline *contender, limit float64) {
-	b.goals = append(b.goals, goal{work: work, value: c.ratioTo(baseline), limit: limit, format: "%.2f×"})
+// page prints the tables, and keeps the goals for the last one.
+type page struct {
+	out   io.Writer
+	goals []goal
 }
 
-func (b *bench) addMemoryGoal(work string, c *contender, megabytes float64) {
-	b.goals = append(b.goals, goal{work: work, value: float64(c.peak.pss) / megabyte, limit: megabytes, format: "%.0f MB"})
+func (p *page) addRatioGoal(work string, c, baseline *contender, limit float64) {
+	p.goals = append(p.goals, goal{work: work, value: c.ratioTo(baseline), limit: limit, format: "%.2f×"})
+}
+
+func (p *page) addMemoryGoal(work string, c *contender, megabytes float64) {
+	p.goals = append(p.goals, goal{work: work, value: float64(c.peak.pss) / megabyte, limit: megabytes, format: "%.0f MB"})
 }
 
 func (b *bench) printMethod(versions []string) error {
-	_, err := fmt.Fprintf(b.out, `Measured on %s/%s with %d CPUs: %s.
+	_, err := fmt.Fprintf(b.page.out, `Measured on %s/%s with %d CPUs: %s.
 
 Times are medians of %d interleaved runs of whole processes; chartcheck runs with `+"`--helm-version %s`"+`.
 Memory is the highest sum over the process tree in %d other runs, sampled every %s, so a short process can peak unseen.
 PSS counts a page that processes share once, and RSS once for each.
 `, runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), strings.Join(versions, ", "),
-		b.runs, b.helmMajor, min(b.runs, memoryRounds), sampleInterval)
+		b.runs, b.runner.helmMajor, min(b.runs, memoryRounds), sampleInterval)
 	return err
 }
 
 // printComparison gives each median as a ratio to the first.
-func (b *bench) printComparison(title string, contenders []*contender) error {
+func (p *page) printComparison(title string, contenders []*contender) error {
 	rows := [][]string{{"Command", "Median", "Range", "Ratio", "Peak PSS", "Peak RSS", "Notes"}}
 	for _, c := range contenders {
 		if c.missing != "" {
@@ -52,15 +59,15 @@ func (b *bench) printComparison(title string, contenders []*contender) error {
 			figure("%.2f×", c.ratioTo(contenders[0])), megabytes(c.peak.pss), megabytes(c.peak.rss), c.note,
 		})
 	}
-	return b.printTable(title, rows)
+	return p.printTable(title, rows)
 }
 
-func (b *bench) printGoals() error {
-	if len(b.goals) == 0 {
+func (p *page) printGoals() error {
+	if len(p.goals) == 0 {
 		return nil
 	}
 	rows := [][]string{{"Work", "Measured", "At most", "Goal"}}
-	for _, g := range b.goals {
+	for _, g := range p.goals {
 		outcome := "met"
 		switch {
 		case g.value == 0:
@@ -70,16 +77,16 @@ func (b *bench) printGoals() error {
 		}
 		rows = append(rows, []string{g.work, figure(g.format, g.value), figure(g.format, g.limit), outcome})
 	}
-	return b.printTable("Goals", rows)
+	return p.printTable("Goals", rows)
 }
 
 // printTable takes the heading as the first row.
-func (b *bench) printTable(title string, rows [][]string) error {
+func (p *page) printTable(title string, rows [][]string) error {
 	text := "\n### " + title + "\n\n"
 	for _, row := range slices.Insert(rows, 1, slices.Repeat([]string{"---"}, len(rows[0]))) {
 		text += "| " + strings.Join(row, " | ") + " |\n"
 	}
-	_, err := fmt.Fprint(b.out, text)
+	_, err := fmt.Fprint(p.out, text)
 	return err
 }
 

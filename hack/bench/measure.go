@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 )
@@ -49,7 +50,7 @@ func (b *bench) compare(ctx context.Context, title string, baseline *contender, 
 	contenders := append([]*contender{baseline}, others...)
 	untimed := min(b.runs, memoryRounds)
 	for round := range untimed + b.runs {
-		if _, err := fmt.Fprintf(b.log, "%s: round %d of %d\n", title, round+1, untimed+b.runs); err != nil {
+		if _, err := fmt.Fprintf(os.Stderr, "%s: round %d of %d\n", title, round+1, untimed+b.runs); err != nil {
 			return err
 		}
 		for _, c := range contenders {
@@ -61,7 +62,7 @@ func (b *bench) compare(ctx context.Context, title string, baseline *contender, 
 			}
 		}
 	}
-	return b.printComparison(title, contenders)
+	return b.page.printComparison(title, contenders)
 }
 
 func (c *contender) measure(ctx context.Context, timed bool) error {

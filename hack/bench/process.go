@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -22,17 +23,22 @@ const (
 	longestLine = 64 << 20
 )
 
+// runner starts the programs, in a folder of their own.
+type runner struct {
+	tools          tools
+	dir, helmMajor string
+	rbac           bool
+}
+
+var usersSetting = regexp.MustCompile(`^(HELM_|KUBE|ETCD|GITHUB_)`)
+
 // command keeps the user's cluster, Helm settings and chartcheck.yaml away from the tool.
-func (b *bench) command(ctx context.Context, t tool, args ...string) *exec.Cmd {
+func (r *runner) command(ctx context.Context, t tool, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, t.path, args...)
-	cmd.Dir = b.dir
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return slices.ContainsFunc([]string{"HELM_", "KUBE", "ETCD", "GITHUB_"}, func(prefix string) bool {
-			return strings.HasPrefix(variable, prefix)
-		})
-	})
+	cmd.Dir = r.dir
+	cmd.Env = slices.DeleteFunc(os.Environ(), usersSetting.MatchString)
 	for _, name := range []string{"KUBECONFIG", "KUBECACHEDIR", "HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME"} {
-		cmd.Env = append(cmd.Env, name+"="+filepath.Join(b.dir, strings.ToLower(name)))
+		cmd.Env = append(cmd.Env, name+"="+filepath.Join(r.dir, strings.ToLower(name)))
 	}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 5 * time.Second

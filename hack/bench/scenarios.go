@@ -29,62 +29,62 @@ func (b *bench) eachChart(run func(context.Context, subject) error) scenario {
 }
 
 func (b *bench) cold(ctx context.Context, chart subject) error {
-	objects, err := b.renderedObjects(ctx, chart.path)
+	objects, err := b.runner.renderedObjects(ctx, chart.path)
 	if err != nil {
 		return err
 	}
-	kubeconform, err := b.kubeconform(ctx, chart.path, objects)
+	kubeconform, err := b.runner.kubeconform(ctx, chart.path, objects)
 	if err != nil {
 		return err
 	}
 	title := "Cold, " + chart.name
-	stock, dryrun := b.stockRecipe(chart.path, objects), b.coldRun("`chartcheck dryrun`", chart.path)
-	if err := b.compare(ctx, title, stock, dryrun, b.helmTemplate(chart.path), kubeconform); err != nil {
+	stock, dryrun := b.runner.stockRecipe(chart.path, objects), b.runner.coldRun("`chartcheck dryrun`", chart.path)
+	if err := b.compare(ctx, title, stock, dryrun, b.runner.helmTemplate(chart.path), kubeconform); err != nil {
 		return err
 	}
-	b.addRatioGoal(title+", against the stock recipe", dryrun, stock, chart.coldRatio)
-	b.addMemoryGoal(title+", peak PSS", dryrun, chart.megabytes)
+	b.page.addRatioGoal(title+", against the stock recipe", dryrun, stock, chart.coldRatio)
+	b.page.addMemoryGoal(title+", peak PSS", dryrun, chart.megabytes)
 	return nil
 }
 
 func (b *bench) scale(ctx context.Context) error {
 	var runs []*contender
 	for _, objects := range []int{200, 2000} {
-		dir := filepath.Join(b.dir, fmt.Sprint("objects-", objects))
+		dir := filepath.Join(b.runner.dir, fmt.Sprint("objects-", objects))
 		if err := writeChart(dir, "large", largeTemplates(objects)); err != nil {
 			return err
 		}
-		runs = append(runs, b.coldRun(fmt.Sprintf("`chartcheck dryrun`, %d objects", objects), dir))
+		runs = append(runs, b.runner.coldRun(fmt.Sprintf("`chartcheck dryrun`, %d objects", objects), dir))
 	}
 	const title = "2,000 objects against 200"
 	if err := b.compare(ctx, title, runs[0], runs[1]); err != nil {
 		return err
 	}
-	b.addRatioGoal(title, runs[1], runs[0], 10)
+	b.page.addRatioGoal(title, runs[1], runs[0], 10)
 	return nil
 }
 
 func (b *bench) manyCharts(ctx context.Context) error {
 	const charts, title = 50, "Fifty small charts against one"
-	dir := filepath.Join(b.dir, "charts")
+	dir := filepath.Join(b.runner.dir, "charts")
 	for i := range charts {
 		name := fmt.Sprint("small-", i)
 		if err := writeChart(filepath.Join(dir, name), name, smallTemplates); err != nil {
 			return err
 		}
 	}
-	one := b.coldRun("`chartcheck dryrun`, one chart", b.smallChart())
-	all := b.checking("`chartcheck ci`, fifty charts, each with its own CRD", charts, "ci", dir)
+	one := b.runner.coldRun("`chartcheck dryrun`, one chart", b.smallChart())
+	all := b.runner.checking("`chartcheck ci`, fifty charts, each with its own CRD", charts, "ci", dir)
 	if err := b.compare(ctx, title, one, all); err != nil {
 		return err
 	}
-	b.addRatioGoal(title, all, one, 10)
+	b.page.addRatioGoal(title, all, one, 10)
 	return nil
 }
 
 func (b *bench) manyCRDs(ctx context.Context) error {
 	const crds, title = 1000, "A target with 1,000 CRDs against one with none"
-	dir := filepath.Join(b.dir, "crds")
+	dir := filepath.Join(b.runner.dir, "crds")
 	if err := writeCRDs(dir, crds); err != nil {
 		return err
 	}
@@ -97,12 +97,12 @@ func (b *bench) manyCRDs(ctx context.Context) error {
 		{"no CRDs", nil},
 		{fmt.Sprintf("%d CRDs of %d fields in %d groups", crds, fieldsPerCRD, crds/kindsPerGroup), []string{"--crds", dir}},
 	} {
-		kubeconfig, stop, err := b.startTarget(ctx, &targets, target.flags)
+		kubeconfig, stop, err := b.runner.startTarget(ctx, &targets, target.flags)
 		if err != nil {
 			return fmt.Errorf("start the target with %s: %w", target.holds, err)
 		}
 		defer stop()
-		run := b.checking("`chartcheck dryrun` on a sandbox with "+target.holds, 1,
+		run := b.runner.checking("`chartcheck dryrun` on a sandbox with "+target.holds, 1,
 			"dryrun", releaseName, b.smallChart(), "--kubeconfig", kubeconfig)
 		run.prepare = func(ctx context.Context) error { return targets.awaitIdle(ctx, 2*time.Second) }
 		run.noMemory = true
@@ -111,14 +111,14 @@ func (b *bench) manyCRDs(ctx context.Context) error {
 	if err := b.compare(ctx, title, runs[0], runs[1]); err != nil {
 		return err
 	}
-	b.addRatioGoal(title, runs[1], runs[0], 1.5)
+	b.page.addRatioGoal(title, runs[1], runs[0], 1.5)
 	return nil
 }
 
 // startTarget holds a sandbox open with a command that lasts as long as its input.
-func (b *bench) startTarget(ctx context.Context, processes *tree, flags []string) (kubeconfig string, stop func(), err error) {
+func (r *runner) startTarget(ctx context.Context, processes *tree, flags []string) (kubeconfig string, stop func(), err error) {
 	args := append([]string{"sandbox", "--no-cluster"}, flags...)
-	cmd := b.command(ctx, b.tools.chartcheck, append(args, "--", "sh", "-c", `echo "$KUBECONFIG"; exec cat`)...)
+	cmd := r.command(ctx, r.tools.chartcheck, append(args, "--", "sh", "-c", `echo "$KUBECONFIG"; exec cat`)...)
 	input, err := cmd.StdinPipe()
 	if err != nil {
 		return "", nil, err

@@ -39,9 +39,9 @@ type stockCluster struct {
 	servers         []*background
 }
 
-func (b *bench) stockRecipe(chart string, objects []object) *contender {
+func (r *runner) stockRecipe(chart string, objects []object) *contender {
 	note := "etcd and kube-apiserver on their defaults"
-	if b.rbac {
+	if r.rbac {
 		note += " but with RBAC"
 	}
 	install := "helm install"
@@ -50,16 +50,16 @@ func (b *bench) stockRecipe(chart string, objects []object) *contender {
 	}
 	return &contender{
 		name: "stock recipe", note: note + ", `/readyz`, `" + install + "`, kill",
-		missing: missing(b.tools.helm, b.tools.etcd, b.tools.apiserver),
+		missing: missing(r.tools.helm, r.tools.etcd, r.tools.apiserver),
 		run: func(ctx context.Context, processes *tree) error {
-			return b.withInstalled(ctx, processes, chart, objects, func(*stockCluster) error { return nil })
+			return r.withInstalled(ctx, processes, chart, objects, func(*stockCluster) error { return nil })
 		},
 	}
 }
 
 // withInstalled boots a stock cluster, installs the chart, calls use and kills the cluster.
-func (b *bench) withInstalled(ctx context.Context, processes *tree, chart string, objects []object, use func(*stockCluster) error) error {
-	dir, err := os.MkdirTemp(b.dir, "stock-")
+func (r *runner) withInstalled(ctx context.Context, processes *tree, chart string, objects []object, use func(*stockCluster) error) error {
+	dir, err := os.MkdirTemp(r.dir, "stock-")
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (b *bench) withInstalled(ctx context.Context, processes *tree, chart string
 	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	cluster := &stockCluster{dir: dir, token: rand.Text(), client: &http.Client{Transport: transport}}
 	defer cluster.kill()
-	if err := b.launch(ctx, processes, cluster); err != nil {
+	if err := r.launch(ctx, processes, cluster); err != nil {
 		return err
 	}
 	if err := cluster.awaitReady(ctx); err != nil {
@@ -77,13 +77,13 @@ func (b *bench) withInstalled(ctx context.Context, processes *tree, chart string
 	if hangsOnHooks(objects) {
 		args = append(args, "--no-hooks")
 	}
-	if _, err := processes.output(b.command(ctx, b.tools.helm, args...)); err != nil {
+	if _, err := processes.output(r.command(ctx, r.tools.helm, args...)); err != nil {
 		return err
 	}
 	return use(cluster)
 }
 
-func (b *bench) launch(ctx context.Context, processes *tree, c *stockCluster) error {
+func (r *runner) launch(ctx context.Context, processes *tree, c *stockCluster) error {
 	ports, err := freePorts(3)
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func (b *bench) launch(ctx context.Context, processes *tree, c *stockCluster) er
 		return err
 	}
 
-	etcd, err := processes.background(b.command(ctx, b.tools.etcd, "--data-dir", c.file("etcd"),
+	etcd, err := processes.background(r.command(ctx, r.tools.etcd, "--data-dir", c.file("etcd"),
 		"--listen-client-urls", etcdURL, "--advertise-client-urls", etcdURL, "--listen-peer-urls", peerURL))
 	if err != nil {
 		return err
@@ -117,10 +117,10 @@ func (b *bench) launch(ctx context.Context, processes *tree, c *stockCluster) er
 		"--service-account-key-file", c.file("accounts.key"), "--service-account-signing-key-file", c.file("accounts.key"),
 		"--egress-selector-config-file", c.file("egress.yaml"), "--allow-privileged",
 	}
-	if b.rbac {
+	if r.rbac {
 		args = append(args, "--authorization-mode=RBAC")
 	}
-	apiserver, err := processes.background(b.command(ctx, b.tools.apiserver, args...))
+	apiserver, err := processes.background(r.command(ctx, r.tools.apiserver, args...))
 	if err != nil {
 		return err
 	}
@@ -180,7 +180,7 @@ func (c *stockCluster) kill() {
 func freePorts(count int) ([]string, error) {
 	var ports []string
 	for range count {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			return nil, err
 		}

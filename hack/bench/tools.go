@@ -25,7 +25,7 @@ func (t *tools) all() []*tool {
 	return []*tool{&t.chartcheck, &t.helm, &t.kubeconform, &t.etcd, &t.apiserver}
 }
 
-func (t *tools) addFlags(flags *flag.FlagSet) {
+func (t *tools) addFlags() {
 	*t = tools{
 		chartcheck:  tool{name: "chartcheck", variable: "CHARTCHECK"},
 		helm:        tool{name: "helm", variable: "HELM"},
@@ -34,7 +34,8 @@ func (t *tools) addFlags(flags *flag.FlagSet) {
 		apiserver:   tool{name: "kube-apiserver", variable: "KUBE_APISERVER"},
 	}
 	for _, each := range t.all() {
-		flags.StringVar(&each.path, each.name, os.Getenv(each.variable), "this program's path (default $"+each.variable+", then PATH)")
+		usage := "this program's path (default $" + each.variable + ", then PATH)"
+		flag.StringVar(&each.path, each.name, os.Getenv(each.variable), usage)
 	}
 }
 
@@ -67,40 +68,40 @@ func missing(needed ...tool) string {
 }
 
 // toolVersions also picks the Helm major for chartcheck, so that it does the same work as the baselines.
-func (b *bench) toolVersions(ctx context.Context) ([]string, error) {
-	b.helmMajor = "3"
+func (r *runner) toolVersions(ctx context.Context) ([]string, error) {
+	r.helmMajor = "3"
 	var versions []string
-	for _, each := range b.tools.all() {
+	for _, each := range r.tools.all() {
 		if each.path == "" {
 			continue
 		}
-		version, err := b.toolVersion(ctx, each)
+		version, err := r.toolVersion(ctx, each)
 		if err != nil {
 			return nil, err
 		}
-		if each == &b.tools.helm && strings.HasPrefix(version, "v4.") {
-			b.helmMajor = "4"
+		if each == &r.tools.helm && strings.HasPrefix(version, "v4.") {
+			r.helmMajor = "4"
 		}
 		versions = append(versions, each.name+" `"+version+"`")
 	}
 	return versions, nil
 }
 
-func (b *bench) toolVersion(ctx context.Context, t *tool) (string, error) {
+func (r *runner) toolVersion(ctx context.Context, t *tool) (string, error) {
 	args := []string{"--version"}
 	switch t {
-	case &b.tools.chartcheck:
+	case &r.tools.chartcheck:
 		args = []string{"version"}
-	case &b.tools.helm:
+	case &r.tools.helm:
 		args = []string{"version", "--short"}
-	case &b.tools.kubeconform:
+	case &r.tools.kubeconform:
 		// One from go install calls itself "development".
 		if build, err := buildinfo.ReadFile(t.path); err == nil && strings.HasPrefix(build.Main.Version, "v") {
 			return build.Main.Version, nil
 		}
 		args = []string{"-v"}
 	}
-	output, err := new(tree).output(b.command(ctx, *t, args...))
+	output, err := new(tree).output(r.command(ctx, *t, args...))
 	firstLine, _, _ := strings.Cut(string(output), "\n")
 	return strings.TrimSpace(firstLine), err
 }

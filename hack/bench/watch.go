@@ -32,8 +32,8 @@ func chartName(path string) (string, error) {
 	return chart.Name(), nil
 }
 
-func (b *bench) copyChart(path string) (string, error) {
-	dir, err := os.MkdirTemp(b.dir, "watch-")
+func (r *runner) copyChart(path string) (string, error) {
+	dir, err := os.MkdirTemp(r.dir, "watch-")
 	if err != nil {
 		return "", err
 	}
@@ -49,8 +49,8 @@ func (b *bench) copyChart(path string) (string, error) {
 }
 
 // startWatcher returns after the first verdict.
-func (b *bench) startWatcher(ctx context.Context, chart string) (*watcher, error) {
-	copied, err := b.copyChart(chart)
+func (r *runner) startWatcher(ctx context.Context, chart string) (*watcher, error) {
+	copied, err := r.copyChart(chart)
 	if err != nil {
 		return nil, fmt.Errorf("copy %s: %w", chart, err)
 	}
@@ -58,7 +58,7 @@ func (b *bench) startWatcher(ctx context.Context, chart string) (*watcher, error
 	if err := w.save(); err != nil {
 		return nil, err
 	}
-	w.process, err = w.tree.background(b.chartcheck(ctx, "dryrun", releaseName, copied, "--no-cluster", "--watch"))
+	w.process, err = w.tree.background(r.chartcheck(ctx, "dryrun", releaseName, copied, "--no-cluster", "--watch"))
 	if err != nil {
 		return nil, err
 	}
@@ -104,12 +104,12 @@ func (w *watcher) nextPass(ctx context.Context) (objects int, err error) {
 }
 
 func (b *bench) watch(ctx context.Context, chart subject) error {
-	w, err := b.startWatcher(ctx, chart.path)
+	w, err := b.runner.startWatcher(ctx, chart.path)
 	if err != nil {
 		return err
 	}
 	defer w.stop()
-	template := b.helmTemplate(w.chart)
+	template := b.runner.helmTemplate(w.chart)
 	template.prepare = w.rest
 	save := &contender{
 		name: "`chartcheck dryrun --watch`", note: "from saving a template, when idle, to the verdict",
@@ -120,19 +120,19 @@ func (b *bench) watch(ctx context.Context, chart subject) error {
 	if err := b.compare(ctx, title, template, save); err != nil {
 		return err
 	}
-	b.addRatioGoal(title+", against `helm template`", save, template, 3)
+	b.page.addRatioGoal(title+", against `helm template`", save, template, 3)
 	return nil
 }
 
 func (b *bench) soakWatch(ctx context.Context, chart subject) error {
-	w, err := b.startWatcher(ctx, chart.path)
+	w, err := b.runner.startWatcher(ctx, chart.path)
 	if err != nil {
 		return err
 	}
 	defer w.stop()
 	rows := [][]string{{"After check", "PSS", "RSS"}}
 	for _, checks := range []int{soakBaseline, b.soak} {
-		if _, err := fmt.Fprintf(b.log, "Soak, %s: up to check %d\n", chart.name, checks); err != nil {
+		if _, err := fmt.Fprintf(os.Stderr, "Soak, %s: up to check %d\n", chart.name, checks); err != nil {
 			return err
 		}
 		for w.saves < checks {
@@ -146,5 +146,5 @@ func (b *bench) soakWatch(ctx context.Context, chart subject) error {
 		used := memoryOf(w.tree.pids())
 		rows = append(rows, []string{fmt.Sprint(checks), megabytes(used.pss), megabytes(used.rss)})
 	}
-	return b.printTable("Memory of a long watch, "+chart.name, rows)
+	return b.page.printTable("Memory of a long watch, "+chart.name, rows)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -22,11 +21,10 @@ type release struct {
 	// version has no leading v, as Helm 4 wants it.
 	version  string
 	os, arch string
-	log      io.Writer
 }
 
 func main() {
-	r := release{log: os.Stderr}
+	var r release
 	version := flag.String("version", "v0.0.0-dev", "the release's semantic version")
 	out := flag.String("out", "dist", "the folder for the archive and "+checksumsFile)
 	flag.StringVar(&r.os, "os", runtime.GOOS, "the GOOS to build for")
@@ -96,7 +94,7 @@ func (r release) stage(ctx context.Context, dir string) error {
 func (r release) goOutput(ctx context.Context, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+r.os, "GOARCH="+r.arch)
-	cmd.Stderr = r.log
+	cmd.Stderr = os.Stderr
 	output, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("go %s for %s/%s: %w", args[0], r.os, r.arch, err)
