@@ -2,8 +2,7 @@ package report
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
@@ -27,15 +26,13 @@ type gitlabLocation struct {
 func gitlabReport(r Report) []gitlabIssue {
 	issues := []gitlabIssue{}
 	// The format cannot say that the tool failed, and an empty list would read as a pass.
-	namesakes := map[string]int{}
+	namesakes := fingerprints{}
 	for _, result := range r.unchecked() {
 		title := uncheckedTitle(result)
-		sum := sha256.Sum256(fmt.Appendf(nil, "%q%d", title, namesakes[title]))
-		namesakes[title]++
 		issues = append(issues, gitlabIssue{
 			Description: oneLine(title) + ": " + gitlabLine(lines(uncheckedCause(result))),
 			CheckName:   "chartcheck/unchecked",
-			Fingerprint: fmt.Sprintf("%x", sum[:16]),
+			Fingerprint: namesakes.next(strconv.Quote(title)),
 			Severity:    "info",
 			Location:    gitlabLocationOf(r.locate(result, nil)),
 		})

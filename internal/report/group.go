@@ -33,16 +33,14 @@ func groupsOf(results []*finding.Result) []*group {
 func groupByFile(results []*finding.Result, fileOf func(*finding.Result, finding.Finding) string) []*group {
 	var groups []*group
 	byKey := map[string]*group{}
-	namesakes := map[string]int{}
+	namesakes := fingerprints{}
 	for _, result := range results {
 		for _, f := range result.Findings {
 			id := identity(f, fileOf(result, f))
 			key := id + particulars(f)
 			g := byKey[key]
 			if g == nil {
-				sum := sha256.Sum256(fmt.Appendf(nil, "%s%d", id, namesakes[id]))
-				namesakes[id]++
-				g = &group{Finding: f, fingerprint: fmt.Sprintf("%x", sum[:16])}
+				g = &group{Finding: f, fingerprint: namesakes.next(id)}
 				byKey[key] = g
 				groups = append(groups, g)
 			}
@@ -51,6 +49,15 @@ func groupByFile(results []*finding.Result, fileOf func(*finding.Result, finding
 	}
 	return slices.Concat(
 		withSeverity(groups, finding.Error), withSeverity(groups, finding.Warning), withSeverity(groups, finding.Note))
+}
+
+// fingerprints counts the uses of each identity, to keep them apart.
+type fingerprints map[string]int
+
+func (f fingerprints) next(id string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s%d", id, f[id]))
+	f[id]++
+	return fmt.Sprintf("%x", sum[:16])
 }
 
 func (g *group) add(result *finding.Result, f finding.Finding) {

@@ -72,8 +72,7 @@ func junitCaseOf(r Report, result *finding.Result) junitCase {
 	p.line(oneLine(scenario{result}.headline()))
 	groups := groupsOf([]*finding.Result{result})
 	for _, g := range r.shown(groups) {
-		moved := r.withRepoPaths(g)
-		p.finding(moved, factWriter{verbose: r.Verbose}.facts(moved), false)
+		p.finding(r.withRepoPaths(g), factWriter{verbose: r.Verbose}, false)
 	}
 	testCase := junitCase{
 		ClassName: oneLine(subject(result)),

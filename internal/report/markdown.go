@@ -93,8 +93,7 @@ func markdownFindings(r Report, groups []*group) []string {
 	writer := r.factWriter()
 	for _, g := range r.shown(groups) {
 		var p printer
-		moved := r.withRepoPaths(g)
-		p.finding(moved, writer.facts(moved), false)
+		p.finding(r.withRepoPaths(g), writer, false)
 		at := r.locateGroup(g)
 		pieces = append(pieces, fmt.Sprintf("\n**%s** %s%s\n\n%s",
 			g.Severity, codeSpan(g.Rule), prefixed(" in ", codeSpan(position(at.path, at.line))), codeBlock(p.String())))

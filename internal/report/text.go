@@ -20,7 +20,7 @@ func textReport(r Report, since progression) string {
 	}
 	writer := r.factWriter()
 	for _, g := range r.shown(groups) {
-		p.finding(g, writer.facts(g), since.added[g.fingerprint])
+		p.finding(g, writer, since.added[g.fingerprint])
 	}
 	for _, result := range results {
 		p.changes(result, r.heading("changes", result), r.Verbose)

@@ -19,7 +19,7 @@ type excerptLine struct {
 	remark              string
 }
 
-func (p *printer) finding(g *group, facts []fact, isNew bool) {
+func (p *printer) finding(g *group, writer factWriter, isNew bool) {
 	accent := severityStyle(g.Severity)
 	mark := ""
 	if isNew {
@@ -47,7 +47,7 @@ func (p *printer) finding(g *group, facts []fact, isNew bool) {
 			p.line(margin, p.paint(blue, " |"), " ", strings.Repeat(" ", columns(line.before)), p.paint(accent, carets))
 		}
 	}
-	for _, f := range facts {
+	for _, f := range writer.facts(g) {
 		p.line(margin, p.paint(blue, " ="), " ", p.paint(bold, f.name+":"), prefixed(" ", f.lines[0]))
 		for _, line := range f.lines[1:] {
 			p.line(prefixed(margin+strings.Repeat(" ", len(" = : ")+len(f.name)), line))

@@ -13,7 +13,7 @@ import (
 func Affected(charts []Chart, changed []string) ([]Chart, error) {
 	changed = slices.Clone(changed)
 	for i, path := range changed {
-		changed[i] = canonical(path)
+		changed[i] = Canonical(path)
 	}
 	var affected []Chart
 	for _, chart := range charts {
@@ -42,7 +42,7 @@ func (in *inputs) touchedBy(changed string) bool {
 }
 
 func (in *inputs) addChart(dir string) error {
-	root := canonical(dir)
+	root := Canonical(dir)
 	if slices.Contains(in.charts, root) {
 		return nil
 	}
@@ -67,14 +67,14 @@ func (in *inputs) addChart(dir string) error {
 		case entry.IsDir() && entry.Name() == ".git":
 			return fs.SkipDir
 		case entry.Type()&fs.ModeSymlink != 0:
-			return in.addChart(linkTarget(path))
+			return in.addChart(LinkTarget(path))
 		}
 		return nil
 	})
 }
 
-// linkTarget works for a broken link too.
-func linkTarget(link string) string {
+// LinkTarget works for a broken link too. It returns a path that is no link as it is.
+func LinkTarget(link string) string {
 	target, err := os.Readlink(link)
 	if err != nil {
 		return link

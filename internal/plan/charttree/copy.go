@@ -24,14 +24,14 @@ func Copy(chartDir, dest string) (copiedChartDir string, err error) {
 	if err != nil {
 		return "", err
 	}
-	c := copier{dest: canonical(dest), done: map[string]bool{}}
+	c := copier{dest: Canonical(dest), done: map[string]bool{}}
 	for _, dir := range append(dependencies, chartDir) {
 		for _, reference := range relativeReferences(dir) {
 			if !filepath.IsLocal(filepath.Join(unrooted(dir), reference)) {
 				return "", fmt.Errorf("%s depends on file://%s, which is above the file system's root", dir, reference)
 			}
 		}
-		c.chart = canonical(dir)
+		c.chart = Canonical(dir)
 		if err := c.copy(dir, filepath.Join(dest, unrooted(dir)), nil); err != nil {
 			return "", fmt.Errorf("copy %s: %w", dir, err)
 		}
@@ -52,7 +52,7 @@ type copier struct {
 
 // copy follows links, as Helm does. Folders are always made anew, so that a build cannot write through a link.
 func (c *copier) copy(from, to string, ancestors []string) error {
-	resolved := canonical(from)
+	resolved := Canonical(from)
 	if c.done[to] || resolved == c.dest {
 		return nil
 	}

@@ -18,12 +18,12 @@ func LocalDependencies(chartDir string) ([]string, error) {
 		return nil, fmt.Errorf("read the dependencies of %s: %w", chartDir, err)
 	}
 	var ordered []string
-	seen := map[string]bool{canonical(chartDir): true}
+	seen := map[string]bool{Canonical(chartDir): true}
 	var visit func(dir string)
 	visit = func(dir string) {
 		for _, reference := range relativeReferences(dir) {
 			dependency := filepath.Join(dir, reference)
-			if id := canonical(dependency); !seen[id] && isChart(dependency) {
+			if id := Canonical(dependency); !seen[id] && isChart(dependency) {
 				seen[id] = true
 				visit(dependency)
 				ordered = append(ordered, dependency)

@@ -37,7 +37,7 @@ func Find(dirs []string) ([]Chart, error) {
 	})
 	seen := map[string]bool{}
 	return slices.DeleteFunc(charts, func(chart Chart) bool {
-		dir := canonical(chart.Dir)
+		dir := Canonical(chart.Dir)
 		repeated := seen[dir]
 		seen[dir] = true
 		return repeated
@@ -75,7 +75,7 @@ func describe(dir string) ([]Chart, error) {
 	if metadata.Type == "library" {
 		return nil, nil
 	}
-	chart := Chart{Dir: dir, Name: cmp.Or(metadata.Name, filepath.Base(canonical(dir)))}
+	chart := Chart{Dir: dir, Name: cmp.Or(metadata.Name, filepath.Base(Canonical(dir)))}
 	ci := filepath.Join(dir, "ci")
 	if info, err := os.Stat(ci); err == nil && info.IsDir() {
 		// Not filepath.Glob, which would read brackets in dir as a pattern.

@@ -2,8 +2,8 @@ package charttree
 
 import "path/filepath"
 
-// canonical makes a path absolute and resolves its links, as far as it exists.
-func canonical(path string) string {
+// Canonical makes a path absolute and resolves its links, as far as it exists.
+func Canonical(path string) string {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return path
@@ -15,7 +15,7 @@ func canonical(path string) string {
 	if parent == absolute {
 		return absolute
 	}
-	return filepath.Join(canonical(parent), filepath.Base(absolute))
+	return filepath.Join(Canonical(parent), filepath.Base(absolute))
 }
 
 // within reports whether path is dir or lies below it.

@@ -63,7 +63,8 @@ func (d *decoder) mapping(what string, node *yaml.Node, fields ...field) error {
 	for _, p := range pairs {
 		index := slices.Index(keys, p.key.Value)
 		if index < 0 {
-			return d.errorf(p.key, "unknown key %q in %s; %s", p.key.Value, what, advice(p.key.Value, keys))
+			advice := suggest.Advice(p.key.Value, keys, "use one of "+strings.Join(keys, ", "))
+			return d.errorf(p.key, "unknown key %q in %s; %s", p.key.Value, what, advice)
 		}
 		if isNull(p.value) {
 			continue
@@ -147,11 +148,4 @@ func (d *decoder) text(into *string) reader {
 		*into = value.Value
 		return nil
 	}
-}
-
-func advice(word string, candidates []string) string {
-	if closest, ok := suggest.Closest(word, candidates); ok {
-		return fmt.Sprintf("did you mean %q?", closest)
-	}
-	return "use one of " + strings.Join(candidates, ", ")
 }

@@ -65,7 +65,7 @@ func parse(path string, content []byte, rules []string) (*Config, error) {
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, syntaxError{file: path, cause: err}
+			return nil, syntaxError(path, err)
 		}
 		switch {
 		case len(document.Content) == 0 || isNull(document.Content[0]):
@@ -85,24 +85,16 @@ func parse(path string, content []byte, rules []string) (*Config, error) {
 	return config, nil
 }
 
-// syntaxError words the YAML parser's errors like the others.
-type syntaxError struct {
-	file  string
-	cause error
-}
-
 var parserMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-func (e syntaxError) Error() string {
-	parts := parserMessage.FindStringSubmatch(e.cause.Error())
-	place := e.file
+// syntaxError words the YAML parser's errors like the others.
+func syntaxError(place string, cause error) error {
+	parts := parserMessage.FindStringSubmatch(cause.Error())
 	if parts[1] != "" {
 		place += ":" + parts[1]
 	}
-	return place + ": not valid YAML: " + parts[2]
+	return fmt.Errorf("%s: not valid YAML: %s", place, parts[2])
 }
-
-func (e syntaxError) Unwrap() error { return e.cause }
 
 // fromWorkDir makes an absolute path relative to the working folder, where that can be done.
 func fromWorkDir(path string) string {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/chartcheck/chartcheck/internal/support/suggest"
 )
 
 // chartcheck.schema.json has the same patterns.
@@ -22,7 +24,8 @@ func (d *decoder) oneOf(into *string, allowed ...string) reader {
 		if err := d.text(into)(key, value); err != nil || slices.Contains(allowed, *into) {
 			return err
 		}
-		return d.errorf(value, "%s cannot be %q; %s", key, *into, advice(*into, allowed))
+		advice := suggest.Advice(*into, allowed, "use one of "+strings.Join(allowed, ", "))
+		return d.errorf(value, "%s cannot be %q; %s", key, *into, advice)
 	}
 }
 

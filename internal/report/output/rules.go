@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/support/suggest"
@@ -32,16 +33,11 @@ func (rules Rules) Find(name string) (finding.Rule, error) {
 
 // WriteList writes a line for each rule.
 func (rules Rules) WriteList(w io.Writer) error {
-	width := 0
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, rule := range rules {
-		width = max(width, len(rule.Name))
+		_, _ = fmt.Fprintf(table, "%s\t%s\n", rule.Name, rule.Summary) // Nothing is written before Flush.
 	}
-	var b strings.Builder
-	for _, rule := range rules {
-		fmt.Fprintf(&b, "%-*s  %s\n", width, rule.Name, rule.Summary)
-	}
-	_, err := io.WriteString(w, b.String())
-	return err
+	return table.Flush()
 }
 
 // WriteOne explains the rule of that name.

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"github.com/chartcheck/chartcheck/internal/plan/charttree"
 )
 
 // scope is the set of paths whose changes count. Only folders are watched, because a save by
@@ -45,14 +47,7 @@ func (s *scope) add(path string) error {
 	case info.IsDir():
 		return s.addFolder(path)
 	case info.Mode()&fs.ModeSymlink != 0:
-		target, err := os.Readlink(path)
-		if err != nil {
-			return nil
-		}
-		if !filepath.IsAbs(target) {
-			target = filepath.Join(filepath.Dir(path), target)
-		}
-		return s.add(target)
+		return s.add(charttree.LinkTarget(path))
 	}
 	return nil
 }
@@ -119,13 +114,7 @@ func resolveFolder(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
-	dir := filepath.Dir(path)
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	} else if dir != path {
-		dir = resolveFolder(dir)
-	}
-	return filepath.Join(dir, filepath.Base(path))
+	return filepath.Join(charttree.Canonical(filepath.Dir(path)), filepath.Base(path))
 }
 
 func isFile(path string, matches func(fs.FileInfo) bool) bool {
