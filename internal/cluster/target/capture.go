@@ -31,26 +31,19 @@ type CaptureOptions struct {
 	SkipNames bool
 }
 
-const admissionGroup = "admissionregistration.k8s.io"
-
 // decisive are the resources whose content can change the server's answer to a write.
-func decisive() []schema.GroupResource {
-	var resources []schema.GroupResource
-	for group, names := range map[string][]string{
-		"":         {"namespaces", "limitranges", "resourcequotas", "serviceaccounts", "services"},
-		crds.Group: {crds.Resource},
-		admissionGroup: {
-			"validatingadmissionpolicies", "validatingadmissionpolicybindings", "validatingwebhookconfigurations",
-			"mutatingadmissionpolicies", "mutatingadmissionpolicybindings", "mutatingwebhookconfigurations",
-		},
-		"scheduling.k8s.io": {"priorityclasses"},
-		"node.k8s.io":       {"runtimeclasses"},
-		"storage.k8s.io":    {"storageclasses"},
-		"networking.k8s.io": {"ingressclasses", "servicecidrs"},
-	} {
-		for _, name := range names {
-			resources = append(resources, schema.GroupResource{Group: group, Resource: name})
-		}
+func decisive() (resources []schema.GroupResource) {
+	for name := range strings.FieldsSeq(`namespaces limitranges resourcequotas serviceaccounts services
+		customresourcedefinitions.apiextensions.k8s.io
+		validatingadmissionpolicies.admissionregistration.k8s.io
+		validatingadmissionpolicybindings.admissionregistration.k8s.io
+		validatingwebhookconfigurations.admissionregistration.k8s.io
+		mutatingadmissionpolicies.admissionregistration.k8s.io
+		mutatingadmissionpolicybindings.admissionregistration.k8s.io
+		mutatingwebhookconfigurations.admissionregistration.k8s.io
+		priorityclasses.scheduling.k8s.io runtimeclasses.node.k8s.io storageclasses.storage.k8s.io
+		ingressclasses.networking.k8s.io servicecidrs.networking.k8s.io`) {
+		resources = append(resources, schema.ParseGroupResource(name))
 	}
 	return resources
 }
@@ -103,26 +96,13 @@ func (c *capture) saveLists(ctx context.Context) error {
 // saveNames indexes what a chart could create. That leaves out computed resources, such as metrics.
 func (c *capture) saveNames(ctx context.Context) error {
 	var queries []Query
-	c.eachResource(func(resource schema.GroupVersionResource, api metav1.APIResource) {
-		isEvent := api.Name == "events" && isBuiltIn(resource.Group)
+	c.facts.eachPreferred(func(resource schema.GroupVersionResource, api metav1.APIResource) {
+		isEvent := api.Name == "events" && IsBuiltIn(resource.Group)
 		if slices.Contains(api.Verbs, "list") && slices.Contains(api.Verbs, "create") && !isEvent && !c.covers(resource.GroupResource(), scope{}) {
 			queries = append(queries, Query{Resource: c.storedVersion(resource), MetadataOnly: true})
 		}
 	})
 	return inParallel(ctx, queries, c.saveList)
-}
-
-// eachResource visits each resource once, at its preferred version.
-func (c *capture) eachResource(visit func(schema.GroupVersionResource, metav1.APIResource)) {
-	for _, list := range c.facts.Resources {
-		groupVersion, _ := schema.ParseGroupVersion(list.GroupVersion)
-		for _, api := range list.APIResources {
-			resource := groupVersion.WithResource(api.Name)
-			if preferred, _, _ := c.facts.Resource(resource.GroupResource()); preferred == resource && !isSubresource(api) {
-				visit(resource, api)
-			}
-		}
-	}
 }
 
 func (c *capture) resolveIncluded() ([]schema.GroupResource, error) {
@@ -132,7 +112,7 @@ func (c *capture) resolveIncluded() ([]schema.GroupResource, error) {
 	// As in kubectl, the first group in discovery wins a name that several have.
 	byName := map[string]schema.GroupResource{}
 	var plurals []string
-	c.eachResource(func(resource schema.GroupVersionResource, api metav1.APIResource) {
+	c.facts.eachPreferred(func(resource schema.GroupVersionResource, api metav1.APIResource) {
 		if !slices.Contains(api.Verbs, "list") {
 			return
 		}

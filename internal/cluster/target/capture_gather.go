@@ -85,7 +85,7 @@ func (c *capture) excuse(err error, group, what string) error {
 	switch {
 	case errors.Is(err, ErrUnreadable):
 		c.gap("%s: out of reach", what)
-	case errors.As(err, &status) && status.Status().Code >= http.StatusInternalServerError && !isBuiltIn(group):
+	case errors.As(err, &status) && status.Status().Code >= http.StatusInternalServerError && !IsBuiltIn(group):
 		c.gap("%s: the server answers with status %d", what, status.Status().Code)
 	default:
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/chartcheck/chartcheck/internal/kube/policy"
 )
@@ -27,7 +26,7 @@ func (c *capture) saveParameters(ctx context.Context) error {
 }
 
 func (c *capture) saveParameter(ctx context.Context, params policy.Params) error {
-	resource, api, served := c.closest(params.Kind)
+	resource, api, served := c.facts.closest(params.Kind)
 	what := "the parameters of binding " + params.Binding
 	switch {
 	case !served:
@@ -60,14 +59,4 @@ func (c *capture) saveParameter(ctx context.Context, params policy.Params) error
 		c.complete(resource.GroupResource(), scope{Name: params.Name})
 	}
 	return inParallel(ctx, found, c.saveObject)
-}
-
-// closest finds a kind's resource at that version, or else at the preferred one.
-func (c *capture) closest(kind schema.GroupVersionKind) (schema.GroupVersionResource, metav1.APIResource, bool) {
-	resource, api, served := c.facts.ResourceFor(kind.GroupKind())
-	exact := kind.GroupVersion().WithResource(resource.Resource)
-	if _, found := c.facts.Serves(exact); found {
-		return exact, api, true
-	}
-	return resource, api, served
 }

@@ -16,7 +16,7 @@ import (
 // saveCustomResources takes every namespace's, since a change to a CRD reaches them all.
 func (c *capture) saveCustomResources(ctx context.Context) error {
 	var queries []Query
-	c.eachResource(func(resource schema.GroupVersionResource, _ metav1.APIResource) {
+	c.facts.eachPreferred(func(resource schema.GroupVersionResource, _ metav1.APIResource) {
 		if c.definition(resource.GroupResource()) != nil {
 			queries = append(queries, Query{Resource: c.storedVersion(resource)})
 		}
@@ -97,7 +97,7 @@ func (c *capture) namedBy(release *record.Release) []reference {
 	}
 	var named []reference
 	for _, object := range release.Objects() {
-		resource, api, served := c.closest(object.GroupVersionKind())
+		resource, api, served := c.facts.closest(object.GroupVersionKind())
 		if !served || object.GetName() == "" {
 			continue
 		}

@@ -189,7 +189,7 @@ func testCaptureOptions(t *testing.T, admin Target) {
 		_, err := Capture(t.Context(), admin, CaptureOptions{Include: []string{name}})
 		wantFailure(t, err, want)
 	}
-	if facts := take(t, blank{}, CaptureOptions{}).Facts(); facts.Kind != Blank {
+	if facts := take(t, blank(), CaptureOptions{}).Facts(); facts.Kind != Blank {
 		t.Errorf("a blank cluster comes back as %+v", facts)
 	}
 }

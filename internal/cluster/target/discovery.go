@@ -133,7 +133,7 @@ func (r *discoveryRoot) split() ([]metav1.APIGroup, map[schema.GroupVersion]*met
 // discoverVersion returns nil for an API that is dead, as opposed to a server that is busy.
 func (l *live) discoverVersion(ctx context.Context, groupVersion schema.GroupVersion) (*metav1.APIResourceList, error) {
 	request := call{path: groupVersionPath(groupVersion)}
-	if !isBuiltIn(groupVersion.Group) {
+	if !IsBuiltIn(groupVersion.Group) {
 		list, err := ask[metav1.APIResourceList](patience{aggregatedTimeout, 1}.in(ctx), l.client, request)
 		switch {
 		case err == nil:

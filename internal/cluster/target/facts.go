@@ -28,6 +28,37 @@ func (f *Facts) Serves(resource schema.GroupVersionResource) (metav1.APIResource
 	return f.find(resource.GroupVersion(), func(api metav1.APIResource) bool { return api.Name == resource.Resource })
 }
 
+// closest finds a kind's resource at that version, or else at the preferred one.
+func (f *Facts) closest(kind schema.GroupVersionKind) (schema.GroupVersionResource, metav1.APIResource, bool) {
+	resource, api, served := f.ResourceFor(kind.GroupKind())
+	exact := kind.GroupVersion().WithResource(resource.Resource)
+	if _, found := f.Serves(exact); found {
+		return exact, api, true
+	}
+	return resource, api, served
+}
+
+// each visits each resource, but no subresource, at every version that serves it.
+func (f *Facts) each(visit func(schema.GroupVersionResource, metav1.APIResource)) {
+	for _, list := range f.Resources {
+		groupVersion, _ := schema.ParseGroupVersion(list.GroupVersion)
+		for _, api := range list.APIResources {
+			if !isSubresource(api) {
+				visit(groupVersion.WithResource(api.Name), api)
+			}
+		}
+	}
+}
+
+// eachPreferred visits each resource once, at its preferred version.
+func (f *Facts) eachPreferred(visit func(schema.GroupVersionResource, metav1.APIResource)) {
+	f.each(func(resource schema.GroupVersionResource, api metav1.APIResource) {
+		if preferred, _, _ := f.Resource(resource.GroupResource()); preferred == resource {
+			visit(resource, api)
+		}
+	})
+}
+
 func (f *Facts) preferred(groupName string, wanted func(metav1.APIResource) bool) (schema.GroupVersionResource, metav1.APIResource, bool) {
 	for _, group := range f.Groups {
 		if group.Name != groupName {
@@ -71,7 +102,8 @@ func isSubresource(api metav1.APIResource) bool {
 	return strings.Contains(api.Name, "/")
 }
 
-func isBuiltIn(group string) bool {
+// IsBuiltIn reports whether kube-apiserver itself serves an API group.
+func IsBuiltIn(group string) bool {
 	return group == apiextensionsv1.GroupName || group == aggregatorGroup || scheme.Scheme.IsGroupRegistered(group)
 }
 

@@ -106,7 +106,8 @@ func (l *live) List(ctx context.Context, query Query, visit func(*unstructured.U
 	var last, resumeAfter string
 	for restarts := 0; ; {
 		answer, err := ask[page](ctx, l.client, request)
-		if status := apierrors.APIStatus(nil); errors.As(err, &status) && isExpired(err) && restarts < listRestarts {
+		expired := apierrors.IsResourceExpired(err) || apierrors.IsGone(err)
+		if status := apierrors.APIStatus(nil); errors.As(err, &status) && expired && restarts < listRestarts {
 			// The server may offer a token that goes on from the same place in its newer state.
 			request.query.Set("continue", status.Status().Continue)
 			restarts, resumeAfter = restarts+1, last
@@ -165,10 +166,6 @@ func keyOf(object *unstructured.Unstructured) string {
 
 func byKey(a, b *unstructured.Unstructured) int {
 	return strings.Compare(keyOf(a), keyOf(b))
-}
-
-func isExpired(err error) bool {
-	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err)
 }
 
 // canBeName keeps a chart's lookup from steering a request to another path.

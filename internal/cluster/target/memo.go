@@ -9,8 +9,7 @@ import (
 // memo asks for each key once, however many callers want it at a time. It keeps answers and
 // ErrUnreadable, and forgets other errors, which may pass.
 type memo[K comparable, V any] struct {
-	mutex   sync.Mutex
-	entries map[K]*memoEntry[V]
+	entries sync.Map // from K to *memoEntry[V]
 }
 
 type memoEntry[V any] struct {
@@ -23,12 +22,13 @@ type memoEntry[V any] struct {
 
 func (m *memo[K, V]) get(ctx context.Context, key K, fetch func() (V, error)) (V, error) {
 	for {
-		entry, first := m.claim(key)
-		if first {
+		stored, claimed := m.entries.LoadOrStore(key, &memoEntry[V]{done: make(chan struct{})})
+		entry := stored.(*memoEntry[V])
+		if !claimed {
 			entry.value, entry.err = fetch()
 			if entry.err != nil && !errors.Is(entry.err, ErrUnreadable) {
 				entry.abandoned = ctx.Err() != nil
-				m.forget(key)
+				m.entries.Delete(key)
 			}
 			close(entry.done)
 			return entry.value, entry.err
@@ -43,23 +43,4 @@ func (m *memo[K, V]) get(ctx context.Context, key K, fetch func() (V, error)) (V
 			return none, context.Cause(ctx)
 		}
 	}
-}
-
-func (m *memo[K, V]) claim(key K) (entry *memoEntry[V], first bool) {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	if entry, found := m.entries[key]; found {
-		return entry, false
-	}
-	if m.entries == nil {
-		m.entries = map[K]*memoEntry[V]{}
-	}
-	m.entries[key] = &memoEntry[V]{done: make(chan struct{})}
-	return m.entries[key], true
-}
-
-func (m *memo[K, V]) forget(key K) {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	delete(m.entries, key)
 }

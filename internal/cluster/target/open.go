@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,7 +21,7 @@ func Open(ctx context.Context, spec plan.Target) (Target, error) {
 	case spec.Blank && spec.Snapshot != "":
 		return nil, errors.New("--no-cluster and --snapshot name different targets; give one of them")
 	case spec.Blank:
-		return blank{}, nil
+		return blank(), nil
 	case spec.Snapshot != "":
 		return openSnapshot(spec.Snapshot)
 	}
@@ -31,7 +30,7 @@ func Open(ctx context.Context, spec plan.Target) (Target, error) {
 		return nil, fmt.Errorf("cannot tell which cluster to use: %w; mend that, or %s", err, wayOut)
 	}
 	if cluster == nil {
-		return blank{}, nil
+		return blank(), nil
 	}
 	opened, err := openLive(ctx, cluster)
 	if err != nil {
@@ -50,27 +49,9 @@ func All(ctx context.Context, from Target, query Query) ([]*unstructured.Unstruc
 	return objects, err
 }
 
-// blank is a cluster with nothing in it.
-type blank struct{}
-
-func (blank) Facts() *Facts {
-	return &Facts{Kind: Blank, Description: "a blank cluster", Namespace: metav1.NamespaceDefault}
-}
-
-func (blank) Get(context.Context, schema.GroupVersionResource, string, string) (*unstructured.Unstructured, error) {
-	return nil, nil
-}
-
-func (blank) List(context.Context, Query, func(*unstructured.Unstructured) error) error {
-	return nil
-}
-
-func (blank) Schema(_ context.Context, kind schema.GroupVersionKind) (*apiextensionsv1.JSONSchemaProps, error) {
-	return nil, noSchema(kind)
-}
-
-func (blank) Rights() Rights {
-	return nil
+// blank is a cluster with nothing in it: a snapshot that serves no API.
+func blank() Target {
+	return &snapshot{facts: Facts{Kind: Blank, Description: "a blank cluster", Namespace: metav1.NamespaceDefault}}
 }
 
 func noSchema(kind schema.GroupVersionKind) error {

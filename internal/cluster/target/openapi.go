@@ -13,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
 )
 
 type props = apiextensionsv1.JSONSchemaProps
@@ -35,7 +37,7 @@ func (l *live) Schema(ctx context.Context, kind schema.GroupVersionKind) (*apiex
 		if document == nil || document.kinds[kind] == "" {
 			return nil, noSchema(kind)
 		}
-		resolver := &resolver{definitions: document.definitions, custom: !isBuiltIn(kind.Group)}
+		resolver := &resolver{definitions: document.definitions, custom: !IsBuiltIn(kind.Group)}
 		resolved := resolver.definition(document.kinds[kind])
 		if resolver.err != nil {
 			return nil, fmt.Errorf("the schema of %s is %w: %w", kindKey(kind), ErrUnreadable, resolver.err)
@@ -135,11 +137,10 @@ func (r *resolver) resolve(node props, constraint bool) props {
 	for name, property := range node.Properties {
 		node.Properties[name] = r.resolve(property, constraint)
 	}
-	if node.Items != nil && node.Items.Schema != nil {
-		*node.Items.Schema = r.resolve(*node.Items.Schema, constraint)
-	}
-	if node.AdditionalProperties != nil && node.AdditionalProperties.Schema != nil {
-		*node.AdditionalProperties.Schema = r.resolve(*node.AdditionalProperties.Schema, constraint)
+	for _, element := range []*props{crd.Items(&node), crd.Values(&node)} {
+		if element != nil {
+			*element = r.resolve(*element, constraint)
+		}
 	}
 	for _, alternatives := range [][]props{node.AllOf, node.AnyOf, node.OneOf} {
 		for i := range alternatives {

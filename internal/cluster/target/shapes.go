@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
 )
 
 // deepestShape is far more nesting than any API has.
@@ -24,9 +26,9 @@ func (s shapes) add(schema *props) string {
 		return "any"
 	case schema.XIntOrString:
 		return "int-or-string"
-	case schema.Items != nil && schema.Items.Schema != nil:
+	case crd.Items(schema) != nil:
 		return "[]" + s.add(schema.Items.Schema)
-	case schema.AdditionalProperties != nil && schema.AdditionalProperties.Schema != nil:
+	case crd.Values(schema) != nil:
 		return "{}" + s.add(schema.AdditionalProperties.Schema)
 	case schema.AdditionalProperties != nil && schema.AdditionalProperties.Allows:
 		return "{}any"

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -48,17 +49,10 @@ func isRecord(resource schema.GroupResource, objectLabels map[string]string) boo
 	return canBeRecord(resource) && objectLabels[ownerLabel] == recordOwner
 }
 
+// pick changes the map, which is a copy when it comes from an unstructured object.
 func pick(all map[string]string, keys ...string) map[string]string {
-	var picked map[string]string
-	for _, key := range keys {
-		if value, found := all[key]; found {
-			if picked == nil {
-				picked = map[string]string{}
-			}
-			picked[key] = value
-		}
-	}
-	return picked
+	maps.DeleteFunc(all, func(key, _ string) bool { return !slices.Contains(keys, key) })
+	return all
 }
 
 func (s stub) object(kind schema.GroupVersionKind) *unstructured.Unstructured {

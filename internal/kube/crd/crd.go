@@ -98,10 +98,8 @@ func Resources(definition *apiextensionsv1.CustomResourceDefinition) (lists []*m
 	spec := defaultedSpec(definition)
 	names, namespaced := spec.Names, spec.Scope == apiextensionsv1.NamespaceScoped
 	var storageHash string
-	for _, version := range spec.Versions {
-		if version.Storage {
-			storageHash = discovery.StorageVersionHash(spec.Group, version.Name, names.Kind)
-		}
+	if stored, err := apihelpers.GetCRDStorageVersion(definition); err == nil {
+		storageHash = discovery.StorageVersionHash(spec.Group, stored, names.Kind)
 	}
 	for _, version := range spec.Versions {
 		if !version.Served {

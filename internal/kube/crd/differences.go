@@ -60,10 +60,10 @@ func (d *differences) compareSchemas(version string, cluster, chart *schemaNode)
 // ownRules keeps what a node itself demands, without the children that walkBoth reaches.
 func ownRules(node schemaNode) *schemaNode {
 	node.Properties = nil
-	if itemSchema(&node) != nil {
+	if Items(&node) != nil {
 		node.Items = &apiextensionsv1.JSONSchemaPropsOrArray{}
 	}
-	if valueSchema(&node) != nil {
+	if Values(&node) != nil {
 		node.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: &schemaNode{}}
 	}
 	node.Description, node.Title, node.Example, node.ExternalDocs = "", "", nil, nil

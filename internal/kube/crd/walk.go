@@ -22,18 +22,20 @@ func walkBoth(field string, before, after *schemaNode, visit func(field string, 
 			walkBoth(childField(field, name), &old, &kept, visit)
 		}
 	}
-	walkBoth(field+"[*]", itemSchema(before), itemSchema(after), visit)
-	walkBoth(field+"[*]", valueSchema(before), valueSchema(after), visit)
+	walkBoth(field+"[*]", Items(before), Items(after), visit)
+	walkBoth(field+"[*]", Values(before), Values(after), visit)
 }
 
-func itemSchema(node *schemaNode) *schemaNode {
+// Items returns the schema of a list's items, or nil.
+func Items(node *schemaNode) *schemaNode {
 	if node.Items == nil {
 		return nil
 	}
 	return node.Items.Schema
 }
 
-func valueSchema(node *schemaNode) *schemaNode {
+// Values returns the schema of a map's values, or nil.
+func Values(node *schemaNode) *schemaNode {
 	if node.AdditionalProperties == nil {
 		return nil
 	}

@@ -21,7 +21,7 @@ const maxSize = 128 << 20
 // Release is one revision of a release.
 type Release struct {
 	Name, Namespace, Status, Manifest string
-	Revision                          int
+	Revision                          int `json:"version"`
 	Hooks                             []Hook
 }
 
@@ -35,10 +35,7 @@ func (r *Release) Objects() []*unstructured.Unstructured {
 }
 
 // Hook is a stored hook. Path names its template.
-type Hook struct {
-	Path     string `json:"path"`
-	Manifest string `json:"manifest"`
-}
+type Hook struct{ Path, Manifest string }
 
 // Selector is the label selector for a release's records, or with "" for those of all releases.
 func Selector(release string) string {
@@ -51,14 +48,8 @@ func Selector(release string) string {
 // Decode reads the release in a Secret or ConfigMap.
 func Decode(secretOrConfigMap *unstructured.Unstructured) (*Release, error) {
 	var stored struct {
-		Name      string `json:"name"`
-		Namespace string `json:"namespace"`
-		Manifest  string `json:"manifest"`
-		Version   int    `json:"version"`
-		Hooks     []Hook `json:"hooks"`
-		Info      struct {
-			Status string `json:"status"`
-		} `json:"info"`
+		Release
+		Info struct{ Status string }
 	}
 	content, err := unpack(secretOrConfigMap)
 	if err == nil {
@@ -70,10 +61,8 @@ func Decode(secretOrConfigMap *unstructured.Unstructured) (*Release, error) {
 	if err != nil {
 		return nil, damaged(secretOrConfigMap, err)
 	}
-	return &Release{
-		Name: stored.Name, Namespace: stored.Namespace, Status: stored.Info.Status,
-		Manifest: stored.Manifest, Revision: stored.Version, Hooks: stored.Hooks,
-	}, nil
+	stored.Status = stored.Info.Status
+	return &stored.Release, nil
 }
 
 // Current picks from one release's history as Helm's upgrade does: last is the newest revision,

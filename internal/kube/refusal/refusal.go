@@ -59,19 +59,6 @@ const (
 	Other
 )
 
-// String returns the constant's name.
-func (k Kind) String() string {
-	names := [...]string{
-		"Invalid", "UnknownField", "Immutable", "Conflict", "AlreadyExists", "MissingNamespace", "Denied", "Escalation",
-		"Policy", "PodSecurity", "Quota", "LimitRange", "MissingReference", "TooLarge",
-		"UnknownKind", "Malformed", "NotOwned", "ServerFault", "Other",
-	}
-	if k < 0 || int(k) >= len(names) {
-		return names[Other]
-	}
-	return names[k]
-}
-
 // Fault is one reason for a refusal.
 type Fault struct {
 	Kind Kind

@@ -37,10 +37,7 @@ func ofDeployment(deployment *appsv1.Deployment) *Workload {
 
 // scaled is 0 for a missing value. The server stores no malformed one.
 func scaled(value *intstr.IntOrString, total int, roundUp bool) int {
-	count, err := intstr.GetScaledValueFromIntOrPercent(value, total, roundUp)
-	if err != nil {
-		return 0
-	}
+	count, _ := intstr.GetScaledValueFromIntOrPercent(value, total, roundUp)
 	return count
 }
 

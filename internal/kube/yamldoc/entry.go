@@ -17,6 +17,12 @@ type Entry struct {
 	Scalar bool
 }
 
+// Key is the span of the key, or of an item's dash.
+func (e Entry) Key() Span { return Span{e.Start, e.KeyEnd} }
+
+// Value is the span of a scalar, or of the first line of a map or list.
+func (e Entry) Value() Span { return Span{e.ValueStart, e.ValueEnd} }
+
 func (d *Document) entry(m member) Entry {
 	e := Entry{Start: d.start(m), ValueStart: d.offset(m.value)}
 	e.Scalar = m.value.Kind == yaml.ScalarNode || m.value.Kind == yaml.AliasNode

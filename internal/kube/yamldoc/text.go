@@ -14,6 +14,9 @@ func (s Span) Of(text string) string { return text[s.Start:s.End] }
 // Overlaps reports whether the spans share a byte.
 func (s Span) Overlaps(other Span) bool { return max(s.Start, other.Start) < min(s.End, other.End) }
 
+// Shift returns the span as it would be with that many more bytes before it.
+func (s Span) Shift(by int) Span { return Span{s.Start + by, s.End + by} }
+
 // LineAt returns the line that holds the offset, without its line ending.
 func LineAt(text string, offset int) Span {
 	start := strings.LastIndexByte(text[:offset], '\n') + 1

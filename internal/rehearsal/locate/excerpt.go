@@ -20,18 +20,18 @@ func (l *Locator) templatePlace(template string) finding.Place {
 	if !found {
 		return finding.Place{}
 	}
-	return l.filePlace(file)
+	return filePlace(l.shown(file))
 }
 
-func (l *Locator) filePlace(file chartFile) finding.Place {
-	return finding.Place{Source: &finding.Source{File: l.shown(file)}}
+func filePlace(shown string) finding.Place {
+	return finding.Place{Source: &finding.Source{File: shown}}
 }
 
 // sourceAt describes a location in a template. hidden says what must not be shown of its line.
 // The result is nil if the file that the user would open is not the one that Helm ran.
 func (l *Locator) sourceAt(at trace.Location, hidden func(line yamldoc.Span) []yamldoc.Span) *finding.Source {
 	file, found := l.templateFile(at.Template)
-	if !found || string(file.files[file.name]) != at.Source {
+	if !found || file.text() != at.Source {
 		return nil
 	}
 	return l.openChartFile(file).source(at.Span, hidden(yamldoc.LineAt(at.Source, at.Start)))

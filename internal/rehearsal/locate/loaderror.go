@@ -84,7 +84,7 @@ func (l *Locator) brokenFilePlace(file textFile, message string) finding.Place {
 		span, found = l.mistypedField(file.text, mistyped[2])
 	}
 	if !found {
-		return finding.Place{Source: &finding.Source{File: file.shown}}
+		return filePlace(file.shown)
 	}
 	return finding.Place{Source: file.source(span, nil)}
 }
@@ -93,8 +93,7 @@ func (l *Locator) brokenFilePlace(file textFile, message string) finding.Place {
 func syntaxFault(text, message string) (yamldoc.Span, bool) {
 	for _, doc := range yamldoc.Split(text) {
 		if fault, broken := yamldoc.FindFault(doc.Of(text)); broken {
-			line := yamldoc.Span{Start: doc.Start + fault.Line.Start, End: doc.Start + fault.Line.End}
-			return line, fault.HasLine && strings.Contains(message, fault.Problem)
+			return fault.Line.Shift(doc.Start), fault.HasLine && strings.Contains(message, fault.Problem)
 		}
 	}
 	return yamldoc.Span{}, false
@@ -106,15 +105,15 @@ func (l *Locator) keyPlace(file textFile, path fieldpath.Path) finding.Place {
 			return finding.Place{Source: file.source(entrySpan(entry), nil)}
 		}
 	}
-	return finding.Place{Source: &finding.Source{File: file.shown}}
+	return filePlace(file.shown)
 }
 
 // entrySpan is a scalar, or else the key.
 func entrySpan(entry yamldoc.Entry) yamldoc.Span {
 	if entry.Scalar && entry.ValueStart < entry.ValueEnd {
-		return yamldoc.Span{Start: entry.ValueStart, End: entry.ValueEnd}
+		return entry.Value()
 	}
-	return yamldoc.Span{Start: entry.Start, End: entry.KeyEnd}
+	return entry.Key()
 }
 
 func (l *Locator) dependencyPlace(c *chart, name string) finding.Place {

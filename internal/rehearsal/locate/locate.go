@@ -4,7 +4,6 @@ package locate
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
@@ -136,11 +135,11 @@ func newQuestion(doc Document, sent *yamldoc.Document, path fieldpath.Path, mark
 }
 
 func (l *Locator) explainedPlace(q question, explanation trace.Explanation) finding.Place {
-	marked, rendered := explanation.Key, yamldoc.Span{Start: q.entry.Start, End: q.entry.KeyEnd}
+	marked, rendered := explanation.Key, q.entry.Key()
 	switch {
 	case q.markKey:
 	case explanation.Value != nil:
-		marked, rendered = *explanation.Value, yamldoc.Span{Start: q.entry.ValueStart, End: q.entry.ValueEnd}
+		marked, rendered = *explanation.Value, q.entry.Value()
 	case explanation.Whole:
 		rendered.End = q.entry.ValueEnd
 	}
@@ -180,8 +179,4 @@ func (l *Locator) parse(text string) *yamldoc.Document {
 		l.parsed[text] = doc
 	}
 	return doc
-}
-
-func overlapsAny(spans []yamldoc.Span, span yamldoc.Span) bool {
-	return slices.ContainsFunc(spans, span.Overlaps)
 }

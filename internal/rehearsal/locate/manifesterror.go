@@ -3,6 +3,7 @@ package locate
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -110,12 +111,12 @@ func firstCollection(fields any) (found fieldpath.Path) {
 func (l *Locator) brokenLinePlace(doc traced, line yamldoc.Span, place finding.Place) finding.Place {
 	secrets := guessSecretLines(doc.text())
 	place.Rendered = l.renderedLines(doc.text(), line.Start, secrets)
-	at, found := doc.output.LineSource(yamldoc.Span{Start: doc.Start + line.Start, End: doc.Start + line.End})
+	at, found := doc.output.LineSource(line.Shift(doc.Start))
 	if !found {
 		return place
 	}
 	source := l.sourceAt(at.Location, func(sourceLine yamldoc.Span) []yamldoc.Span {
-		if overlapsAny(secrets, line) {
+		if slices.ContainsFunc(secrets, line.Overlaps) {
 			return literalsWithoutKey(at.Source, sourceLine)
 		}
 		return guessHiddenSource(at.Source, sourceLine)
@@ -138,7 +139,7 @@ func (l *Locator) crdErrorPlace(message string) finding.Place {
 	var named, atFault []finding.Place
 	for _, c := range l.root.withSubcharts() {
 		if file := (chartFile{c, match[1]}); file.exists() {
-			named = append(named, l.filePlace(file))
+			named = append(named, filePlace(l.shown(file)))
 			if span, found := l.crdFault(file.text(), match[2]); found {
 				atFault = append(atFault, finding.Place{Source: l.openChartFile(file).source(span, guessSecretLines(file.text()))})
 			}

@@ -52,7 +52,7 @@ func (l *Locator) violationPlace(subchart fieldpath.Path, pointer, problem strin
 	}
 	if len(path) == 0 {
 		if defaults := (chartFile{l.root, "values.yaml"}); defaults.exists() {
-			return l.filePlace(defaults)
+			return filePlace(l.shown(defaults))
 		}
 		return finding.Place{}
 	}
@@ -61,7 +61,7 @@ func (l *Locator) violationPlace(subchart fieldpath.Path, pointer, problem strin
 	if s != nil && s.file != nil {
 		span := entrySpan(s.entry)
 		if extra != nil || span.Start > yamldoc.LineAt(s.file.text, s.entry.Start).End {
-			span = yamldoc.Span{Start: s.entry.Start, End: s.entry.KeyEnd}
+			span = s.entry.Key()
 		}
 		place.Source = s.file.source(span, nil)
 	}

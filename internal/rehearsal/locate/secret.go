@@ -41,7 +41,7 @@ func secretSpans(doc *yamldoc.Document) []yamldoc.Span {
 			continue
 		}
 		for _, e := range append(doc.ScalarsUnder(object, "data"), doc.ScalarsUnder(object, "stringData")...) {
-			spans = append(spans, yamldoc.Span{Start: e.ValueStart, End: e.ValueEnd})
+			spans = append(spans, e.Value())
 		}
 	}
 	return spans
@@ -51,7 +51,7 @@ func secretSpans(doc *yamldoc.Document) []yamldoc.Span {
 func (q question) hiddenSource(key trace.Part, line yamldoc.Span) []yamldoc.Span {
 	field := yamldoc.LineAt(q.Text, q.entry.Start)
 	field.End = max(field.End, q.entry.ValueEnd)
-	if !overlapsAny(q.secrets, field) && !q.quotesSecret(line.Of(key.Source)) {
+	if !slices.ContainsFunc(q.secrets, field.Overlaps) && !q.quotesSecret(line.Of(key.Source)) {
 		return nil
 	}
 	keep := key.Span
@@ -106,7 +106,7 @@ func guessSecretLines(text string) []yamldoc.Span {
 		}
 		start := doc.Start + data[1]
 		for _, line := range yamldoc.Lines(text[start:doc.End]) {
-			line = yamldoc.Span{Start: start + line.Start, End: start + line.End}
+			line = line.Shift(start)
 			line.Start += len(leadingKey.FindString(line.Of(text)))
 			lines = append(lines, line)
 		}
@@ -116,7 +116,7 @@ func guessSecretLines(text string) []yamldoc.Span {
 
 // guessHiddenSource returns what to hide of a template's line when no rendered field is known.
 func guessHiddenSource(source string, line yamldoc.Span) []yamldoc.Span {
-	if !overlapsAny(guessSecretLines(source), line) {
+	if !slices.ContainsFunc(guessSecretLines(source), line.Overlaps) {
 		return nil
 	}
 	return literalsWithoutKey(source, line)

@@ -3,6 +3,7 @@ package redact
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -31,7 +32,8 @@ func forms(value string) []string {
 			all = append(all, encoding.EncodeToString([]byte(rest[:len(rest)/3*3])))
 		}
 	}
-	decimal := decimalBytes(value)
+	// Go prints a []byte as a list of numbers.
+	decimal := strings.Trim(fmt.Sprint([]byte(value)), "[]")
 	all = append(all, decimal, strings.ReplaceAll(decimal, " ", ","))
 
 	if strings.Contains(strings.TrimSpace(value), "\n") {
@@ -63,15 +65,6 @@ func quotedForms(text string) []string {
 		}
 	}
 	return all
-}
-
-// decimalBytes is how Go prints a []byte, without the brackets.
-func decimalBytes(value string) string {
-	text := make([]byte, 0, 4*len(value))
-	for i := range len(value) {
-		text = strconv.AppendUint(append(text, ' '), uint64(value[i]), 10)
-	}
-	return string(text[1:])
 }
 
 // secretParts picks from one line of a file what is worth hiding wherever it appears.

@@ -35,7 +35,7 @@ func (o *Output) Explain(e yamldoc.Entry) (Explanation, bool) {
 	if !found {
 		return Explanation{}, false
 	}
-	key, found := o.source(p, yamldoc.Span{Start: e.Start, End: e.KeyEnd})
+	key, found := o.source(p, e.Key())
 	if !found {
 		return Explanation{}, false
 	}
@@ -67,13 +67,13 @@ func (o *Output) source(p piece, span yamldoc.Span) (Part, bool) {
 	if !strings.HasPrefix(part.Of(part.Source), o.Text[p.Start:end]) {
 		return Part{}, false
 	}
-	part.Span = yamldoc.Span{Start: part.Start + start - p.Start, End: part.Start + end - p.Start}
+	part.Span = yamldoc.Span{Start: start, End: end}.Shift(part.Start - p.Start)
 	return part, true
 }
 
 // valuePieces returns the pieces that wrote a scalar, or the beginning of a map or list.
 func (o *Output) valuePieces(e yamldoc.Entry) (yamldoc.Span, []piece) {
-	span := yamldoc.Span{Start: e.ValueStart, End: e.ValueEnd}
+	span := e.Value()
 	if !e.Scalar {
 		span.End = span.Start + 1
 	}
@@ -111,33 +111,33 @@ func (o *Output) enter(p piece, e yamldoc.Entry) (*Output, yamldoc.Entry, bool) 
 		return from.included, reindented(e, o.Text[:p.End], p.Start, from.included.Text), true
 	}
 	// Having been through fromYaml and toYaml, the text differs but the structure holds.
-	path, printed, found := o.pathInside(p, e)
-	from := p.origin.follow(path)
-	if from.is(fromMerge) {
-		from = from.parts[0]
-	}
+	from, printed := o.originInside(p, e)
 	data, known := from.value()
-	if !found || !known || !from.is(fromInclude) || !Holds(printed, data) {
+	if !known || !from.is(fromInclude) || !Holds(printed, data) {
 		return nil, e, false
 	}
 	inner, depth := from.included.wholeYAML().Find(from.path)
 	return from.included, inner, depth > 0 && depth == len(from.path)
 }
 
-// pathInside returns the path and the data of an entry, within the YAML that one action printed.
-func (o *Output) pathInside(p piece, e yamldoc.Entry) (path fieldpath.Path, data any, found bool) {
+// originInside returns the origin and the data of an entry, within the YAML that one action printed.
+func (o *Output) originInside(p piece, e yamldoc.Entry) (from *origin, printed any) {
 	if p.origin.is(unknown) {
-		return nil, nil, false
+		return nil, nil
 	}
 	doc, shift := o.yaml(p.Span)
 	if doc == nil {
-		return nil, nil, false
+		return nil, nil
 	}
-	if path, found = doc.PathOf(e.Shift(shift)); !found {
-		return nil, nil, false
+	path, written := doc.PathOf(e.Shift(shift))
+	printed, decoded := path.Get(doc.Data())
+	if !written || !decoded {
+		return nil, nil
 	}
-	data, found = path.Get(doc.Data())
-	return path, data, found
+	if from = p.origin.follow(path); from.is(fromMerge) {
+		from = from.parts[0]
+	}
+	return from, printed
 }
 
 // reindents reports whether a piece is the text of an include, but for white space.
@@ -187,7 +187,7 @@ func (o *Output) LineSource(line yamldoc.Span) (Part, bool) {
 			o.Text[:p.End], p.Start, from.included.Text)
 		// The helper is to blame only if its text is broken on its own, and not by how it was indented.
 		if from.included.wholeYAML() == nil {
-			return from.included.LineSource(yamldoc.Span{Start: inner.Start, End: inner.KeyEnd})
+			return from.included.LineSource(inner.Key())
 		}
 	}
 	first, found := o.source(p, line)

@@ -20,12 +20,8 @@ func (o *Output) valueInside(p piece, e yamldoc.Entry) fieldpath.Path {
 			return onlyPath(o.valuesPrinted([]piece{p}))
 		}
 	}
-	path, printed, found := o.pathInside(p, e)
-	from := p.origin.follow(path)
-	if from.is(fromMerge) {
-		from = from.parts[0]
-	}
-	if !found || !from.is(fromValues) || !Holds(printed, from.data) && !from.wasTemplate() {
+	from, printed := o.originInside(p, e)
+	if !from.is(fromValues) || !Holds(printed, from.data) && !from.wasTemplate() {
 		return nil
 	}
 	return from.path
