@@ -50,7 +50,7 @@ func decisive() (resources []schema.GroupResource) {
 
 // Capture reads a target. What is out of reach becomes a gap; any other failure is an error.
 func Capture(ctx context.Context, from Target, options CaptureOptions) (*Saved, error) {
-	c := &capture{from: from, facts: from.Facts(), options: options, resources: map[schema.GroupResource]*gathered{}}
+	c := &capture{from: from, facts: from.Facts(), options: options, haul: newHaul()}
 	var err error
 	if c.included, err = c.resolveIncluded(); err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func Capture(ctx context.Context, from Target, options CaptureOptions) (*Saved, 
 			return nil, fmt.Errorf("capturing %s: %w", c.facts.Description, err)
 		}
 	}
-	return c.finish(), nil
+	return c.haul.finish(c.facts), nil
 }
 
 func (c *capture) saveLists(ctx context.Context) error {
@@ -98,7 +98,7 @@ func (c *capture) saveNames(ctx context.Context) error {
 	var queries []Query
 	c.facts.eachPreferred(func(resource schema.GroupVersionResource, api metav1.APIResource) {
 		isEvent := api.Name == "events" && IsBuiltIn(resource.Group)
-		if slices.Contains(api.Verbs, "list") && slices.Contains(api.Verbs, "create") && !isEvent && !c.covers(resource.GroupResource(), scope{}) {
+		if slices.Contains(api.Verbs, "list") && slices.Contains(api.Verbs, "create") && !isEvent && !c.haul.covers(resource.GroupResource(), scope{}) {
 			queries = append(queries, Query{Resource: c.storedVersion(resource), MetadataOnly: true})
 		}
 	})

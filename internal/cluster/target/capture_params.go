@@ -12,7 +12,7 @@ func (c *capture) saveParameters(ctx context.Context) error {
 	var objects []*unstructured.Unstructured
 	for _, resource := range decisive() {
 		if policy.Is(resource) {
-			objects = append(objects, c.held(resource)...)
+			objects = append(objects, c.haul.held(resource)...)
 		}
 	}
 	for _, object := range objects {
@@ -32,7 +32,7 @@ func (c *capture) saveParameter(ctx context.Context, params policy.Params) error
 	case !served:
 		return nil
 	case resource.GroupResource() == secrets && !c.options.Secrets:
-		c.gap("%s: Secrets, which only --secrets saves", what)
+		c.haul.gap("%s: Secrets, which only --secrets saves", what)
 		return nil
 	case params.Name == "":
 		return c.saveList(ctx, Query{Resource: resource, Namespace: params.Namespace, LabelSelector: params.Selector})
@@ -50,13 +50,13 @@ func (c *capture) saveParameter(ctx context.Context, params policy.Params) error
 		return nil
 	})
 	if err != nil {
-		if err := c.excuse(err, resource.Group, what+" outside namespace "+c.ownNamespace()); err != nil {
+		if err := c.haul.excuse(err, resource.Group, what+" outside namespace "+c.ownNamespace()); err != nil {
 			return err
 		}
 		return c.saveObject(ctx, reference{resource, c.ownNamespace(), params.Name})
 	}
 	if len(found) == 0 {
-		c.complete(resource.GroupResource(), scope{Name: params.Name})
+		c.haul.complete(resource.GroupResource(), scope{Name: params.Name})
 	}
 	return inParallel(ctx, found, c.saveObject)
 }

@@ -17,22 +17,16 @@ import (
 func (c *capture) saveCustomResources(ctx context.Context) error {
 	var queries []Query
 	c.facts.eachPreferred(func(resource schema.GroupVersionResource, _ metav1.APIResource) {
-		if c.definition(resource.GroupResource()) != nil {
+		if c.haul.definition(resource.GroupResource()) != nil {
 			queries = append(queries, Query{Resource: c.storedVersion(resource)})
 		}
 	})
 	return inParallel(ctx, queries, c.saveList)
 }
 
-// definition returns a resource's CRD, if that was saved.
-func (c *capture) definition(resource schema.GroupResource) (crd *unstructured.Unstructured) {
-	c.with(crds, func(g *gathered) { crd = g.objects[objectKey("", resource.String())] })
-	return crd
-}
-
 // storedVersion spares the target a conversion where it can.
 func (c *capture) storedVersion(resource schema.GroupVersionResource) schema.GroupVersionResource {
-	crd := c.definition(resource.GroupResource())
+	crd := c.haul.definition(resource.GroupResource())
 	if crd == nil {
 		return resource
 	}
@@ -67,7 +61,7 @@ func (c *capture) saveReleaseObjects(ctx context.Context) error {
 func (c *capture) histories() [][]*record.Release {
 	byRelease := map[string][]*record.Release{}
 	for _, resource := range []schema.GroupResource{configMaps, secrets} {
-		for _, object := range c.held(resource) {
+		for _, object := range c.haul.held(resource) {
 			labels := object.GetLabels()
 			otherRelease := c.options.Release != "" && labels["name"] != c.options.Release
 			otherNamespace := c.options.Namespace != "" && object.GetNamespace() != c.options.Namespace
@@ -76,7 +70,7 @@ func (c *capture) histories() [][]*record.Release {
 			}
 			release, err := record.Decode(object)
 			if err != nil {
-				c.gap("the objects of %s %s: it is not a readable release record", object.GetKind(), keyOf(object))
+				c.haul.gap("the objects of %s %s: it is not a readable release record", object.GetKind(), keyOf(object))
 				continue
 			}
 			release.Namespace = cmp.Or(release.Namespace, object.GetNamespace())

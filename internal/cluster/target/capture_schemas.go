@@ -12,23 +12,16 @@ import (
 func (c *capture) saveSchemas(ctx context.Context) error {
 	var kinds []schema.GroupVersionKind
 	c.facts.each(func(resource schema.GroupVersionResource, api metav1.APIResource) {
-		if slices.Contains(api.Verbs, "create") && c.definition(resource.GroupResource()) == nil {
+		if slices.Contains(api.Verbs, "create") && c.haul.definition(resource.GroupResource()) == nil {
 			kinds = append(kinds, resource.GroupVersion().WithKind(api.Kind))
 		}
 	})
-	c.file.Schemas, c.file.Fields, c.file.Shapes = map[string]*props{}, map[string]string{}, shapes{}
 	return inParallel(ctx, kinds, func(ctx context.Context, kind schema.GroupVersionKind) error {
 		published, err := c.from.Schema(ctx, kind)
 		if err != nil {
-			return c.excuse(err, kind.Group, "the schemas of "+kind.GroupVersion().String())
+			return c.haul.excuse(err, kind.Group, "the schemas of "+kind.GroupVersion().String())
 		}
-		c.mutex.Lock()
-		defer c.mutex.Unlock()
-		if IsBuiltIn(kind.Group) {
-			c.file.Fields[kindKey(kind)] = c.file.Shapes.add(published)
-		} else {
-			c.file.Schemas[kindKey(kind)] = published
-		}
+		c.haul.keepSchema(kind, published)
 		return nil
 	})
 }

@@ -153,10 +153,18 @@ func splitTemplateName(template string) (subcharts fieldpath.Path, file string) 
 	return subcharts, file
 }
 
+// sources finds places in the chart's files, and knows how much of each a report may show.
+type sources struct {
+	in   Input
+	root *chart
+	// outside holds the chart's files that are links out of its folder.
+	outside map[string]bool
+}
+
 // templateFile finds a file by Helm's name for it.
-func (l *Locator) templateFile(template string) (chartFile, bool) {
+func (s *sources) templateFile(template string) (chartFile, bool) {
 	subcharts, name := splitTemplateName(template)
-	file := chartFile{l.root, name}
+	file := chartFile{s.root, name}
 	for _, step := range subcharts {
 		if file.chart = file.subchart(step.Key); file.chart == nil {
 			return chartFile{}, false
@@ -166,32 +174,32 @@ func (l *Locator) templateFile(template string) (chartFile, bool) {
 }
 
 // shown is a file's name in a report.
-func (l *Locator) shown(file chartFile) string {
-	if strings.Contains(l.in.Root, "://") {
-		return strings.TrimSuffix(l.in.Root, "/") + "/" + file.path()
+func (s *sources) shown(file chartFile) string {
+	if strings.Contains(s.in.Root, "://") {
+		return strings.TrimSuffix(s.in.Root, "/") + "/" + file.path()
 	}
-	return filepath.Join(l.in.Root, file.path())
+	return filepath.Join(s.in.Root, file.path())
 }
 
 // isOutside reports whether a file's content lies outside the chart, where reports must not look.
-func (l *Locator) isOutside(file chartFile) bool {
+func (s *sources) isOutside(file chartFile) bool {
 	if file.archive != "" {
-		return l.outsideFiles()[file.archive]
+		return s.outsideFiles()[file.archive]
 	}
-	return l.outsideFiles()[file.path()]
+	return s.outsideFiles()[file.path()]
 }
 
-func (l *Locator) outsideFiles() map[string]bool {
-	if l.outside != nil || l.in.Dir == "" {
-		return l.outside
+func (s *sources) outsideFiles() map[string]bool {
+	if s.outside != nil || s.in.Dir == "" {
+		return s.outside
 	}
-	l.outside = map[string]bool{}
-	for name := range l.root.files {
-		if !liesWithin(l.in.Dir, name) {
-			l.outside[name] = true
+	s.outside = map[string]bool{}
+	for name := range s.root.files {
+		if !liesWithin(s.in.Dir, name) {
+			s.outside[name] = true
 		}
 	}
-	return l.outside
+	return s.outside
 }
 
 func liesWithin(dir, name string) bool {

@@ -15,12 +15,12 @@ const (
 	contextLines  = 2
 )
 
-func (l *Locator) templatePlace(template string) finding.Place {
-	file, found := l.templateFile(template)
+func (s *sources) templatePlace(template string) finding.Place {
+	file, found := s.templateFile(template)
 	if !found {
 		return finding.Place{}
 	}
-	return filePlace(l.shown(file))
+	return filePlace(s.shown(file))
 }
 
 func filePlace(shown string) finding.Place {
@@ -29,12 +29,12 @@ func filePlace(shown string) finding.Place {
 
 // sourceAt describes a location in a template. hidden says what must not be shown of its line.
 // The result is nil if the file that the user would open is not the one that Helm ran.
-func (l *Locator) sourceAt(at trace.Location, hidden func(line yamldoc.Span) []yamldoc.Span) *finding.Source {
-	file, found := l.templateFile(at.Template)
+func (s *sources) sourceAt(at trace.Location, hidden func(line yamldoc.Span) []yamldoc.Span) *finding.Source {
+	file, found := s.templateFile(at.Template)
 	if !found || file.text() != at.Source {
 		return nil
 	}
-	return l.openChartFile(file).source(at.Span, hidden(yamldoc.LineAt(at.Source, at.Start)))
+	return s.openChartFile(file).source(at.Span, hidden(yamldoc.LineAt(at.Source, at.Start)))
 }
 
 // textFile is a chart file or a values file, as a report shows it.
@@ -44,8 +44,8 @@ type textFile struct {
 	private bool
 }
 
-func (l *Locator) openChartFile(file chartFile) textFile {
-	return textFile{shown: l.shown(file), text: file.text(), private: l.isOutside(file)}
+func (s *sources) openChartFile(file chartFile) textFile {
+	return textFile{shown: s.shown(file), text: file.text(), private: s.isOutside(file)}
 }
 
 func openValuesFile(file File) textFile {
@@ -70,10 +70,10 @@ func (f textFile) source(span yamldoc.Span, hidden []yamldoc.Span) *finding.Sour
 
 // mayShowOutput is false if the chart links to a file outside itself: any template can print that
 // file, in any encoding.
-func (l *Locator) mayShowOutput() bool { return len(l.outsideFiles()) == 0 }
+func (s *sources) mayShowOutput() bool { return len(s.outsideFiles()) == 0 }
 
-func (l *Locator) renderedAs(text string, span yamldoc.Span, hidden []yamldoc.Span) string {
-	if !l.mayShowOutput() {
+func (s *sources) renderedAs(text string, span yamldoc.Span, hidden []yamldoc.Span) string {
+	if !s.mayShowOutput() {
 		return ""
 	}
 	firstLine := yamldoc.Span{Start: span.Start, End: min(span.End, max(span.Start, yamldoc.LineAt(text, span.Start).End))}
@@ -85,8 +85,8 @@ func (l *Locator) renderedAs(text string, span yamldoc.Span, hidden []yamldoc.Sp
 }
 
 // renderedLines returns the lines around an offset of a rendered document.
-func (l *Locator) renderedLines(text string, offset int, hidden []yamldoc.Span) []finding.RenderedLine {
-	if !l.mayShowOutput() {
+func (s *sources) renderedLines(text string, offset int, hidden []yamldoc.Span) []finding.RenderedLine {
+	if !s.mayShowOutput() {
 		return nil
 	}
 	lines, marked := yamldoc.Lines(text), yamldoc.LineNumber(text, offset)

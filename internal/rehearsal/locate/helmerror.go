@@ -33,7 +33,7 @@ func (l *Locator) HelmError(ctx context.Context, message string) finding.Place {
 		return l.manifestErrorPlace(ctx, match[1], match[2])
 	}
 	for _, find := range []func(string) finding.Place{
-		l.schemaErrorPlace, l.crdErrorPlace, l.templateErrorPlace, l.valuesFileErrorPlace, l.loadErrorPlace,
+		l.values.schemaErrorPlace, l.sources.crdErrorPlace, l.sources.templateErrorPlace, l.values.valuesFileErrorPlace, l.sources.loadErrorPlace,
 	} {
 		if place := find(message); place.Source != nil || place.Value != nil {
 			return place
@@ -44,45 +44,45 @@ func (l *Locator) HelmError(ctx context.Context, message string) finding.Place {
 
 // failurePlace renders again to find the call of fail or required, which may be in a helper.
 func (l *Locator) failurePlace(ctx context.Context, message string, match []string) finding.Place {
-	outer, found := l.errorLocation(match[1:])
+	outer, found := l.sources.errorLocation(match[1:])
 	if !found {
-		return l.templatePlace(match[1])
+		return l.sources.templatePlace(match[1])
 	}
 	stack := []trace.Location{outer}
 	if !callsTemplate.MatchString(outer.Of(outer.Source)) {
-		return l.innermostPlace(stack)
+		return l.sources.innermostPlace(stack)
 	}
 	for _, way := range attemptsFor("") {
-		r := l.render(ctx, way)
+		r := l.tracer.render(ctx, way)
 		if r.err == nil {
 			break
 		}
 		if call, said, found := r.program.Failure(r.err); found && strings.Contains(message, match[0]+strings.TrimSpace(said)) {
-			return l.innermostPlace(append(stack, call))
+			return l.sources.innermostPlace(append(stack, call))
 		}
 	}
-	return l.innermostPlace(stack)
+	return l.sources.innermostPlace(stack)
 }
 
-func (l *Locator) templateErrorPlace(message string) finding.Place {
+func (s *sources) templateErrorPlace(message string) finding.Place {
 	var stack []trace.Location
 	for _, match := range templateLocation.FindAllStringSubmatch(message, -1) {
-		if at, found := l.errorLocation(match[1:]); found {
+		if at, found := s.errorLocation(match[1:]); found {
 			stack = append(stack, at)
 		}
 	}
 	if len(stack) > 0 {
-		return l.innermostPlace(stack)
+		return s.innermostPlace(stack)
 	}
 	if match := fileOnlyError.FindStringSubmatch(message); match != nil {
-		return l.templatePlace(match[1])
+		return s.templatePlace(match[1])
 	}
 	return finding.Place{}
 }
 
 // errorLocation reads a template's name, a line, and a column that counts bytes from 0 or is empty.
-func (l *Locator) errorLocation(parts []string) (trace.Location, bool) {
-	file, found := l.templateFile(parts[0])
+func (s *sources) errorLocation(parts []string) (trace.Location, bool) {
+	file, found := s.templateFile(parts[0])
 	if !found {
 		return trace.Location{}, false
 	}
@@ -103,15 +103,15 @@ func (l *Locator) errorLocation(parts []string) (trace.Location, bool) {
 }
 
 // innermostPlace passes over packed dependencies if it can, since the author cannot edit those.
-func (l *Locator) innermostPlace(stack []trace.Location) finding.Place {
+func (s *sources) innermostPlace(stack []trace.Location) finding.Place {
 	at := stack[len(stack)-1]
 	for _, caller := range slices.Backward(stack) {
-		if file, found := l.templateFile(caller.Template); found && file.archive == "" {
+		if file, found := s.templateFile(caller.Template); found && file.archive == "" {
 			at = caller
 			break
 		}
 	}
-	return finding.Place{Source: l.sourceAt(at, func(line yamldoc.Span) []yamldoc.Span {
+	return finding.Place{Source: s.sourceAt(at, func(line yamldoc.Span) []yamldoc.Span {
 		return guessHiddenSource(at.Source, line)
 	})}
 }

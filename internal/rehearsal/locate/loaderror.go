@@ -20,14 +20,14 @@ var (
 	invalidDependency = regexp.MustCompile(`(?:dependency|name or alias) "([^"]+)"`)
 )
 
-func (l *Locator) valuesFileErrorPlace(message string) finding.Place {
+func (v *valueFinder) valuesFileErrorPlace(message string) finding.Place {
 	if !strings.Contains(message, "failed to parse ") {
 		return finding.Place{}
 	}
 	// The message has the name as it was typed, which may not be the one to show.
-	named := filter(l.in.ValueFiles, func(file File) bool { return strings.Contains(message, filepath.Base(file.Name)+": ") })
+	named := filter(v.in.ValueFiles, func(file File) bool { return strings.Contains(message, filepath.Base(file.Name)+": ") })
 	for _, file := range named {
-		if place := l.brokenFilePlace(openValuesFile(file), message); place.Source.Line > 0 || len(named) == 1 {
+		if place := brokenFilePlace(openValuesFile(file), message); place.Source.Line > 0 || len(named) == 1 {
 			return place
 		}
 	}
@@ -35,8 +35,8 @@ func (l *Locator) valuesFileErrorPlace(message string) finding.Place {
 }
 
 // loadErrorPlace is for faults in a chart's Chart.yaml, values.yaml and dependencies.
-func (l *Locator) loadErrorPlace(message string) finding.Place {
-	c := l.root
+func (s *sources) loadErrorPlace(message string) finding.Place {
+	c := s.root
 	for _, match := range inSubchart.FindAllStringSubmatch(message, -1) {
 		sub := c.folders()[match[1]]
 		if sub == nil {
@@ -45,31 +45,31 @@ func (l *Locator) loadErrorPlace(message string) finding.Place {
 		c = sub
 	}
 	if match := unloadableFile.FindStringSubmatch(message); match != nil {
-		return l.brokenFilePlace(l.openUnloaded(chartFile{c, match[1]}), message)
+		return brokenFilePlace(s.openUnloaded(chartFile{c, match[1]}), message)
 	}
 	metadata := chartFile{c, "Chart.yaml"}
 	if match := invalidMetadata.FindStringSubmatch(message); match != nil {
-		return l.keyPlace(l.openUnloaded(metadata), fieldpath.Keys(match[1]))
+		return keyPlace(s.openUnloaded(metadata), fieldpath.Keys(match[1]))
 	}
 	if strings.Contains(message, "chart requires kubeVersion: ") {
-		return l.keyPlace(l.openUnloaded(metadata), fieldpath.Keys("kubeVersion"))
+		return keyPlace(s.openUnloaded(metadata), fieldpath.Keys("kubeVersion"))
 	}
 	if match := missingDependency.FindStringSubmatch(message); match != nil {
-		return l.dependencyPlace(c, match[1])
+		return s.dependencyPlace(c, match[1])
 	}
 	if match := invalidDependency.FindStringSubmatch(message); match != nil && strings.Contains(message, "validation: ") {
-		return l.dependencyPlace(c, match[1])
+		return s.dependencyPlace(c, match[1])
 	}
 	return finding.Place{}
 }
 
 // openUnloaded falls back on the disk, as Helm may give no files for a chart that does not load.
-func (l *Locator) openUnloaded(file chartFile) textFile {
-	if file.exists() || l.in.Dir == "" || !filepath.IsLocal(file.path()) {
-		return l.openChartFile(file)
+func (s *sources) openUnloaded(file chartFile) textFile {
+	if file.exists() || s.in.Dir == "" || !filepath.IsLocal(file.path()) {
+		return s.openChartFile(file)
 	}
-	opened := textFile{shown: l.shown(file), private: !liesWithin(l.in.Dir, file.path())}
-	name := filepath.Join(l.in.Dir, file.path())
+	opened := textFile{shown: s.shown(file), private: !liesWithin(s.in.Dir, file.path())}
+	name := filepath.Join(s.in.Dir, file.path())
 	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
 		// A file that cannot be read is named without a line.
 		data, _ := os.ReadFile(name)
@@ -78,10 +78,10 @@ func (l *Locator) openUnloaded(file chartFile) textFile {
 	return opened
 }
 
-func (l *Locator) brokenFilePlace(file textFile, message string) finding.Place {
+func brokenFilePlace(file textFile, message string) finding.Place {
 	span, found := syntaxFault(file.text, message)
 	if mistyped := typeError.FindStringSubmatch(message); !found && mistyped != nil {
-		span, found = l.mistypedField(file.text, mistyped[2])
+		span, found = mistypedField(file.text, mistyped[2])
 	}
 	if !found {
 		return filePlace(file.shown)
@@ -99,8 +99,8 @@ func syntaxFault(text, message string) (yamldoc.Span, bool) {
 	return yamldoc.Span{}, false
 }
 
-func (l *Locator) keyPlace(file textFile, path fieldpath.Path) finding.Place {
-	if doc := l.parse(file.text); doc != nil && len(path) > 0 {
+func keyPlace(file textFile, path fieldpath.Path) finding.Place {
+	if doc, _ := yamldoc.Parse(file.text); doc != nil && len(path) > 0 {
 		if entry, depth := doc.Find(path); depth == len(path) {
 			return finding.Place{Source: file.source(entrySpan(entry), nil)}
 		}
@@ -116,14 +116,14 @@ func entrySpan(entry yamldoc.Entry) yamldoc.Span {
 	return entry.Key()
 }
 
-func (l *Locator) dependencyPlace(c *chart, name string) finding.Place {
+func (s *sources) dependencyPlace(c *chart, name string) finding.Place {
 	list := chartFile{c, "requirements.yaml"}
 	if !list.exists() {
 		list.name = "Chart.yaml"
 	}
-	file := l.openUnloaded(list)
+	file := s.openUnloaded(list)
 	var path fieldpath.Path
-	if doc := l.parse(file.text); doc != nil {
+	if doc, _ := yamldoc.Parse(file.text); doc != nil {
 		dependencies, _ := fieldpath.Keys("dependencies").Get(doc.Data())
 		for i := range asList(dependencies) {
 			for _, key := range []string{"name", "alias"} {
@@ -133,5 +133,5 @@ func (l *Locator) dependencyPlace(c *chart, name string) finding.Place {
 			}
 		}
 	}
-	return l.keyPlace(file, path)
+	return keyPlace(file, path)
 }

@@ -50,27 +50,25 @@ type Document struct {
 
 // Locator answers questions about one Input. It is safe for concurrent use.
 type Locator struct {
-	in    Input
-	mutex sync.Mutex
-
-	root *chart
-	// outside holds the chart's files that are links out of its folder.
-	outside  map[string]bool
-	programs map[bool]*trace.Program
-	renders  map[attempt]*rendering
-	parsed   map[string]*yamldoc.Document
-	// helperMentions holds the file names that the chart's partials spell out.
-	helperMentions []string
+	mutex   sync.Mutex
+	parsed  parseCache
+	sources *sources
+	tracer  tracer
+	values  valueFinder
 }
 
 // New does no work: most runs have nothing to locate.
 func New(in Input) *Locator {
+	files, parsed := &sources{in: in, root: newChart(in.Files)}, parseCache{}
 	return &Locator{
-		in:       in,
-		root:     newChart(in.Files),
-		programs: map[bool]*trace.Program{false: {}, true: {OpaqueIncludes: true}},
-		renders:  map[attempt]*rendering{},
-		parsed:   map[string]*yamldoc.Document{},
+		parsed:  parsed,
+		sources: files,
+		values:  valueFinder{in: in, sources: files, parsed: parsed},
+		tracer: tracer{
+			in: in, sources: files, parsed: parsed,
+			programs: map[bool]*trace.Program{false: {}, true: {OpaqueIncludes: true}},
+			renders:  map[attempt]*rendering{},
+		},
 	}
 }
 
@@ -89,24 +87,24 @@ func (l *Locator) Key(ctx context.Context, doc Document, path fieldpath.Path) fi
 func (l *Locator) File(template string) finding.Place {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	return l.templatePlace(template)
+	return l.sources.templatePlace(template)
 }
 
 func (l *Locator) field(ctx context.Context, doc Document, path fieldpath.Path, markKey bool) finding.Place {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	sent := l.parse(doc.Text)
+	sent := l.parsed.get(doc.Text)
 	if sent == nil {
-		return l.templatePlace(doc.Template)
+		return l.sources.templatePlace(doc.Template)
 	}
 	q := newQuestion(doc, sent, path, markKey)
-	if explanation, found := l.explain(ctx, q); found {
+	if explanation, found := l.tracer.explain(ctx, q); found {
 		if place := l.explainedPlace(q, explanation); place.Source != nil {
 			return place
 		}
 	}
-	place := l.templatePlace(doc.Template)
-	place.Rendered = l.renderedLines(doc.Text, q.entry.Start, q.secrets)
+	place := l.sources.templatePlace(doc.Template)
+	place.Rendered = l.sources.renderedLines(doc.Text, q.entry.Start, q.secrets)
 	return place
 }
 
@@ -148,35 +146,24 @@ func (l *Locator) explainedPlace(q question, explanation trace.Explanation) find
 		// A dash alone is too little to see.
 		marked.End = len(marked.Source)
 	}
-	source := l.sourceAt(marked.Location, func(line yamldoc.Span) []yamldoc.Span {
+	source := l.sources.sourceAt(marked.Location, func(line yamldoc.Span) []yamldoc.Span {
 		return q.hiddenSource(explanation.Key, line)
 	})
 	if source != nil && marked.Computed {
-		source.RenderedAs = l.renderedAs(q.Text, rendered, q.secrets)
+		source.RenderedAs = l.sources.renderedAs(q.Text, rendered, q.secrets)
 	}
-	return finding.Place{Source: source, Value: l.valueBehind(q, explanation)}
+	return finding.Place{Source: source, Value: l.values.valueBehind(q, explanation)}
 }
 
-func (l *Locator) valueBehind(q question, explanation trace.Explanation) *finding.Value {
-	if len(explanation.ValuesPath) == 0 {
-		return nil
-	}
-	if !q.entry.Scalar && !explanation.Whole {
-		// The action may have printed only the beginning of the map or list.
-		field, _ := q.path.Get(q.sent.Data())
-		if value, _ := explanation.ValuesPath.Get(l.in.Values); !trace.Holds(value, field) {
-			return nil
-		}
-	}
-	return l.valueSetting(explanation.ValuesPath).value()
-}
+// parseCache holds the documents that have been parsed, by their text.
+type parseCache map[string]*yamldoc.Document
 
-// parse returns nil for text that is no YAML.
-func (l *Locator) parse(text string) *yamldoc.Document {
-	doc, known := l.parsed[text]
+// get returns nil for text that is no YAML.
+func (c parseCache) get(text string) *yamldoc.Document {
+	doc, known := c[text]
 	if !known {
 		doc, _ = yamldoc.Parse(text)
-		l.parsed[text] = doc
+		c[text] = doc
 	}
 	return doc
 }

@@ -33,13 +33,13 @@ type manifestHead struct {
 
 // manifestErrorPlace finds the rendered document that gives Helm's error, and the source of its line.
 func (l *Locator) manifestErrorPlace(ctx context.Context, template, problem string) finding.Place {
-	place := l.templatePlace(template)
+	place := l.sources.templatePlace(template)
 	if place.Source == nil {
 		return place
 	}
 	for _, way := range attemptsFor(template) {
-		for _, doc := range l.documents(l.render(ctx, way), template) {
-			if span, found := l.faultIn(doc, problem); found {
+		for _, doc := range l.tracer.documents(l.tracer.render(ctx, way), template) {
+			if span, found := faultIn(doc, problem); found {
 				return l.brokenLinePlace(doc, span, place)
 			}
 		}
@@ -48,7 +48,7 @@ func (l *Locator) manifestErrorPlace(ctx context.Context, template, problem stri
 }
 
 // faultIn returns the part of a document that is at fault, if it fails as Helm said.
-func (l *Locator) faultIn(doc traced, problem string) (yamldoc.Span, bool) {
+func faultIn(doc traced, problem string) (yamldoc.Span, bool) {
 	text := doc.text()
 	if fault, broken := yamldoc.FindFault(text); broken {
 		return fault.Line, fault.HasLine && strings.Contains(problem, fault.Problem) && sameErrorLine(text, problem)
@@ -63,7 +63,7 @@ func (l *Locator) faultIn(doc traced, problem string) (yamldoc.Span, bool) {
 			return yamldoc.Span{Start: line[0], End: line[1]}.Trim(text), true
 		}
 	}
-	return l.mistypedField(text, said[2])
+	return mistypedField(text, said[2])
 }
 
 var errorLine = regexp.MustCompile(`yaml: line \d+: `)
@@ -80,8 +80,8 @@ func sameErrorLine(text, problem string) bool {
 }
 
 // mistypedField finds the field that a Go decoder names. It does not name the keys of a map.
-func (l *Locator) mistypedField(text, field string) (yamldoc.Span, bool) {
-	doc := l.parse(text)
+func mistypedField(text, field string) (yamldoc.Span, bool) {
+	doc, _ := yamldoc.Parse(text)
 	if doc == nil || field == "" {
 		return yamldoc.Span{}, false
 	}
@@ -110,12 +110,12 @@ func firstCollection(fields any) (found fieldpath.Path) {
 // brokenLinePlace always shows the rendered lines, since the fault is often in their indentation.
 func (l *Locator) brokenLinePlace(doc traced, line yamldoc.Span, place finding.Place) finding.Place {
 	secrets := guessSecretLines(doc.text())
-	place.Rendered = l.renderedLines(doc.text(), line.Start, secrets)
+	place.Rendered = l.sources.renderedLines(doc.text(), line.Start, secrets)
 	at, found := doc.output.LineSource(line.Shift(doc.Start))
 	if !found {
 		return place
 	}
-	source := l.sourceAt(at.Location, func(sourceLine yamldoc.Span) []yamldoc.Span {
+	source := l.sources.sourceAt(at.Location, func(sourceLine yamldoc.Span) []yamldoc.Span {
 		if slices.ContainsFunc(secrets, line.Overlaps) {
 			return literalsWithoutKey(at.Source, sourceLine)
 		}
@@ -124,24 +124,24 @@ func (l *Locator) brokenLinePlace(doc traced, line yamldoc.Span, place finding.P
 	if source != nil {
 		place.Source = source
 		if at.Computed {
-			source.RenderedAs = l.renderedAs(doc.text(), line, secrets)
+			source.RenderedAs = l.sources.renderedAs(doc.text(), line, secrets)
 		}
 	}
 	return place
 }
 
 // crdErrorPlace has to search, as Helm does not say which chart the file belongs to.
-func (l *Locator) crdErrorPlace(message string) finding.Place {
+func (s *sources) crdErrorPlace(message string) finding.Place {
 	match := crdError.FindStringSubmatch(message)
 	if match == nil {
 		return finding.Place{}
 	}
 	var named, atFault []finding.Place
-	for _, c := range l.root.withSubcharts() {
+	for _, c := range s.root.withSubcharts() {
 		if file := (chartFile{c, match[1]}); file.exists() {
-			named = append(named, filePlace(l.shown(file)))
-			if span, found := l.crdFault(file.text(), match[2]); found {
-				atFault = append(atFault, finding.Place{Source: l.openChartFile(file).source(span, guessSecretLines(file.text()))})
+			named = append(named, filePlace(s.shown(file)))
+			if span, found := crdFault(file.text(), match[2]); found {
+				atFault = append(atFault, finding.Place{Source: s.openChartFile(file).source(span, guessSecretLines(file.text()))})
 			}
 		}
 	}
@@ -153,13 +153,13 @@ func (l *Locator) crdErrorPlace(message string) finding.Place {
 	return finding.Place{}
 }
 
-func (l *Locator) crdFault(text, problem string) (yamldoc.Span, bool) {
+func crdFault(text, problem string) (yamldoc.Span, bool) {
 	invalid := invalidCRD.FindStringSubmatch(problem)
 	if invalid == nil {
 		return syntaxFault(text, problem)
 	}
 	for _, t := range documentsOf(trace.Literal("", text)) {
-		if doc := l.parse(t.text()); doc != nil && identityOf(doc).name == invalid[1] {
+		if doc, _ := yamldoc.Parse(t.text()); doc != nil && identityOf(doc).name == invalid[1] {
 			path := fieldpath.Resolve(doc.Data(), invalid[2])
 			// The server names some fields by their place in its internal type, which the file lacks.
 			entry, depth := doc.Find(path)

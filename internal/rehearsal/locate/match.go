@@ -28,10 +28,10 @@ type answer struct {
 }
 
 // explain traces the chart until a render bears out the field.
-func (l *Locator) explain(ctx context.Context, q question) (trace.Explanation, bool) {
-	file, known := l.templateFile(q.Template)
+func (tr *tracer) explain(ctx context.Context, q question) (trace.Explanation, bool) {
+	file, known := tr.sources.templateFile(q.Template)
 	if known && !strings.HasPrefix(file.name, "templates/") {
-		a := l.answer(q, documentsOf(trace.Literal(q.Template, file.text())))
+		a := tr.answer(q, documentsOf(trace.Literal(q.Template, file.text())))
 		return a.Explanation, a.agreement >= sameField
 	}
 	if !known {
@@ -39,7 +39,7 @@ func (l *Locator) explain(ctx context.Context, q question) (trace.Explanation, b
 	}
 	var earlier answer
 	for _, way := range attemptsFor(q.Template) {
-		a := l.answer(q, l.documents(l.render(ctx, way), q.Template))
+		a := tr.answer(q, tr.documents(tr.render(ctx, way), q.Template))
 		// With other templates left out, a template may take other branches: only its whole text is proof.
 		if a.agreement == sameText || a.agreement == sameField && way.only == "" {
 			return a.Explanation, true
@@ -60,14 +60,14 @@ func isRandom(a, b answer) bool {
 		a.Key.Location == b.Key.Location && !reflect.DeepEqual(a.value, b.value)
 }
 
-func (l *Locator) answer(q question, documents []traced) answer {
-	match, found := l.counterpart(q, documents)
+func (tr *tracer) answer(q question, documents []traced) answer {
+	match, found := tr.counterpart(q, documents)
 	if !found {
 		return answer{}
 	}
 	a, entry := answer{agreement: sameText}, q.entry
 	if match.text() != q.Text {
-		doc := l.parse(match.text())
+		doc := tr.parsed.get(match.text())
 		path, aligned := align(q, doc)
 		if !aligned {
 			return answer{}
@@ -100,14 +100,14 @@ func identityOf(doc *yamldoc.Document) identity {
 }
 
 // counterpart finds the traced document that became the one that Helm sent.
-func (l *Locator) counterpart(q question, documents []traced) (traced, bool) {
+func (tr *tracer) counterpart(q question, documents []traced) (traced, bool) {
 	if exact := filter(documents, func(t traced) bool { return t.text() == q.Text }); len(exact) == 1 {
 		return exact[0], true
 	}
 	sent := identityOf(q.sent)
-	id := func(t traced) identity { return identityOf(l.parse(t.text())) }
+	id := func(t traced) identity { return identityOf(tr.parsed.get(t.text())) }
 	sameKind := filter(documents, func(t traced) bool {
-		return strings.Contains(t.text(), sent.kind) && l.parse(t.text()) != nil && id(t).kind == sent.kind
+		return strings.Contains(t.text(), sent.kind) && tr.parsed.get(t.text()) != nil && id(t).kind == sent.kind
 	})
 	same := filter(sameKind, func(t traced) bool { return id(t) == sent })
 	if len(same) == 0 {
@@ -120,7 +120,7 @@ func (l *Locator) counterpart(q question, documents []traced) (traced, bool) {
 	case q.Template == "" && len(same) != 1:
 		return traced{}, false
 	case len(same) == 0:
-		return l.mostAlike(q.sent, sameKind)
+		return tr.mostAlike(q.sent, sameKind)
 	case q.Occurrence < 0 || q.Occurrence >= len(same):
 		return traced{}, false
 	}
@@ -128,10 +128,10 @@ func (l *Locator) counterpart(q question, documents []traced) (traced, bool) {
 }
 
 // mostAlike is for a document whose name is random or was changed. It allows no tie.
-func (l *Locator) mostAlike(sent *yamldoc.Document, documents []traced) (best traced, found bool) {
+func (tr *tracer) mostAlike(sent *yamldoc.Document, documents []traced) (best traced, found bool) {
 	fewest := -1
 	for _, t := range documents {
-		data := l.parse(t.text()).Data()
+		data := tr.parsed.get(t.text()).Data()
 		switch count := differences(sent.Data(), data) + differences(data, sent.Data()); {
 		case fewest < 0 || count < fewest:
 			best, found, fewest = t, true, count

@@ -19,6 +19,17 @@ var (
 	errNoEngine = errors.New("the chart cannot be rendered")
 )
 
+// tracer renders the chart again with markers, to learn what wrote a document.
+type tracer struct {
+	in       Input
+	sources  *sources
+	parsed   parseCache
+	programs map[bool]*trace.Program
+	renders  map[attempt]*rendering
+	// helperMentions holds the file names that the chart's partials spell out.
+	helperMentions []string
+}
+
 // attempt is one way to trace the chart.
 type attempt struct {
 	// only names the one template to run, beside those that it seems to need. Empty means all.
@@ -51,16 +62,16 @@ func attemptsFor(template string) []attempt {
 	return append([]attempt{{only: template}}, whole...)
 }
 
-func (l *Locator) render(ctx context.Context, a attempt) *rendering {
-	if r := l.renders[a]; r != nil {
+func (tr *tracer) render(ctx context.Context, a attempt) *rendering {
+	if r := tr.renders[a]; r != nil {
 		return r
 	}
-	r := &rendering{program: l.programs[a.opaqueIncludes], err: errNoEngine, outputs: map[string]*trace.Output{}}
-	if l.in.Render == nil || ctx.Err() != nil {
+	r := &rendering{program: tr.programs[a.opaqueIncludes], err: errNoEngine, outputs: map[string]*trace.Output{}}
+	if tr.in.Render == nil || ctx.Err() != nil {
 		return r
 	}
-	mentions := l.mentionedBy(a.only)
-	r.marked, r.err = l.in.Render(ctx, func(name string, source []byte) []byte {
+	mentions := tr.mentionedBy(a.only)
+	r.marked, r.err = tr.in.Render(ctx, func(name string, source []byte) []byte {
 		needed := a.only == "" || name == a.only || isPartial(name) || slices.Contains(mentions, path.Base(name))
 		if !needed && !definition.Match(source) {
 			return nil
@@ -68,7 +79,7 @@ func (l *Locator) render(ctx context.Context, a attempt) *rendering {
 		return r.program.Rewrite(name, source)
 	})
 	if ctx.Err() == nil {
-		l.renders[a] = r
+		tr.renders[a] = r
 	}
 	return r
 }
@@ -76,22 +87,22 @@ func (l *Locator) render(ctx context.Context, a attempt) *rendering {
 func isPartial(name string) bool { return strings.HasPrefix(path.Base(name), "_") }
 
 // mentionedBy returns the files that a template may include by name, as for a checksum.
-func (l *Locator) mentionedBy(template string) []string {
-	file, found := l.templateFile(template)
+func (tr *tracer) mentionedBy(template string) []string {
+	file, found := tr.sources.templateFile(template)
 	if !found {
 		return nil
 	}
-	if l.helperMentions == nil {
-		l.helperMentions = []string{}
-		for _, c := range l.root.withSubcharts() {
+	if tr.helperMentions == nil {
+		tr.helperMentions = []string{}
+		for _, c := range tr.sources.root.withSubcharts() {
 			for name, data := range c.files {
 				if isPartial(name) {
-					l.helperMentions = append(l.helperMentions, mentionsIn(string(data))...)
+					tr.helperMentions = append(tr.helperMentions, mentionsIn(string(data))...)
 				}
 			}
 		}
 	}
-	return append(mentionsIn(file.text()), l.helperMentions...)
+	return append(mentionsIn(file.text()), tr.helperMentions...)
 }
 
 func mentionsIn(source string) []string {
@@ -105,25 +116,25 @@ func mentionsIn(source string) []string {
 }
 
 // output returns nil if the template could not be traced.
-func (l *Locator) output(r *rendering, template string) *trace.Output {
+func (tr *tracer) output(r *rendering, template string) *trace.Output {
 	out, known := r.outputs[template]
 	if marked, rendered := r.marked[template]; rendered && !known {
 		subcharts, _ := splitTemplateName(template)
-		out, _ = r.program.Read(marked, l.in.Values, subcharts)
+		out, _ = r.program.Read(marked, tr.in.Values, subcharts)
 		r.outputs[template] = out
 	}
 	return out
 }
 
 // documents returns those of one template, or of all if none is named.
-func (l *Locator) documents(r *rendering, template string) []traced {
+func (tr *tracer) documents(r *rendering, template string) []traced {
 	if template != "" {
-		return documentsOf(l.output(r, template))
+		return documentsOf(tr.output(r, template))
 	}
 	var all []traced
 	for _, name := range slices.Sorted(maps.Keys(r.marked)) {
 		if path.Base(name) != "NOTES.txt" {
-			all = append(all, documentsOf(l.output(r, name))...)
+			all = append(all, documentsOf(tr.output(r, name))...)
 		}
 	}
 	return all

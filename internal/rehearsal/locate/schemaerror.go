@@ -22,7 +22,7 @@ var (
 )
 
 // schemaErrorPlace points at the setting that the first violation is about.
-func (l *Locator) schemaErrorPlace(message string) finding.Place {
+func (v *valueFinder) schemaErrorPlace(message string) finding.Place {
 	_, list, found := strings.Cut(message, schemaErrorHeading)
 	if !found {
 		return finding.Place{}
@@ -30,7 +30,7 @@ func (l *Locator) schemaErrorPlace(message string) finding.Place {
 	var charts []fieldpath.Path
 	for line := range strings.SplitSeq(list, "\n") {
 		if match := schemaChart.FindStringSubmatch(line); match != nil {
-			charts = l.chartsCalled(match[1])
+			charts = v.chartsCalled(match[1])
 		}
 		match := schemaViolation.FindStringSubmatch(line)
 		if match == nil || violationGroup.MatchString(match[2]) {
@@ -39,24 +39,24 @@ func (l *Locator) schemaErrorPlace(message string) finding.Place {
 		if len(charts) != 1 {
 			break
 		}
-		return l.violationPlace(charts[0], match[1], match[2])
+		return v.violationPlace(charts[0], match[1], match[2])
 	}
 	return finding.Place{}
 }
 
-func (l *Locator) violationPlace(subchart fieldpath.Path, pointer, problem string) finding.Place {
-	path := l.followPointer(subchart, pointer)
+func (v *valueFinder) violationPlace(subchart fieldpath.Path, pointer, problem string) finding.Place {
+	path := v.followPointer(subchart, pointer)
 	extra := extraProperty.FindStringSubmatch(problem)
 	if extra != nil {
 		path = path.Child(extra[1])
 	}
 	if len(path) == 0 {
-		if defaults := (chartFile{l.root, "values.yaml"}); defaults.exists() {
-			return filePlace(l.shown(defaults))
+		if defaults := (chartFile{v.sources.root, "values.yaml"}); defaults.exists() {
+			return filePlace(v.sources.shown(defaults))
 		}
 		return finding.Place{}
 	}
-	s := l.valueSetting(path)
+	s := v.valueSetting(path)
 	place := finding.Place{Value: s.value()}
 	if s != nil && s.file != nil {
 		span := entrySpan(s.entry)
@@ -69,10 +69,10 @@ func (l *Locator) violationPlace(subchart fieldpath.Path, pointer, problem strin
 }
 
 // followPointer reads a JSON pointer, in which a number is an index unless the values have it as a key.
-func (l *Locator) followPointer(path fieldpath.Path, pointer string) fieldpath.Path {
+func (v *valueFinder) followPointer(path fieldpath.Path, pointer string) fieldpath.Path {
 	unescape := strings.NewReplacer("~1", "/", "~0", "~")
 	for _, token := range strings.Split(pointer, "/")[1:] {
-		_, isKey := path.Child(token).Get(l.in.Values)
+		_, isKey := path.Child(token).Get(v.in.Values)
 		if index, err := strconv.Atoi(token); err == nil && !isKey {
 			path = path.Item(index)
 		} else {
@@ -83,7 +83,7 @@ func (l *Locator) followPointer(path fieldpath.Path, pointer string) fieldpath.P
 }
 
 // chartsCalled returns the way to the values of each chart that Helm's messages call by the name.
-func (l *Locator) chartsCalled(name string) []fieldpath.Path {
+func (v *valueFinder) chartsCalled(name string) []fieldpath.Path {
 	var found []fieldpath.Path
 	var visit func(c *chart, called string, path fieldpath.Path)
 	visit = func(c *chart, called string, path fieldpath.Path) {
@@ -96,7 +96,7 @@ func (l *Locator) chartsCalled(name string) []fieldpath.Path {
 			}
 		}
 	}
-	visit(l.root, l.root.meta().Name, nil)
+	visit(v.sources.root, v.sources.root.meta().Name, nil)
 	return found
 }
 

@@ -9,6 +9,13 @@ import (
 	"github.com/chartcheck/chartcheck/internal/rehearsal/locate/trace"
 )
 
+// valueFinder finds the file or flag that sets a value.
+type valueFinder struct {
+	in      Input
+	sources *sources
+	parsed  parseCache
+}
+
 // setting is where a value is set. Without a file, that is a --set flag.
 type setting struct {
 	file  *textFile
@@ -31,13 +38,27 @@ func (s *setting) value() *finding.Value {
 	return value
 }
 
+func (v *valueFinder) valueBehind(q question, explanation trace.Explanation) *finding.Value {
+	if len(explanation.ValuesPath) == 0 {
+		return nil
+	}
+	if !q.entry.Scalar && !explanation.Whole {
+		// The action may have printed only the beginning of the map or list.
+		field, _ := q.path.Get(q.sent.Data())
+		if value, _ := explanation.ValuesPath.Get(v.in.Values); !trace.Holds(value, field) {
+			return nil
+		}
+	}
+	return v.valueSetting(explanation.ValuesPath).value()
+}
+
 // valueSetting returns the strongest setting of one of the root chart's values. It is nil if the
 // value in force is another, as it is when it comes from a stored release.
-func (l *Locator) valueSetting(path fieldpath.Path) *setting {
-	inForce, _ := path.Get(l.in.Values)
-	for _, name := range l.namesOf(path) {
-		for _, s := range l.settings(name) {
-			if l.in.Values == nil || trace.Holds(inForce, s.data) {
+func (v *valueFinder) valueSetting(path fieldpath.Path) *setting {
+	inForce, _ := path.Get(v.in.Values)
+	for _, name := range v.namesOf(path) {
+		for _, s := range v.settings(name) {
+			if v.in.Values == nil || trace.Holds(inForce, s.data) {
 				return &s
 			}
 			if !s.laterDocument {
@@ -49,8 +70,8 @@ func (l *Locator) valueSetting(path fieldpath.Path) *setting {
 }
 
 // chartsOn returns the root chart, and then each subchart whose values the path leads into.
-func (l *Locator) chartsOn(path fieldpath.Path) []*chart {
-	charts := []*chart{l.root}
+func (v *valueFinder) chartsOn(path fieldpath.Path) []*chart {
+	charts := []*chart{v.sources.root}
 	for _, step := range path {
 		sub := charts[len(charts)-1].subchart(step.Key)
 		if sub == nil || step.IsIndex {
@@ -63,8 +84,8 @@ func (l *Locator) chartsOn(path fieldpath.Path) []*chart {
 
 // namesOf returns the paths that can set a value, the strongest first: a subchart's globals are
 // overridden by those of each chart above it.
-func (l *Locator) namesOf(path fieldpath.Path) []fieldpath.Path {
-	depth := len(l.chartsOn(path)) - 1
+func (v *valueFinder) namesOf(path fieldpath.Path) []fieldpath.Path {
+	depth := len(v.chartsOn(path)) - 1
 	var names []fieldpath.Path
 	if depth < len(path) && path[depth].Key == "global" {
 		for above := range depth {
@@ -75,31 +96,31 @@ func (l *Locator) namesOf(path fieldpath.Path) []fieldpath.Path {
 }
 
 // settings returns all that set a path, the strongest first.
-func (l *Locator) settings(path fieldpath.Path) []setting {
+func (v *valueFinder) settings(path fieldpath.Path) []setting {
 	var all []setting
 	// --set a[1]=x leaves a null at a[0], which sets nothing.
-	if data, found := path.Get(l.in.Set); found && (data != nil || !path[len(path)-1].IsIndex) {
+	if data, found := path.Get(v.in.Set); found && (data != nil || !path[len(path)-1].IsIndex) {
 		all = append(all, setting{path: path, data: data})
 	}
-	for _, file := range slices.Backward(l.in.ValueFiles) {
-		all = append(all, l.settingsIn(openValuesFile(file), path)...)
+	for _, file := range slices.Backward(v.in.ValueFiles) {
+		all = append(all, v.settingsIn(openValuesFile(file), path)...)
 	}
-	for depth, c := range l.chartsOn(path) {
-		all = append(all, l.settingsIn(l.openChartFile(chartFile{c, "values.yaml"}), path[depth:])...)
+	for depth, c := range v.chartsOn(path) {
+		all = append(all, v.settingsIn(v.sources.openChartFile(chartFile{c, "values.yaml"}), path[depth:])...)
 	}
 	return all
 }
 
-func (l *Locator) settingsIn(file textFile, path fieldpath.Path) []setting {
+func (v *valueFinder) settingsIn(file textFile, path fieldpath.Path) []setting {
 	var all []setting
 	for _, span := range yamldoc.Split(file.text) {
-		doc := l.parse(span.Of(file.text))
+		doc := v.parsed.get(span.Of(file.text))
 		if doc == nil || len(path) == 0 {
 			continue
 		}
 		data, found := path.Get(doc.Data())
 		if entry, depth := doc.Find(path); found && depth == len(path) {
-			later := span.Start > 0 && l.holdsData(file.text[:span.Start])
+			later := span.Start > 0 && v.holdsData(file.text[:span.Start])
 			all = append(all, setting{file: &file, entry: entry.Shift(span.Start), path: path, data: data, laterDocument: later})
 		}
 	}
@@ -107,7 +128,7 @@ func (l *Locator) settingsIn(file textFile, path fieldpath.Path) []setting {
 	return all
 }
 
-func (l *Locator) holdsData(text string) bool {
-	doc := l.parse(text)
+func (v *valueFinder) holdsData(text string) bool {
+	doc := v.parsed.get(text)
 	return doc != nil && doc.Data() != nil
 }
