@@ -47,7 +47,8 @@ func one(format string) func(string) []Object {
 func podProbe(spec string) func(string) probe {
 	return func(token string) probe {
 		spec := strings.ReplaceAll(spec, "TOKEN", token)
-		return probe{http.MethodPost, canaryPath + "pods", "{apiVersion: v1, kind: Pod, " + canaryMeta + ", spec: {" + podSpec + spec + "}}"}
+		return probe{http.MethodPost, canaryPath + "pods",
+			"{apiVersion: v1, kind: Pod, " + canaryMeta + ", spec: {" + podSpec + spec + "}}"}
 	}
 }
 
@@ -78,13 +79,18 @@ func admissionCanaries(minor int) []*canary {
 		affects: func(r schema.GroupResource) bool { return !isBuiltIn(r) },
 		objects: one(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
   metadata: {name: probes.chartcheck-canary.invalid, uid: chartcheck-canary},
-  spec: {group: chartcheck-canary.invalid, scope: Cluster, names: &names {plural: probes, singular: probe, kind: Probe, listKind: ProbeList},
-    versions: [{name: v1, served: true, storage: true, deprecated: true, deprecationWarning: %q, schema: {openAPIV3Schema: {type: object}}}]},
+  spec: {group: chartcheck-canary.invalid, scope: Cluster,
+    names: &names {plural: probes, singular: probe, kind: Probe, listKind: ProbeList},
+    versions: [{name: v1, served: true, storage: true, deprecated: true, deprecationWarning: %q,
+      schema: {openAPIV3Schema: {type: object}}}]},
   status: {acceptedNames: *names, storedVersions: [v1], conditions: [
     {type: NamesAccepted, status: "True", reason: NoConflicts, message: no conflicts found},
-    {type: Established, status: "True", reason: InitialNamesAccepted, message: the initial names have been accepted}]}}`),
-		probe: func(string) probe { return probe{http.MethodGet, "/apis/chartcheck-canary.invalid/v1/probes/none", ""} },
-		seen:  strings.Contains,
+    {type: Established, status: "True", reason: InitialNamesAccepted,
+      message: the initial names have been accepted}]}}`),
+		probe: func(string) probe {
+			return probe{http.MethodGet, "/apis/chartcheck-canary.invalid/v1/probes/none", ""}
+		},
+		seen: strings.Contains,
 	}, {
 		watches: resources("", "namespaces"), affects: everything, resident: true,
 		objects: one(`{apiVersion: v1, kind: Namespace, metadata: {name: chartcheck-canary, labels: {
@@ -92,24 +98,31 @@ func admissionCanaries(minor int) []*canary {
 		probe: podProbe(""), seen: refusedWith("violates PodSecurity"),
 	}, {
 		watches: resources("", "serviceaccounts"), affects: onlyCore("pods"), resident: true,
-		objects: one(`{apiVersion: v1, kind: ServiceAccount, automountServiceAccountToken: false, secrets: [{name: s%s}], metadata: {
-  name: chartcheck-canary, namespace: chartcheck-canary, annotations: {kubernetes.io/enforce-mountable-secrets: "true"}}}`),
-		probe: podProbe(", volumes: [{name: v, secret: {secretName: sTOKEN}}]"), seen: noLonger("does not reference that secret"),
+		objects: one(`{apiVersion: v1, kind: ServiceAccount, automountServiceAccountToken: false,
+  secrets: [{name: s%s}], metadata: {name: chartcheck-canary, namespace: chartcheck-canary,
+    annotations: {kubernetes.io/enforce-mountable-secrets: "true"}}}`),
+		probe: podProbe(", volumes: [{name: v, secret: {secretName: sTOKEN}}]"),
+		seen:  noLonger("does not reference that secret"),
 	}, {
 		watches: resources("scheduling.k8s.io", "priorityclasses"), affects: onlyCore("pods"), resident: true,
-		objects: one(`{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: chartcheck-canary}, value: %s}`),
-		probe:   podProbe(", priorityClassName: chartcheck-canary, priority: 1"), seen: refusedWith("priority admission controller"),
+		objects: one(`{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass,
+  metadata: {name: chartcheck-canary}, value: %s}`),
+		probe: podProbe(", priorityClassName: chartcheck-canary, priority: 1"),
+		seen:  refusedWith("priority admission controller"),
 	}, {
 		watches: resources("node.k8s.io", "runtimeclasses"), affects: onlyCore("pods"), resident: true,
-		objects: one(`{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: chartcheck-canary}, handler: none,
-  scheduling: {nodeSelector: {token: %q}}}`),
-		probe: podProbe(", runtimeClassName: chartcheck-canary, nodeSelector: {token: other}"), seen: refusedWith("nodeSelector"),
+		objects: one(`{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: chartcheck-canary},
+  handler: none, scheduling: {nodeSelector: {token: %q}}}`),
+		probe: podProbe(", runtimeClassName: chartcheck-canary, nodeSelector: {token: other}"),
+		seen:  refusedWith("nodeSelector"),
 	}, {
 		watches: resources("", "limitranges"), affects: onlyCore("pods", "persistentvolumeclaims"), resident: true,
-		objects: one(`{apiVersion: v1, kind: LimitRange, ` + canaryMeta + `, spec: {limits: [{type: PersistentVolumeClaim, max: {storage: %q}}]}}`),
+		objects: one(`{apiVersion: v1, kind: LimitRange, ` + canaryMeta + `,
+  spec: {limits: [{type: PersistentVolumeClaim, max: {storage: %q}}]}}`),
 		probe: func(string) probe {
-			return probe{http.MethodPost, canaryPath + "persistentvolumeclaims", `{apiVersion: v1, kind: PersistentVolumeClaim,
-  metadata: {name: large}, spec: {storageClassName: "", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Ti}}}}`}
+			return probe{http.MethodPost, canaryPath + "persistentvolumeclaims",
+				`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: large},
+  spec: {storageClassName: "", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Ti}}}}`}
 		},
 		seen: refusedWith("maximum storage"),
 	}, {
@@ -122,17 +135,20 @@ func admissionCanaries(minor int) []*canary {
 
 func storageClassCanary() *canary {
 	return &canary{
-		watches: resources("storage.k8s.io", "storageclasses"), affects: onlyCore("persistentvolumeclaims"),
+		watches: resources("storage.k8s.io", "storageclasses"),
+		affects: onlyCore("persistentvolumeclaims"),
 		objects: func(token string) []Object {
 			return []Object{
 				literal(`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: chartcheck-canary-%s},
   provisioner: none, allowVolumeExpansion: true}`, token),
 				literal(`{apiVersion: v1, kind: PersistentVolumeClaim, `+canaryMeta+`, status: {phase: Bound},
-  spec: {storageClassName: chartcheck-canary-%s, accessModes: [ReadWriteOnce], resources: {requests: {storage: "1"}}}}`, token),
+  spec: {storageClassName: chartcheck-canary-%s, accessModes: [ReadWriteOnce],
+    resources: {requests: {storage: "1"}}}}`, token),
 			}
 		},
 		probe: func(string) probe {
-			return probe{http.MethodPatch, canaryPath + "persistentvolumeclaims/" + canaryName, `{"spec":{"resources":{"requests":{"storage":"2"}}}}`}
+			return probe{http.MethodPatch, canaryPath + "persistentvolumeclaims/" + canaryName,
+				`{"spec":{"resources":{"requests":{"storage":"2"}}}}`}
 		},
 		seen: noLonger("only dynamically provisioned"),
 	}
@@ -142,8 +158,10 @@ func storageClassCanary() *canary {
 func canaryPolicy(kind, version, name, probed, policySpec, bindingSpec string) []Object {
 	const header = "apiVersion: admissionregistration.k8s.io/%s, kind: %s, metadata: {name: %s}"
 	return []Object{
-		literal("{"+header+`, spec: {%s, matchConstraints: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: chartcheck-canary}},
-  resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [podtemplates], resourceNames: [%s]}]}}}`,
+		literal("{"+header+`, spec: {%s,
+  matchConstraints: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: chartcheck-canary}},
+  resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE],
+    resources: [podtemplates], resourceNames: [%s]}]}}}`,
 			version, kind, name, policySpec, probed),
 		literal("{"+header+", spec: {policyName: %s, %s}}", version, kind+"Binding", name, name, bindingSpec),
 	}
@@ -151,7 +169,8 @@ func canaryPolicy(kind, version, name, probed, policySpec, bindingSpec string) [
 
 func validatingPolicyCanary() *canary {
 	return &canary{
-		watches: resources(admissionv1.GroupName, "validatingadmissionpolicies", "validatingadmissionpolicybindings"),
+		watches: resources(admissionv1.GroupName,
+			"validatingadmissionpolicies", "validatingadmissionpolicybindings"),
 		affects: everything, needs: []schema.GroupVersionResource{validatingPolicies},
 		objects: func(token string) []Object {
 			return canaryPolicy("ValidatingAdmissionPolicy", "v1", canaryName+"-"+token, "validating",
@@ -168,7 +187,9 @@ func mutatingPolicyCanary(minor int) *canary {
 	}
 	return &canary{
 		watches: resources(admissionv1.GroupName, "mutatingadmissionpolicies", "mutatingadmissionpolicybindings"),
-		affects: everything, needs: []schema.GroupVersionResource{{Group: admissionv1.GroupName, Version: version, Resource: "mutatingadmissionpolicies"}},
+		affects: everything, needs: []schema.GroupVersionResource{
+			{Group: admissionv1.GroupName, Version: version, Resource: "mutatingadmissionpolicies"},
+		},
 		objects: func(token string) []Object {
 			return canaryPolicy("MutatingAdmissionPolicy", version, canaryName+"-"+token, "mutating",
 				`reinvocationPolicy: Never, matchConditions: [{name: fails, expression: "object.absent == 1"}],
@@ -189,20 +210,25 @@ func paramCanary(resource schema.GroupResource, kind schema.GroupVersionKind, nu
 		watches: []schema.GroupResource{resource}, affects: everything, due: true,
 		needs: []schema.GroupVersionResource{validatingPolicies, resource.WithVersion(kind.Version)},
 		objects: func(token string) []Object {
-			param := literal(`{apiVersion: %s, kind: %s, metadata: {name: chartcheck-canary, namespace: chartcheck-canary, labels: {token: %q}}}`,
+			param := literal(`{apiVersion: %s, kind: %s,
+  metadata: {name: chartcheck-canary, namespace: chartcheck-canary, labels: {token: %q}}}`,
 				kind.GroupVersion(), kind.Kind, token)
 			param.Resource = resource
 			return append(canaryPolicy("ValidatingAdmissionPolicy", "v1", name, name,
-				fmt.Sprintf(`paramKind: {apiVersion: %s, kind: %s}, validations: [{expression: "false", messageExpression: string(params.metadata.labels.token)}]`,
+				fmt.Sprintf(`paramKind: {apiVersion: %s, kind: %s},
+  validations: [{expression: "false", messageExpression: string(params.metadata.labels.token)}]`,
 					kind.GroupVersion(), kind.Kind),
-				"validationActions: [Warn], paramRef: {name: chartcheck-canary, parameterNotFoundAction: Allow}"), param)
+				"validationActions: [Warn], paramRef: {name: chartcheck-canary, parameterNotFoundAction: Allow}"),
+				param)
 		},
 		probe: templateProbe(name), seen: showsTokenOrIsCutShort,
 	}
 }
 
 func rightsCanaries() []*canary {
-	return []*canary{rightsCanary("ClusterRole", "metadata: {name: chartcheck-canary}"), rightsCanary("Role", canaryMeta)}
+	return []*canary{
+		rightsCanary("ClusterRole", "metadata: {name: chartcheck-canary}"), rightsCanary("Role", canaryMeta),
+	}
 }
 
 func rightsCanary(kind, metadata string) *canary {
@@ -212,9 +238,10 @@ func rightsCanary(kind, metadata string) *canary {
 		watches: resources("rbac.authorization.k8s.io", plural+"s", plural+"bindings"),
 		objects: func(token string) []Object {
 			return []Object{
-				literal(`{%s, kind: %s, %s, rules: [{apiGroups: [""], resources: [none], verbs: [v%s]}]}`, api, kind, metadata, token),
-				literal(`{%s, kind: %sBinding, %s, roleRef: {kind: %[2]s, name: chartcheck-canary}, subjects: [{kind: User, name: u%[4]s}]}`,
+				literal(`{%s, kind: %s, %s, rules: [{apiGroups: [""], resources: [none], verbs: [v%s]}]}`,
 					api, kind, metadata, token),
+				literal(`{%s, kind: %sBinding, %s, roleRef: {kind: %[2]s, name: chartcheck-canary},
+  subjects: [{kind: User, name: u%[4]s}]}`, api, kind, metadata, token),
 			}
 		},
 		probe: func(token string) probe {

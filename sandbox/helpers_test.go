@@ -33,7 +33,8 @@ func onBothEnds(t *testing.T, test func(*testing.T, cluster)) {
 			options := sandbox.Options{Minor: minor, OpenAPI: true}
 			if minor < mutatingPolicyMinor {
 				options.Flags = map[string]string{
-					"runtime-config": "admissionregistration.k8s.io/v1beta1=true", "feature-gates": "MutatingAdmissionPolicy=true",
+					"runtime-config": "admissionregistration.k8s.io/v1beta1=true",
+					"feature-gates":  "MutatingAdmissionPolicy=true",
 					// The admission plugin reads policies at v1, which that minor would not serve.
 					"emulation-forward-compatible": "true",
 				}
@@ -84,7 +85,8 @@ func (c cluster) create(t *testing.T, o sandbox.Object, dryRun ...string) (*unst
 // widgetCRD is an established CRD whose spec.size has the given maximum.
 func widgetCRD(maximum, conversion string) string {
 	return `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
-  spec: {group: example.com, scope: Namespaced, names: &names {plural: widgets, singular: widget, kind: Widget, listKind: WidgetList},
+  spec: {group: example.com, scope: Namespaced,
+    names: &names {plural: widgets, singular: widget, kind: Widget, listKind: WidgetList},
     conversion: {` + conversion + `}, versions: [
       {name: v1, served: true, storage: true, schema: &schema {openAPIV3Schema: {type: object, properties: {
         spec: {type: object, properties: {size: {type: integer, maximum: ` + maximum + `}}}}}}},

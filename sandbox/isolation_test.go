@@ -76,21 +76,25 @@ func TestTheServerCannotDialOut(t *testing.T) {
 
 func checkNoEgress(t *testing.T, c cluster, wire *net.TCPAddr) {
 	clientConfig := fmt.Sprintf(`clientConfig: {url: "https://%s/"}`, wire)
-	const hook = `{apiVersion: admissionregistration.k8s.io/v1, kind: %sWebhookConfiguration, metadata: {name: h}, webhooks: [{
+	const hook = `{apiVersion: admissionregistration.k8s.io/v1, kind: %sWebhookConfiguration,
+  metadata: {name: h}, webhooks: [{
   name: h.example.com, %s, sideEffects: None, admissionReviewVersions: [v1], failurePolicy: Fail,
   rules: [{apiGroups: ["*"], apiVersions: ["*"], operations: ["*"], resources: ["*"]}]}]}`
 	must(t, c.Seed(t.Context(), testenv.Objects(t,
 		fmt.Sprintf(hook, "Mutating", clientConfig), fmt.Sprintf(hook, "Validating", clientConfig),
 		widgetCRD("9", "strategy: Webhook, webhook: {conversionReviewVersions: [v1], "+clientConfig+"}"),
-		fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: api, namespace: default}, spec: {type: ExternalName, externalName: %q}}`, wire.IP),
+		fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: api, namespace: default},
+  spec: {type: ExternalName, externalName: %q}}`, wire.IP),
 	)...))
 	widget := object(t, `{apiVersion: example.com/v2, kind: Widget, metadata: {name: w, namespace: default}}`)
 	must(t, c.Settle(t.Context(), widget.Resource))
 	_, err := c.create(t, widget)
 	wantError(t, err, "no-egress")
 
-	aggregated := object(t, fmt.Sprintf(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.metrics.example.com},
-  spec: {group: metrics.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, insecureSkipTLSVerify: true,
+	aggregated := object(t, fmt.Sprintf(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService,
+  metadata: {name: v1.metrics.example.com},
+  spec: {group: metrics.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1,
+    insecureSkipTLSVerify: true,
     service: {namespace: default, name: api, port: %d}}}`, wire.Port))
 	_, err = c.create(t, aggregated)
 	must(t, err)
@@ -99,7 +103,8 @@ func checkNoEgress(t *testing.T, c cluster, wire *net.TCPAddr) {
 		stored, err := c.get(t, aggregated)
 		must(t, err)
 		status, _, _ := unstructured.NestedFieldNoCopy(stored.Object, "status")
-		if conditions = fmt.Sprint(status); strings.Contains(conditions, "FailedDiscoveryCheck") && !strings.Contains(conditions, "no-egress") {
+		conditions = fmt.Sprint(status)
+		if strings.Contains(conditions, "FailedDiscoveryCheck") && !strings.Contains(conditions, "no-egress") {
 			t.Fatalf("the check failed for another reason: %s", conditions)
 		}
 	}
@@ -108,7 +113,8 @@ func checkNoEgress(t *testing.T, c cluster, wire *net.TCPAddr) {
 func TestTheEnvironmentCannotRedirectIt(t *testing.T) {
 	elsewhere := "http://" + tripwire(t).String()
 	for name, value := range map[string]string{
-		"USE_EXISTING_CLUSTER": "true", "KUBECONFIG": testenv.Kubeconfig(t, &rest.Config{Host: elsewhere}), "KUBERNETES_MASTER": elsewhere,
+		"USE_EXISTING_CLUSTER": "true", "KUBECONFIG": testenv.Kubeconfig(t, &rest.Config{Host: elsewhere}),
+		"KUBERNETES_MASTER":  elsewhere,
 		"KUBEBUILDER_ASSETS": t.TempDir(), "TEST_ASSET_KUBE_APISERVER": filepath.Join(t.TempDir(), "absent"),
 		"HTTPS_PROXY": elsewhere, "HTTP_PROXY": elsewhere, "NO_PROXY": "", "no_proxy": "",
 	} {

@@ -38,7 +38,8 @@ func (l *logTail) lastWords() string {
 				return strings.TrimPrefix(line, "Error: ")
 			}
 		}
-		if _, message, isKlog := strings.Cut(line, "] "); isKlog && (line[0] == 'F' || strings.Contains(line, `"command failed"`)) {
+		_, message, isKlog := strings.Cut(line, "] ")
+		if isKlog && (line[0] == 'F' || strings.Contains(line, `"command failed"`)) {
 			return message
 		}
 	}

@@ -21,9 +21,11 @@ func TestSeedKeepsWhatTheAPIWouldRefuseOrWipe(t *testing.T) {
 func checkSeed(t *testing.T, c cluster) {
 	deployment := object(t, `{apiVersion: apps/v1, kind: Deployment, spec: {replicas: -1}, status: {readyReplicas: 3},
   metadata: {name: d, namespace: default, managedFields: [
-    {manager: other, operation: Apply, apiVersion: apps/v1, fieldsType: FieldsV1, fieldsV1: {"f:spec": {"f:replicas": {}}}}]}}`)
+    {manager: other, operation: Apply, apiVersion: apps/v1, fieldsType: FieldsV1,
+    fieldsV1: {"f:spec": {"f:replicas": {}}}}]}}`)
 	crd := object(t, widgetCRD("9", "strategy: None"))
-	widget := object(t, `{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, namespace: default}, spec: {size: 10}}`)
+	widget := object(t, `{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, namespace: default},
+  spec: {size: 10}}`)
 	must(t, c.Seed(t.Context(), deployment, crd, widget))
 	must(t, c.Settle(t.Context(), widget.Resource))
 	for _, kept := range []struct {
@@ -53,7 +55,8 @@ func TestSeedFindsTheKeyOfResourcesWithOddPrefixes(t *testing.T) {
 		`{apiVersion: v1, kind: Endpoints, metadata: {name: a, namespace: default}}`,
 		`{apiVersion: v1, kind: Node, metadata: {name: a}}`,
 		`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: a, namespace: default}}`,
-		`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.example.com}, spec: {group: example.com, version: v1}}`,
+		`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.example.com},
+  spec: {group: example.com, version: v1}}`,
 	) {
 		must(t, c.Seed(t.Context(), o))
 		if _, err := c.get(t, o); err != nil {
@@ -64,7 +67,8 @@ func TestSeedFindsTheKeyOfResourcesWithOddPrefixes(t *testing.T) {
 
 func service(t *testing.T, name, address string, nodePort int) sandbox.Object {
 	return object(t, fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: %s, namespace: default},
-  spec: {type: NodePort, clusterIP: %[2]q, clusterIPs: [%[2]q], ports: [{port: 80, nodePort: %d}]}}`, name, address, nodePort))
+  spec: {type: NodePort, clusterIP: %[2]q, clusterIPs: [%[2]q], ports: [{port: 80, nodePort: %d}]}}`,
+		name, address, nodePort))
 }
 
 func TestSeededServicesTakeTheirPortsAndAddresses(t *testing.T) {
@@ -97,7 +101,8 @@ func TestServicesSeededAtTheStartTakeTheirsToo(t *testing.T) {
 
 func TestResetRestoresTheStart(t *testing.T) {
 	named := func(name, value string) sandbox.Object {
-		return object(t, fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: default}, data: {a: %s}}`, name, value))
+		return object(t, fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: default},
+  data: {a: %s}}`, name, value))
 	}
 	c := start(t, sandbox.Options{Seed: func(context.Context) ([]sandbox.Object, error) {
 		return []sandbox.Object{named("edited", "old"), named("deleted", "old"), named("spared", "old")}, nil

@@ -170,16 +170,17 @@ func (srv *server) awaitReady(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = wait.PollUntilContextTimeout(ctx, 15*time.Millisecond, bootTimeout, true, func(context.Context) (bool, error) {
+	isReady := func(context.Context) (bool, error) {
 		response, err := client.Do(request)
 		if err != nil {
 			return false, nil
 		}
 		_, _ = io.Copy(io.Discard, response.Body)
 		return response.StatusCode == http.StatusOK, response.Body.Close()
-	})
-	if err != nil {
-		return fmt.Errorf("the sandbox's kube-apiserver was not ready in %s (--debug shows its log): %w", bootTimeout, err)
+	}
+	if err := wait.PollUntilContextTimeout(ctx, 15*time.Millisecond, bootTimeout, true, isReady); err != nil {
+		return fmt.Errorf("the sandbox's kube-apiserver was not ready in %s (--debug shows its log): %w",
+			bootTimeout, err)
 	}
 	return nil
 }

@@ -90,8 +90,10 @@ func (a allocator) allocateAddress(ctx context.Context, service *corev1.Service,
 			family = corev1.IPv6Protocol
 		}
 		return a.store.put(ctx, []Object{literal(`{apiVersion: networking.k8s.io/v1, kind: IPAddress,
-  metadata: {name: %q, labels: {ipaddress.kubernetes.io/ip-family: %s, ipaddress.kubernetes.io/managed-by: ipallocator.k8s.io}},
-  spec: {parentRef: {resource: services, namespace: %q, name: %q}}}`, address, family, service.Namespace, service.Name)})
+  metadata: {name: %q, labels: {ipaddress.kubernetes.io/ip-family: %s,
+    ipaddress.kubernetes.io/managed-by: ipallocator.k8s.io}},
+  spec: {parentRef: {resource: services, namespace: %q, name: %q}}}`,
+			address, family, service.Namespace, service.Name)})
 	}
 	for i, cidr := range a.cidrs {
 		offset := new(big.Int).SetBytes(address.AsSlice())

@@ -165,7 +165,8 @@ func (c *canaries) settle(ctx context.Context, choose func(*canaries) []*canary)
 		}
 		if err := c.await(ctx, canary); err != nil {
 			c.setDue(canary, true)
-			return fmt.Errorf("waiting for the sandbox to take in its %s: %w", canary.watches[0].Resource, cmp.Or(c.sandbox.Err(), err))
+			return fmt.Errorf("waiting for the sandbox to take in its %s: %w",
+				canary.watches[0].Resource, cmp.Or(c.sandbox.Err(), err))
 		}
 	}
 	return c.sandbox.Err()
@@ -201,10 +202,11 @@ func (c *canaries) await(ctx context.Context, canary *canary) error {
 	if err := errors.Join(c.sandbox.store.apply(ctx, outdated), c.sandbox.store.put(ctx, canary.written)); err != nil {
 		return err
 	}
-	return wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, settleTimeout, true, func(ctx context.Context) (bool, error) {
+	isSeen := func(ctx context.Context) (bool, error) {
 		answer, err := c.ask(ctx, canary.probe(token))
 		return err == nil && canary.seen(answer, token), err
-	})
+	}
+	return wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, settleTimeout, true, isSeen)
 }
 
 func (c *canaries) ask(ctx context.Context, p probe) (string, error) {

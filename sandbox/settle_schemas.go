@@ -32,10 +32,11 @@ func awaitSchemas(next http.RoundTripper) http.RoundTripper {
 		if !early {
 			return response, err
 		}
-		err = wait.PollUntilContextTimeout(request.Context(), 50*time.Millisecond, schemaTimeout, false, func(context.Context) (bool, error) {
+		resend := func(context.Context) (bool, error) {
 			response, early, err = sendCopy(next, request)
 			return !early, err
-		})
+		}
+		err = wait.PollUntilContextTimeout(request.Context(), 50*time.Millisecond, schemaTimeout, false, resend)
 		if err != nil {
 			return nil, fmt.Errorf("waiting for the OpenAPI schema that a mutating admission policy needs: %w", err)
 		}

@@ -40,7 +40,8 @@ func checkCanaries(t *testing.T, c cluster) {
 				seen, answer, err := canary.Sees(t.Context(), "999999")
 				// This probe names its token in no way but through the stored claim, which Await rewrites.
 				if canary.Watches == "storageclasses" {
-					class := object(t, `{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: chartcheck-canary-`+token+`}}`)
+					class := object(t, `{apiVersion: storage.k8s.io/v1, kind: StorageClass,
+  metadata: {name: chartcheck-canary-`+token+`}}`)
 					must(t, c.Remove(t.Context(), keyOf(class)))
 					for seen && err == nil {
 						seen, answer, err = canary.Sees(t.Context(), token)
@@ -55,20 +56,24 @@ func checkCanaries(t *testing.T, c cluster) {
 }
 
 func pod(spec string) string {
-	return `{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: default}, spec: {containers: [{name: c, image: c}], ` + spec + `}}`
+	return `{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: default},
+  spec: {containers: [{name: c, image: c}], ` + spec + `}}`
 }
 
 const (
 	configMap = `{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: default}}`
 	claim     = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c, namespace: default},
   spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Ti}}}}`
-	onConfigMaps = `matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]}`
+	onConfigMaps = `matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1],
+  operations: [CREATE], resources: [configmaps]}]}`
 )
 
 func policy(kind, version, policySpec, bindingSpec string) string {
-	return fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/%[2]s, kind: %[1]s, metadata: {name: p}, spec: {%[3]s}}
+	return fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/%[2]s, kind: %[1]s,
+  metadata: {name: p}, spec: {%[3]s}}
 ---
-{apiVersion: admissionregistration.k8s.io/%[2]s, kind: %[1]sBinding, metadata: {name: p}, spec: {policyName: p, %[4]s}}`,
+{apiVersion: admissionregistration.k8s.io/%[2]s, kind: %[1]sBinding,
+  metadata: {name: p}, spec: {policyName: p, %[4]s}}`,
 		kind, version, policySpec, bindingSpec)
 }
 
@@ -81,27 +86,36 @@ func changes(minor int) []change {
 		mutating = "v1beta1"
 	}
 	return []change{
-		{"crd", widgetCRD("NUMBER", "strategy: None"), `{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, namespace: default}, spec: {size: 99999}}`},
+		{"crd", widgetCRD("NUMBER", "strategy: None"),
+			`{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, namespace: default}, spec: {size: 99999}}`},
 		{"namespace", `{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {
   pod-security.kubernetes.io/enforce: restricted, pod-security.kubernetes.io/enforce-version: v1.NUMBER}}}`, pod("")},
-		{"service account", `{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: default}, imagePullSecrets: [{name: sNUMBER}]}`, pod("")},
-		{"priority class", `{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: p}, value: NUMBER, globalDefault: true}`, pod("")},
-		{"runtime class", `{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: r}, handler: r, scheduling: {nodeSelector: {a: vNUMBER}}}`,
+		{"service account", `{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: default},
+  imagePullSecrets: [{name: sNUMBER}]}`, pod("")},
+		{"priority class", `{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: p},
+  value: NUMBER, globalDefault: true}`, pod("")},
+		{"runtime class", `{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: r},
+  handler: r, scheduling: {nodeSelector: {a: vNUMBER}}}`,
 			pod("runtimeClassName: r")},
 		{"limit range", `{apiVersion: v1, kind: LimitRange, metadata: {name: l, namespace: default},
   spec: {limits: [{type: PersistentVolumeClaim, max: {storage: NUMBER}}]}}`, claim},
 		{"quota", `{apiVersion: v1, kind: ResourceQuota, metadata: {name: q, namespace: default},
   spec: {hard: &all {configmaps: NUMBER}}, status: {hard: *all, used: *all}}`, configMap},
-		{"storage class", `{apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: none, metadata: {name: sNUMBER,
-  creationTimestamp: "NUMBER-01-01T00:00:00Z", annotations: {storageclass.kubernetes.io/is-default-class: "true"}}}`, claim},
+		{"storage class", `{apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: none,
+  metadata: {name: sNUMBER, creationTimestamp: "NUMBER-01-01T00:00:00Z",
+  annotations: {storageclass.kubernetes.io/is-default-class: "true"}}}`, claim},
 		{"validating policy", policy("ValidatingAdmissionPolicy", "v1",
-			onConfigMaps+`, validations: [{expression: "false", message: mNUMBER}]`, "validationActions: [Deny]"), configMap},
-		{"mutating policy", policy("MutatingAdmissionPolicy", mutating, onConfigMaps+`, reinvocationPolicy: Never, mutations: [
-  {patchType: ApplyConfiguration, applyConfiguration: {expression: "Object{data: {'a': 'vNUMBER'}}"}}]`, ""), configMap},
+			onConfigMaps+`, validations: [{expression: "false", message: mNUMBER}]`,
+			"validationActions: [Deny]"), configMap},
+		{"mutating policy", policy("MutatingAdmissionPolicy", mutating, onConfigMaps+`, reinvocationPolicy: Never,
+  mutations: [{patchType: ApplyConfiguration,
+    applyConfiguration: {expression: "Object{data: {'a': 'vNUMBER'}}"}}]`, ""), configMap},
 		{"parameter", policy("ValidatingAdmissionPolicy", "v1",
-			onConfigMaps+`, paramKind: {apiVersion: v1, kind: ConfigMap}, validations: [{expression: "false", messageExpression: string(params.data.a)}]`,
+			onConfigMaps+`, paramKind: {apiVersion: v1, kind: ConfigMap},
+  validations: [{expression: "false", messageExpression: string(params.data.a)}]`,
 			"validationActions: [Deny], paramRef: {name: param, parameterNotFoundAction: Deny}") +
-			"\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: param, namespace: default}, data: {a: vNUMBER}}", configMap},
+			"\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: param, namespace: default}, data: {a: vNUMBER}}",
+			configMap},
 	}
 }
 
@@ -162,12 +176,15 @@ func TestSettleFollowsWritesThroughConfig(t *testing.T) {
 }
 
 func TestSettleEndsUnderPoliciesThatRefuseEverything(t *testing.T) {
-	const onEverything = `matchConstraints: {resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], operations: ["*"], resources: ["*"]}]}`
+	const onEverything = `matchConstraints: {resourceRules: [{apiGroups: ["*"], apiVersions: ["*"],
+  operations: ["*"], resources: ["*"]}]}`
 	c := start(t, sandbox.Options{OpenAPI: true})
 	for _, refusal := range []string{
-		policy("ValidatingAdmissionPolicy", "v1", onEverything+`, validations: [{expression: "false"}]`, "validationActions: [Deny]"),
+		policy("ValidatingAdmissionPolicy", "v1", onEverything+`, validations: [{expression: "false"}]`,
+			"validationActions: [Deny]"),
 		policy("MutatingAdmissionPolicy", "v1", onEverything+`, reinvocationPolicy: Never,
-  mutations: [{patchType: JSONPatch, jsonPatch: {expression: "[JSONPatch{op: 'add', path: object.absent, value: 1}]"}}]`, ""),
+  mutations: [{patchType: JSONPatch,
+    jsonPatch: {expression: "[JSONPatch{op: 'add', path: object.absent, value: 1}]"}}]`, ""),
 	} {
 		must(t, c.Seed(t.Context(), testenv.Objects(t, refusal)...))
 		must(t, c.Settle(t.Context(), corev1.Resource("pods")))
@@ -186,7 +203,8 @@ func TestSettleSkipsWhatIsNotServed(t *testing.T) {
 	oldest, _ := sandbox.EmbeddedMinors()
 	c := start(t, sandbox.Options{Minor: oldest})
 	must(t, c.Seed(t.Context(), testenv.Objects(t, policy("MutatingAdmissionPolicy", "v1beta1", onConfigMaps, ""))...))
-	c.FollowParams(schema.GroupResource{Group: "example.com", Resource: "absents"}, schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Absent"})
+	c.FollowParams(schema.GroupResource{Group: "example.com", Resource: "absents"},
+		schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Absent"})
 	must(t, c.Settle(t.Context(), corev1.Resource("configmaps")))
 }
 
@@ -199,7 +217,8 @@ func checkRights(t *testing.T, c cluster) {
 	config.Impersonate.UserName = "deployer"
 	deployer := cluster{c.Sandbox, dynamic.NewForConfigOrDie(config)}
 	for kind, metadata := range map[string]string{"Role": "{name: r, namespace: default}", "ClusterRole": "{name: r}"} {
-		grant := testenv.Objects(t, fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: %[1]s, metadata: %[2]s,
+		grant := testenv.Objects(t, fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: %[1]s,
+  metadata: %[2]s,
   rules: [{apiGroups: [""], resources: [configmaps], verbs: [create]}]}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: %[1]sBinding, metadata: %[2]s,

@@ -63,7 +63,8 @@ func startStore(ctx context.Context, dir *scratch.Dir, log io.Writer, die contex
 	select {
 	case result := <-started:
 		if result.err != nil {
-			return nil, fmt.Errorf("starting etcd in %s (set TMPDIR to a folder with free space): %w", dir.Path, result.err)
+			return nil, fmt.Errorf("starting etcd in %s (set TMPDIR to a folder with free space): %w",
+				dir.Path, result.err)
 		}
 		return &store{etcd: result.etcd, client: v3client.New(result.etcd.Server), failed: healthy.Done()}, nil
 	case <-ctx.Done():

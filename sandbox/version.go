@@ -48,7 +48,8 @@ func resolveVersion(ctx context.Context, options Options) (version.Info, int, er
 	oldest, newest := EmbeddedMinors()
 	minor := cmp.Or(options.Minor, newest)
 	if minor < oldest || minor > newest {
-		return version.Info{}, 0, fmt.Errorf("the embedded server acts as Kubernetes 1.%d to 1.%d, not 1.%d", oldest, newest, minor)
+		return version.Info{}, 0, fmt.Errorf("the embedded server acts as Kubernetes 1.%d to 1.%d, not 1.%d",
+			oldest, newest, minor)
 	}
 	return EmbeddedVersion(minor), minor, nil
 }
@@ -74,7 +75,8 @@ func stockVersion(ctx context.Context, binary string) (version.Info, int, error)
 	}
 	minor := int(parsed.Minor())
 	if minor < oldestStockMinor {
-		return version.Info{}, 0, fmt.Errorf("%s is Kubernetes 1.%d; the oldest that works is 1.%d", binary, minor, oldestStockMinor)
+		return version.Info{}, 0, fmt.Errorf("%s is Kubernetes 1.%d; the oldest that works is 1.%d",
+			binary, minor, oldestStockMinor)
 	}
 	return versionInfo(minor, text), minor, nil
 }

@@ -22,7 +22,8 @@ func run(t *testing.T, args ...string) (output string, status int) {
 	missing := filepath.Join(t.TempDir(), "missing")
 	command := exec.CommandContext(t.Context(), testenv.Program(t), args...)
 	command.Dir = root
-	command.Env = append(slices.DeleteFunc(os.Environ(), outsideSetting.MatchString), "KUBECONFIG="+missing, "HELM_BIN="+missing)
+	command.Env = append(slices.DeleteFunc(os.Environ(), outsideSetting.MatchString),
+		"KUBECONFIG="+missing, "HELM_BIN="+missing)
 	printed, err := command.CombinedOutput()
 	if err != nil && !errors.As(err, new(*exec.ExitError)) {
 		t.Fatal(err)

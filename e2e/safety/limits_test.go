@@ -57,27 +57,45 @@ func TestLimits(t *testing.T) {
 		status int
 		says   string
 	}{
-		"archive bomb":              {files{"charts/sub.tgz": archive(t, "sub", zeros(26))}, "", 1, "larger than the maximum"},
-		"archives within archives":  {nested, "--max-chart-size 20Mi", 2, "--max-chart-size"},
-		"alias bomb in values":      {files{"values.yaml": aliasBomb()}, "", 1, "excessive aliasing"},
-		"alias bomb in a template":  {template(configMap("a", "b") + aliasBomb()), "", 1, "excessive aliasing"},
-		"alias bomb in crds":        {files{"crds/a.yaml": widgetCRD("strategy: None") + aliasBomb()}, "", 1, "excessive aliasing"},
-		"endless loop":              {template(fmt.Sprintf(forever, "")), "--max-time 4s", 2, "--max-time"},
-		"endless output":            {template(fmt.Sprintf(forever, strings.Repeat("x", 1000))), "--max-memory 300Mi", 2, "--max-memory"},
-		"endless doubling":          {template(`{{ $s := "x" }}{{ range until 99 }}{{ $s = cat $s $s }}{{ end }}`), "--max-memory 300Mi", 2, "--max-memory"},
-		"one huge allocation":       {template(`{{ repeat 1000000000 "x" }}`), "--max-memory 300Mi", 2, "--max-memory"},
-		"endless include":           {template(`{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`), "", 1, "nested reference"},
-		"a value that holds itself": {template(`{{ $d := dict }}{{ $_ := set $d "d" $d }}{{ $d }}`), "--max-memory 300Mi", 2, "memory"},
-		"too many objects":          {template("{{ range until 11 }}\n---\n" + configMap("c{{ . }}", "x") + "{{ end }}"), "--max-objects 10", 2, "--max-objects"},
-		"too much text":             {template(configMap("a", `{{ repeat 20000 "x" }}`)), "--max-rendered-size 10Ki", 2, "--max-rendered-size"},
-		"deep object":               {template(configMap("a", "b") + "extra: " + deep), "", 2, "--max-nesting"},
-		"deep values":               {files{"values.yaml": "a: " + deep}, "", 2, "--max-nesting"},
+		"archive bomb": {
+			files{"charts/sub.tgz": archive(t, "sub", zeros(26))}, "", 1, "larger than the maximum",
+		},
+		"archives within archives": {nested, "--max-chart-size 20Mi", 2, "--max-chart-size"},
+		"alias bomb in values":     {files{"values.yaml": aliasBomb()}, "", 1, "excessive aliasing"},
+		"alias bomb in a template": {template(configMap("a", "b") + aliasBomb()), "", 1, "excessive aliasing"},
+		"alias bomb in crds": {
+			files{"crds/a.yaml": widgetCRD("strategy: None") + aliasBomb()}, "", 1, "excessive aliasing",
+		},
+		"endless loop": {template(fmt.Sprintf(forever, "")), "--max-time 4s", 2, "--max-time"},
+		"endless output": {
+			template(fmt.Sprintf(forever, strings.Repeat("x", 1000))), "--max-memory 300Mi", 2, "--max-memory",
+		},
+		"endless doubling": {
+			template(`{{ $s := "x" }}{{ range until 99 }}{{ $s = cat $s $s }}{{ end }}`),
+			"--max-memory 300Mi", 2, "--max-memory",
+		},
+		"one huge allocation": {template(`{{ repeat 1000000000 "x" }}`), "--max-memory 300Mi", 2, "--max-memory"},
+		"endless include": {
+			template(`{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`), "", 1, "nested reference",
+		},
+		"a value that holds itself": {
+			template(`{{ $d := dict }}{{ $_ := set $d "d" $d }}{{ $d }}`), "--max-memory 300Mi", 2, "memory",
+		},
+		"too many objects": {
+			template("{{ range until 11 }}\n---\n" + configMap("c{{ . }}", "x") + "{{ end }}"),
+			"--max-objects 10", 2, "--max-objects",
+		},
+		"too much text": {
+			template(configMap("a", `{{ repeat 20000 "x" }}`)), "--max-rendered-size 10Ki", 2, "--max-rendered-size",
+		},
+		"deep object": {template(configMap("a", "b") + "extra: " + deep), "", 2, "--max-nesting"},
+		"deep values": {files{"values.yaml": "a: " + deep}, "", 2, "--max-nesting"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
 			u.chart("chart", test.chart)
-			u.run(append([]string{"dryrun", "chart", "--no-cluster"}, strings.Fields(test.flags)...)...).want(test.status, test.says)
+			u.run(strings.Fields("dryrun chart --no-cluster "+test.flags)...).want(test.status, test.says)
 		})
 	}
 }

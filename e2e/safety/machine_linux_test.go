@@ -18,7 +18,10 @@ import (
 
 func newUserWithChart(t *testing.T) *user {
 	u := newUser(t)
-	u.chart("chart", files{"templates/a.yaml": "{{ range until 20 }}\n---\n" + configMap("c{{ . }}", "{{ randAlpha 20000 }}") + "{{ end }}"})
+	u.chart("chart", files{
+		"templates/a.yaml": "{{ range until 20 }}\n---\n" +
+			configMap("c{{ . }}", "{{ randAlpha 20000 }}") + "{{ end }}",
+	})
 	return u
 }
 
@@ -119,7 +122,8 @@ func TestAnotherUser(t *testing.T) {
 	if err := asNobody(t, u.command("version")).Run(); err != nil {
 		t.Skipf("another user cannot run the program where it is: %v", err)
 	}
-	held := u.start(u.command("sandbox", "--no-cluster", "--", "sh", "-c", `echo "$KUBECONFIG" >next && mv next ready && exec sleep 1000`))
+	held := u.start(u.command("sandbox", "--no-cluster", "--",
+		"sh", "-c", `echo "$KUBECONFIG" >next && mv next ready && exec sleep 1000`))
 	await(t, "the sandbox is up", func() bool { _, err := os.Stat(u.path("ready")); return err == nil })
 
 	u.start(asNobody(t, u.command("dryrun", "chart", "--no-cluster"))).wait().want(0)

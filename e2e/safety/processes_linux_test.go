@@ -22,7 +22,8 @@ func (u *user) processes() map[int]string {
 	for _, dir := range dirs {
 		environment, _ := os.ReadFile(dir + "/environ") // The process may be gone, or another user's.
 		command, _ := os.ReadFile(dir + "/cmdline")
-		if strings.Contains(string(environment), "TMPDIR="+u.tmp+"\x00") || strings.HasPrefix(string(command), u.tmp+"/") {
+		if strings.Contains(string(environment), "TMPDIR="+u.tmp+"\x00") ||
+			strings.HasPrefix(string(command), u.tmp+"/") {
 			pid, err := strconv.Atoi(filepath.Base(dir))
 			must(u.t, err)
 			found[pid] = strings.ReplaceAll(string(command), "\x00", " ")
@@ -60,7 +61,9 @@ func (u *user) wantNoFiles() {
 func TestSignalsLeaveNothing(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.chart("chart", files{"templates/a.yaml": "{{ range until 100 }}\n---\n" + configMap("c{{ . }}", "x") + "{{ end }}"})
+	u.chart("chart", files{
+		"templates/a.yaml": "{{ range until 100 }}\n---\n" + configMap("c{{ . }}", "x") + "{{ end }}",
+	})
 	dryrun := []string{"dryrun", "chart", "--no-cluster"}
 	began := time.Now()
 	u.run(dryrun...).want(0)
@@ -68,14 +71,18 @@ func TestSignalsLeaveNothing(t *testing.T) {
 
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
-		for _, args := range [][]string{dryrun, dryrun, slices.Concat(dryrun, []string{"--watch"}), {"ci", "chart"}, {"sandbox", "--no-cluster", "--", "sleep", "1000"}} {
+		for _, args := range [][]string{
+			dryrun, dryrun, slices.Concat(dryrun, []string{"--watch"}),
+			{"ci", "chart"}, {"sandbox", "--no-cluster", "--", "sleep", "1000"},
+		} {
 			moment := time.Duration(random.Float64() * float64(whole))
 			t.Logf("%v: %s after %s", args, signal, moment)
 			r := u.start(u.command(args...))
 			time.Sleep(moment)
 			must(t, r.command.Process.Signal(signal))
 			r.wait()
-			if r.status() == 1 || r.status() == 0 && !slices.Contains(args, "--watch") && !strings.Contains(r.output(), "PASS") {
+			if r.status() == 1 ||
+				r.status() == 0 && !slices.Contains(args, "--watch") && !strings.Contains(r.output(), "PASS") {
 				t.Errorf("an interrupted run gave a verdict, %s:\n%s", r.command.ProcessState, r.output())
 			}
 			u.awaitNoProcess()
@@ -96,7 +103,10 @@ func TestSignalsLeaveNothing(t *testing.T) {
 
 func TestEightRunsAtOnce(t *testing.T) {
 	u := newUser(t)
-	u.chart("chart", files{"templates/a.yaml": "apiVersion: v1\nkind: Service\nmetadata: {name: s}\nspec: {type: NodePort, ports: [{port: 80, nodePort: 30080}]}\n"})
+	u.chart("chart", files{
+		"templates/a.yaml": "apiVersion: v1\nkind: Service\nmetadata: {name: s}\n" +
+			"spec: {type: NodePort, ports: [{port: 80, nodePort: 30080}]}\n",
+	})
 	var runs []*run
 	for range 8 {
 		runs = append(runs, u.start(u.command("dryrun", "chart", "--no-cluster")))
@@ -123,11 +133,14 @@ func TestAServerThatDiesGivesNoVerdict(t *testing.T) {
 	for name, object := range map[string]string{"while Helm renders": "looked-up", "while Helm deploys": "deployed"} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
-			u.chart("chart", files{"templates/a.yaml": configMap("deployed", `"{{ len (lookup "v1" "Secret" "default" "looked-up") }}"`)})
+			u.chart("chart", files{
+				"templates/a.yaml": configMap("deployed", `"{{ len (lookup "v1" "Secret" "default" "looked-up") }}"`),
+			})
 			reached, killed := make(chan struct{}), make(chan struct{})
 			announce := sync.OnceFunc(func() { close(reached) })
 			u.env["KUBECONFIG"] = target.front(t, func(_ http.ResponseWriter, r *http.Request) bool {
-				if strings.HasSuffix(r.URL.Path, "/"+object) || object == "deployed" && strings.HasSuffix(r.URL.Path, "/configmaps") {
+				if strings.HasSuffix(r.URL.Path, "/"+object) ||
+					object == "deployed" && strings.HasSuffix(r.URL.Path, "/configmaps") {
 					announce()
 					<-killed
 				}

@@ -50,7 +50,9 @@ func newUser(t *testing.T) *user {
 	root, err := os.MkdirTemp("", "safety")
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(root)) })
-	u := &user{t: t, work: filepath.Join(root, "work"), home: filepath.Join(root, "home"), tmp: filepath.Join(root, "tmp")}
+	u := &user{
+		t: t, work: filepath.Join(root, "work"), home: filepath.Join(root, "home"), tmp: filepath.Join(root, "tmp"),
+	}
 	must(t, errors.Join(os.Mkdir(u.work, 0o755), os.Mkdir(u.home, 0o755), os.Mkdir(u.tmp, 0o755)))
 	u.env = map[string]string{
 		"PATH": os.Getenv("PATH"), "SystemRoot": os.Getenv("SystemRoot"),
@@ -143,7 +145,8 @@ func (r *run) want(status int, texts ...string) *run {
 		good = good && strings.Contains(r.output(), text)
 	}
 	if !good {
-		r.t.Errorf("%v: want status %d and %q, got %s:\n%.2500s", r.command.Args[1:], status, texts, r.command.ProcessState, r.output())
+		r.t.Errorf("%v: want status %d and %q, got %s:\n%.2500s",
+			r.command.Args[1:], status, texts, r.command.ProcessState, r.output())
 	}
 	return r
 }

@@ -12,13 +12,15 @@ func TestTheTargetIsOnlyRead(t *testing.T) {
 	t.Parallel()
 	target := newCluster(t, deployed(t, "{}", configMap("kept", "old"), configMap("dropped", "old")))
 	hook := strings.Replace(configMap("hook", "x"), "metadata:\n",
-		"metadata:\n  annotations: {helm.sh/hook: 'pre-install,pre-upgrade', helm.sh/hook-delete-policy: hook-succeeded}\n", 1)
+		"metadata:\n  annotations: {helm.sh/hook: 'pre-install,pre-upgrade', "+
+			"helm.sh/hook-delete-policy: hook-succeeded}\n", 1)
 	for _, test := range []struct {
 		args   string
 		status int
 		says   string
 	}{
-		{"dryrun good --helm-version 3 --force --take-ownership --history-max 1 --apply-crds --create-namespace --fix-dir fixes", 0, "upgrade of"},
+		{"dryrun good --helm-version 3 --force --take-ownership --history-max 1 " +
+			"--apply-crds --create-namespace --fix-dir fixes", 0, "upgrade of"},
 		{"dryrun good --helm-version 4 --force-conflicts --server-side=true --rollback-on-failure", 0, "upgrade of"},
 		{"dryrun bad --atomic --cleanup-on-fail --dry-run=none", 1, "Not_A_Name"},
 		{"dryrun other good -n fresh --create-namespace --replace --from good", 0, "upgrade of"},
@@ -32,10 +34,17 @@ func TestTheTargetIsOnlyRead(t *testing.T) {
 				t.Skip("needs the env program")
 			}
 			front, u := target.front(t, nil), newUser(t)
-			u.chart("good", files{"templates/a.yaml": configMap("kept", "new"), "templates/hook.yaml": hook, "crds/w.yaml": widgetCRD("strategy: None")})
-			u.chart("bad", files{"templates/a.yaml": configMap("added", "new"), "templates/b.yaml": configMap("Not_A_Name", "x")})
+			u.chart("good", files{
+				"templates/a.yaml":    configMap("kept", "new"),
+				"templates/hook.yaml": hook,
+				"crds/w.yaml":         widgetCRD("strategy: None"),
+			})
+			u.chart("bad", files{
+				"templates/a.yaml": configMap("added", "new"), "templates/b.yaml": configMap("Not_A_Name", "x"),
+			})
 			maps.Copy(u.env, map[string]string{
-				"KUBECONFIG": front.kubeconfig, "USE_EXISTING_CLUSTER": "true", "KUBEBUILDER_ASSETS": u.home, "KUBERNETES_MASTER": front.url,
+				"KUBECONFIG": front.kubeconfig, "USE_EXISTING_CLUSTER": "true",
+				"KUBEBUILDER_ASSETS": u.home, "KUBERNETES_MASTER": front.url,
 				"HELM_KUBEAPISERVER": front.url, "HELM_KUBETOKEN": target.Config().BearerToken, "HELM_DRIVER": "secret",
 			})
 			r := u.run(strings.Fields(test.args)...).want(test.status, test.says)
@@ -43,7 +52,9 @@ func TestTheTargetIsOnlyRead(t *testing.T) {
 				t.Error("the target was never asked, so the test shows nothing")
 			}
 			if strings.HasPrefix(test.args, "sandbox") {
-				for _, wayBack := range []string{front.url, front.kubeconfig, target.Config().BearerToken, "USE_EXISTING_CLUSTER"} {
+				for _, wayBack := range []string{
+					front.url, front.kubeconfig, target.Config().BearerToken, "USE_EXISTING_CLUSTER",
+				} {
 					if strings.Contains(r.stdout.String(), wayBack) {
 						t.Errorf("the command inherited %s", wayBack)
 					}
@@ -57,7 +68,8 @@ func TestHelmsSQLDriverIsNeverReached(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.chart("chart", files{"templates/a.yaml": configMap("a", "b")})
-	u.env["HELM_DRIVER"], u.env["HELM_DRIVER_SQL_CONNECTION_STRING"] = "sql", fmt.Sprintf("postgres://%s/helm", tripwire(t))
+	u.env["HELM_DRIVER"] = "sql"
+	u.env["HELM_DRIVER_SQL_CONNECTION_STRING"] = fmt.Sprintf("postgres://%s/helm", tripwire(t))
 	u.run("dryrun", "chart", "--no-cluster").want(0, "HELM_DRIVER=sql")
 }
 
@@ -87,12 +99,14 @@ webhooks: [{name: h.example.com, %s, sideEffects: None, admissionReviewVersions:
   rules: [{apiGroups: ["*"], apiVersions: ["*"], operations: ["*"], resources: [configmaps, widgets]}]}]
 `
 	u.chart("chart", files{
-		"crds/widgets.yaml":         widgetCRD("strategy: Webhook, webhook: {conversionReviewVersions: [v1], " + clientConfig + "}"),
+		"crds/widgets.yaml": widgetCRD(
+			"strategy: Webhook, webhook: {conversionReviewVersions: [v1], " + clientConfig + "}"),
 		"templates/mutating.yaml":   fmt.Sprintf(webhook, "Mutating", clientConfig),
 		"templates/validating.yaml": fmt.Sprintf(webhook, "Validating", clientConfig),
 		"templates/api.yaml":        aggregatedAPI(wire),
 		"templates/widget.yaml":     "apiVersion: example.com/v2\nkind: Widget\nmetadata: {name: w}\n",
 		"templates/dns.yaml":        configMap("dns", `"address=[{{ getHostByName "localhost" }}]"`),
 	})
-	u.run("dryrun", "chart", "--no-cluster", "--helm-version", "3,4", "--show-manifest", "-v").want(0, "address=[]", "webhook-not-called")
+	u.run("dryrun", "chart", "--no-cluster", "--helm-version", "3,4", "--show-manifest", "-v").
+		want(0, "address=[]", "webhook-not-called")
 }

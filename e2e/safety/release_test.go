@@ -29,11 +29,13 @@ func deployed(t *testing.T, valuesJSON string, documents ...string) string {
 	manifest, err := json.Marshal("---\n" + strings.Join(documents, "---\n"))
 	must(t, err)
 	release := fmt.Sprintf(`{"name": "demo", "namespace": "default", "version": 1, "info": {"status": "deployed"},
-		"chart": {"metadata": {"apiVersion": "v2", "name": "demo", "version": "0.9.0"}}, "config": %s, "manifest": %s}`, valuesJSON, manifest)
+		"chart": {"metadata": {"apiVersion": "v2", "name": "demo", "version": "0.9.0"}},
+		"config": %s, "manifest": %s}`, valuesJSON, manifest)
 	all := fmt.Sprintf(`apiVersion: v1
 kind: Secret
 type: helm.sh/release.v1
-metadata: {name: sh.helm.release.v1.demo.v1, namespace: default, labels: {owner: helm, name: demo, status: deployed, version: "1"}}
+metadata: {name: sh.helm.release.v1.demo.v1, namespace: default,
+  labels: {owner: helm, name: demo, status: deployed, version: "1"}}
 data: {release: %s}
 `, encoded(encoded(string(gzipped(t, []byte(release))))))
 	for _, document := range documents {

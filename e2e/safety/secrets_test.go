@@ -14,7 +14,8 @@ const (
 	inCluster  = "marker-lookup-c81d35"
 	inRelease  = "marker-release-0a6e92"
 
-	lookedUp = `{{ $data := dig "data" "password" "" (lookup "v1" "Secret" "default" "database") }}{{ $plain := b64dec $data }}` + "\n"
+	lookedUp = `{{ $data := dig "data" "password" "" (lookup "v1" "Secret" "default" "database") }}` +
+		`{{ $plain := b64dec $data }}` + "\n"
 )
 
 func secret(name, body string) string {
@@ -53,8 +54,10 @@ func (u *user) runInEveryFormat(markers []string, args ...string) *run {
 func TestSecretsStaySecret(t *testing.T) {
 	t.Parallel()
 	target := newCluster(t,
-		"{apiVersion: v1, kind: Secret, metadata: {name: database, namespace: default}, data: {password: "+encoded(inCluster)+"}}",
-		deployed(t, `{"old": "`+inRelease+`"}`, secret("own", "data: {password: "+encoded(inRelease)+"}"), configMap("copy", inRelease)))
+		"{apiVersion: v1, kind: Secret, metadata: {name: database, namespace: default}, "+
+			"data: {password: "+encoded(inCluster)+"}}",
+		deployed(t, `{"old": "`+inRelease+`"}`,
+			secret("own", "data: {password: "+encoded(inRelease)+"}"), configMap("copy", inRelease)))
 	markers := []string{inTemplate, inValues, inCluster, inRelease, target.Config().BearerToken}
 	own := secret("own", "stringData:\n  literal: "+inTemplate+"\ndata:\n  password: {{ b64enc .Values.password }}")
 	for name, test := range map[string]struct {
@@ -64,35 +67,50 @@ func TestSecretsStaySecret(t *testing.T) {
 		says      string
 	}{
 		"copies that are accepted": {
-			templates: []string{own, lookedUp + configMap("copy", "{{ $plain }} {{ $data }} {{ .Values.password }} {{ .Values.old }}"), lookedUp + configMap("n-{{ $plain }}", "x")},
-			flags:     "--reset-then-reuse-values", says: "kind: ConfigMap",
+			templates: []string{
+				own,
+				lookedUp + configMap("copy", "{{ $plain }} {{ $data }} {{ .Values.password }} {{ .Values.old }}"),
+				lookedUp + configMap("n-{{ $plain }}", "x"),
+			},
+			flags: "--reset-then-reuse-values", says: "kind: ConfigMap",
 		},
 		"copies that the server quotes": {
 			templates: []string{
 				own, lookedUp + configMap("Bad_{{ $plain }}", "x"), configMap("Worse_{{ .Values.password }}", "x"),
-				lookedUp + "apiVersion: v1\nkind: Service\nmetadata: {name: s}\nspec:\n  type: {{ $data }}\n  {{ $plain }}: 1\n  ports: [{port: 80}]\n",
+				lookedUp + "apiVersion: v1\nkind: Service\nmetadata: {name: s}\n" +
+					"spec:\n  type: {{ $data }}\n  {{ $plain }}: 1\n  ports: [{port: 80}]\n",
 			},
 			flags: "--helm-version 3,4", status: 1, says: "invalid-object",
 		},
 		"a Secret that is refused": {
-			templates: []string{secret("a", "data:\n  plain: "+inTemplate), secret("b", "stringData:\n  bad key: {{ .Values.password }}")},
-			flags:     "--helm-version 3,4", status: 1, says: "Secret default/a",
+			templates: []string{
+				secret("a", "data:\n  plain: "+inTemplate),
+				secret("b", "stringData:\n  bad key: {{ .Values.password }}"),
+			},
+			flags: "--helm-version 3,4", status: 1, says: "Secret default/a",
 		},
 		"a Secret that is not YAML": {
-			templates: []string{secret("a", "stringData:\n  first: {{ .Values.password }}\n  second: "+inTemplate+": [")},
-			status:    1, says: "a.yaml",
+			templates: []string{
+				secret("a", "stringData:\n  first: {{ .Values.password }}\n  second: "+inTemplate+": ["),
+			},
+			status: 1, says: "a.yaml",
 		},
 		"a Secret beside a template that is not YAML": {
 			templates: []string{own, configMap("copy", "{{ .Values.password }}: [")},
 			status:    1, says: "b.yaml",
 		},
 		"a Secret beside a kind that is not served": {
-			templates: []string{own, "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: {{ .Values.password }}\n"},
-			status:    1, says: "unknown-kind",
+			templates: []string{
+				own, "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: {{ .Values.password }}\n",
+			},
+			status: 1, says: "unknown-kind",
 		},
 		"a Secret of the wrong shape": {
-			templates: []string{secret("a", "stringData: "+inTemplate), secret("b", "stringdata:\n  password: {{ .Values.password }}")},
-			flags:     "--helm-version 3,4", status: 1, says: "Secret default/a",
+			templates: []string{
+				secret("a", "stringData: "+inTemplate),
+				secret("b", "stringdata:\n  password: {{ .Values.password }}"),
+			},
+			flags: "--helm-version 3,4", status: 1, says: "Secret default/a",
 		},
 		"a fail message": {
 			templates: []string{lookedUp + `{{ fail (printf "stolen %s %s %s" $plain $data .Values.old) }}`},
@@ -111,7 +129,7 @@ func TestSecretsStaySecret(t *testing.T) {
 			}
 			u.chart("chart", content)
 			u.env["KUBECONFIG"] = target.front(t, nil).kubeconfig
-			u.runInEveryFormat(markers, append([]string{"dryrun", "chart"}, strings.Fields(test.flags)...)...).want(test.status, test.says)
+			u.runInEveryFormat(markers, strings.Fields("dryrun chart "+test.flags)...).want(test.status, test.says)
 		})
 	}
 
@@ -130,9 +148,11 @@ func TestSecretsStaySecret(t *testing.T) {
 	t.Run("other commands", func(t *testing.T) {
 		u := newUser(t)
 		u.env["KUBECONFIG"] = target.front(t, nil).kubeconfig
-		wantNoMarker(t, "preflight", u.run("preflight", "--to", "1.37", "-A", "-v", "--debug").want(0).output(), markers...)
+		preflight := u.run("preflight", "--to", "1.37", "-A", "-v", "--debug").want(0)
+		wantNoMarker(t, "preflight", preflight.output(), markers...)
 		wantNoMarker(t, "snapshot", u.run("snapshot", "saved.json", "--debug").want(0).output(), markers...)
-		wantNoMarker(t, "the saved file", u.read("saved.json"), append(markers, "H4sI")...) // A stored release begins so.
+		// A stored release begins with H4sI.
+		wantNoMarker(t, "the saved file", u.read("saved.json"), append(markers, "H4sI")...)
 	})
 
 	t.Run("a target that quotes the token", func(t *testing.T) {

@@ -30,7 +30,8 @@ func newCluster(t *testing.T, documents ...string) cluster {
 type fault func(http.ResponseWriter, *http.Request) bool
 
 func refuse(w http.ResponseWriter, code int, message string) bool {
-	http.Error(w, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "message": %q}`, code, message), code)
+	const status = `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "message": %q}`
+	http.Error(w, fmt.Sprintf(status, code, message), code)
 	return true
 }
 
@@ -52,7 +53,8 @@ func (c cluster) front(t *testing.T, inject fault) *front {
 	must(t, err)
 	f := &front{}
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet && (r.Method != http.MethodPost || !strings.Contains(r.URL.Path, "/selfsubject")) {
+		isReview := r.Method == http.MethodPost && strings.Contains(r.URL.Path, "/selfsubject")
+		if r.Method != http.MethodGet && !isReview {
 			t.Errorf("the target was sent %s %s", r.Method, r.URL)
 		}
 		f.requests.Add(1)
@@ -102,7 +104,7 @@ spec: {type: ExternalName, externalName: %q}
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata: {name: v1.metrics.example.com}
-spec: {group: metrics.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, insecureSkipTLSVerify: true,
-  service: {namespace: default, name: api, port: %d}}
+spec: {group: metrics.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1,
+  insecureSkipTLSVerify: true, service: {namespace: default, name: api, port: %d}}
 `, address.IP, address.Port)
 }

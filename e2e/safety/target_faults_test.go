@@ -22,7 +22,9 @@ func TestATargetThatFails(t *testing.T) {
 	target := newCluster(t, deployed(t, "{}", configMap("kept", "old")))
 	dryrun := func(t *testing.T, inject fault) *run {
 		u := newUser(t)
-		u.chart("chart", files{"templates/a.yaml": configMap("kept", `"{{ len (lookup "v1" "ServiceAccount" "default" "wanted") }}"`)})
+		u.chart("chart", files{
+			"templates/a.yaml": configMap("kept", `"{{ len (lookup "v1" "ServiceAccount" "default" "wanted") }}"`),
+		})
 		return u.run("dryrun", "chart", "--kubeconfig", target.front(t, inject).kubeconfig)
 	}
 	t.Run("each request once", func(t *testing.T) {
@@ -35,7 +37,9 @@ func TestATargetThatFails(t *testing.T) {
 			return !again
 		}).want(0, "upgrade of")
 	})
-	for _, part := range []string{"/version", "/validatingadmissionpolicies", "/secrets", "/serviceaccounts", "/configmaps", "/selfsubject"} {
+	for _, part := range []string{
+		"/version", "/validatingadmissionpolicies", "/secrets", "/serviceaccounts", "/configmaps", "/selfsubject",
+	} {
 		t.Run("always at "+part[1:], func(t *testing.T) {
 			dryrun(t, func(w http.ResponseWriter, r *http.Request) bool {
 				failing := strings.Contains(r.URL.Path, part)
@@ -55,7 +59,9 @@ func TestADeadAggregatedAPI(t *testing.T) {
 	target, u := newCluster(t, aggregatedAPI(tripwire(t))), newUser(t)
 	u.env["KUBECONFIG"] = target.front(t, nil).kubeconfig
 	u.chart("unrelated", files{"templates/a.yaml": configMap("a", "b")})
-	u.chart("dependent", files{"templates/a.yaml": "apiVersion: metrics.example.com/v1\nkind: Meter\nmetadata: {name: m}\n"})
+	u.chart("dependent", files{
+		"templates/a.yaml": "apiVersion: metrics.example.com/v1\nkind: Meter\nmetadata: {name: m}\n",
+	})
 	await(t, "the target lists the API", func() bool {
 		u.run("snapshot", "saved.json").want(0)
 		return strings.Contains(u.read("saved.json"), "metrics.example.com/v1")

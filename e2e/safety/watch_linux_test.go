@@ -16,7 +16,8 @@ func TestWatch(t *testing.T) {
 	u := newUser(t)
 	u.chart("chart", files{"templates/a.yaml": configMap("{{ .Values.name }}", "x")})
 	u.write("my values.yaml", "name: good\n")
-	command := u.command("dryrun", "chart", "--no-cluster", "-f", "my values.yaml", "--watch", "-o", "json", "--max-memory", "400Mi")
+	command := u.command("dryrun", "chart", "--no-cluster", "-f", "my values.yaml",
+		"--watch", "-o", "json", "--max-memory", "400Mi")
 	reports, writeEnd, err := os.Pipe()
 	must(t, err)
 	command.Stdout = writeEnd

@@ -19,7 +19,8 @@ func TestOnlyPassesAreTimed(t *testing.T) {
 			t.Errorf("%s: got %v, want an error with %q", report, err, want)
 		}
 	}
-	objects, err := passedObjects([]byte(`{"results": [{"verdict": "pass", "objects": 2}, {"verdict": "pass", "objects": 3}]}`), 2)
+	objects, err := passedObjects([]byte(
+		`{"results": [{"verdict": "pass", "objects": 2}, {"verdict": "pass", "objects": 3}]}`), 2)
 	if objects != 5 || err != nil {
 		t.Errorf("got %d, %v, want 5 objects", objects, err)
 	}
@@ -49,10 +50,12 @@ func TestGoalsAreJudgedOnMedians(t *testing.T) {
 
 func TestJSONSchemaKeepsOnlyWhatTheKindUses(t *testing.T) {
 	got, err := jsonSchemaOf([]byte(`{"components": {"schemas": {
-		"Pod": {"x-kubernetes-group-version-kind": [{"version": "v1", "kind": "Pod"}], "$ref": "#/components/schemas/Spec"},
+		"Pod": {"x-kubernetes-group-version-kind": [{"version": "v1", "kind": "Pod"}],
+			"$ref": "#/components/schemas/Spec"},
 		"Spec": {"type": "array", "items": {"$ref": "#/components/schemas/Spec"}},
 		"Unused": {}}}}`), schema.GroupVersionKind{Version: "v1", Kind: "Pod"})
-	if err != nil || !strings.Contains(string(got), `"type":["array","null"]`) || strings.Contains(string(got), "Unused") {
+	if err != nil || !strings.Contains(string(got), `"type":["array","null"]`) ||
+		strings.Contains(string(got), "Unused") {
 		t.Errorf("got %s, %v", got, err)
 	}
 }

@@ -48,7 +48,8 @@ func passedObjects(output []byte, results int) (int, error) {
 	objects := 0
 	for _, result := range report.Results {
 		if result.Verdict != finding.Pass {
-			return 0, fmt.Errorf("the verdict on %s is %q, and only a pass is timed\n%s", result.Chart, result.Verdict, tail(output))
+			return 0, fmt.Errorf("the verdict on %s is %q, and only a pass is timed\n%s",
+				result.Chart, result.Verdict, tail(output))
 		}
 		objects += result.Objects
 	}

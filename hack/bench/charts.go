@@ -68,14 +68,16 @@ spec:
 
 // largeTemplates makes equally many custom resources, Deployments, Services and ConfigMaps.
 func largeTemplates(objects int) string {
-	return fmt.Sprintf("{{- range $i := until %d }}\n", objects/4) + widgetTemplate + deploymentTemplate + supportTemplate + "{{- end }}\n"
+	return fmt.Sprintf("{{- range $i := until %d }}\n", objects/4) +
+		widgetTemplate + deploymentTemplate + supportTemplate + "{{- end }}\n"
 }
 
 func crd(group, kind string, extraFields int) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, crdFormat, group, kind, strings.ToLower(kind)+"s")
 	for i := range extraFields {
-		fmt.Fprintf(&text, "                field%d: {type: string, description: One of the settings of a %s.}\n", i, kind)
+		fmt.Fprintf(&text, "                field%d: {type: string, description: One of the settings of a %s.}\n",
+			i, kind)
 	}
 	return text.String()
 }

@@ -14,7 +14,8 @@ type components[Schema any] struct {
 	Schemas map[string]Schema `json:"schemas"`
 }
 
-// jsonSchemaOf cuts one kind, and all that it refers to, out of an OpenAPI v3 document. It is nil if the kind is not there.
+// jsonSchemaOf cuts one kind, and all that it refers to, out of an OpenAPI v3 document.
+// It is nil if the kind is not there.
 func jsonSchemaOf(document []byte, kind schema.GroupVersionKind) ([]byte, error) {
 	var index struct {
 		Components components[struct {

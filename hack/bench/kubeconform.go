@@ -50,10 +50,12 @@ func (r *runner) kubeconform(ctx context.Context, chart string, objects []object
 			Summary struct{ Valid, Invalid, Errors, Skipped int }
 		}
 		// An invalid object was validated all the same, so the exit status alone does not decide.
-		if err := json.Unmarshal(output, &report); err != nil || report.Summary.Errors > 0 || report.Summary.Valid == 0 {
+		err = json.Unmarshal(output, &report)
+		if err != nil || report.Summary.Errors > 0 || report.Summary.Valid == 0 {
 			return errors.Join(errors.New("kubeconform did not validate the chart"), exit, err)
 		}
-		c.note = fmt.Sprintf("%d valid, %d invalid, %d without a schema; local schemas from the stock server's OpenAPI, unknown fields allowed",
+		c.note = fmt.Sprintf("%d valid, %d invalid, %d without a schema; "+
+			"local schemas from the stock server's OpenAPI, unknown fields allowed",
 			report.Summary.Valid, report.Summary.Invalid, report.Summary.Skipped)
 		return nil
 	}

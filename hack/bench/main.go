@@ -27,8 +27,10 @@ func main() {
 	flag.StringVar(&b.chart, "chart", "", "a chart folder or archive to measure beside the generated ones")
 	flag.StringVar(&b.only, "only", "cold,watch,crds,scale,ci", "the scenarios to run; may be empty with -soak")
 	flag.IntVar(&b.runs, "runs", 5, "timed runs of each command")
-	flag.IntVar(&b.soak, "soak", 0, fmt.Sprintf("also compare --watch's memory after %d checks and after this many", soakBaseline))
-	flag.BoolVar(&b.runner.rbac, "rbac", false, "turn RBAC on in the stock recipe, as envtest does; the server's own default is off")
+	flag.IntVar(&b.soak, "soak", 0,
+		fmt.Sprintf("also compare --watch's memory after %d checks and after this many", soakBaseline))
+	flag.BoolVar(&b.runner.rbac, "rbac", false,
+		"turn RBAC on in the stock recipe, as envtest does; the server's own default is off")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -50,7 +52,8 @@ func (b *bench) scenarios() ([]scenario, error) {
 		return nil, fmt.Errorf("-soak must be more than %d", soakBaseline)
 	}
 	known := map[string]scenario{
-		"cold": b.eachChart(b.cold), "watch": b.eachChart(b.watch), "crds": b.manyCRDs, "scale": b.scale, "ci": b.manyCharts,
+		"cold": b.eachChart(b.cold), "watch": b.eachChart(b.watch),
+		"crds": b.manyCRDs, "scale": b.scale, "ci": b.manyCharts,
 	}
 	var chosen []scenario
 	for _, name := range strings.FieldsFunc(b.only, func(r rune) bool { return r == ',' }) {

@@ -32,7 +32,8 @@ func (p *page) addRatioGoal(work string, c, baseline *contender, limit float64) 
 }
 
 func (p *page) addMemoryGoal(work string, c *contender, megabytes float64) {
-	p.goals = append(p.goals, goal{work: work, value: float64(c.peak.pss) / megabyte, limit: megabytes, format: "%.0f MB"})
+	used := float64(c.peak.pss) / megabyte
+	p.goals = append(p.goals, goal{work: work, value: used, limit: megabytes, format: "%.0f MB"})
 }
 
 func (b *bench) printMethod(versions []string) error {

@@ -45,7 +45,8 @@ func (c *contender) ratioTo(baseline *contender) float64 {
 	return float64(c.median()) / float64(baseline.median())
 }
 
-// compare interleaves the contenders, so that a change in the machine's load falls on all alike, and prints their table.
+// compare interleaves the contenders, so that a change in the machine's load falls on all alike,
+// and prints their table.
 func (b *bench) compare(ctx context.Context, title string, baseline *contender, others ...*contender) error {
 	contenders := append([]*contender{baseline}, others...)
 	untimed := min(b.runs, memoryRounds)

@@ -37,7 +37,8 @@ func (r *runner) command(ctx context.Context, t tool, args ...string) *exec.Cmd 
 	cmd := exec.CommandContext(ctx, t.path, args...)
 	cmd.Dir = r.dir
 	cmd.Env = slices.DeleteFunc(os.Environ(), usersSetting.MatchString)
-	for _, name := range []string{"KUBECONFIG", "KUBECACHEDIR", "HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME"} {
+	private := []string{"KUBECONFIG", "KUBECACHEDIR", "HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME"}
+	for _, name := range private {
 		cmd.Env = append(cmd.Env, name+"="+filepath.Join(r.dir, strings.ToLower(name)))
 	}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }

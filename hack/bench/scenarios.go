@@ -88,6 +88,7 @@ func (b *bench) manyCRDs(ctx context.Context) error {
 	if err := writeCRDs(dir, crds); err != nil {
 		return err
 	}
+	many := fmt.Sprintf("%d CRDs of %d fields in %d groups", crds, fieldsPerCRD, crds/kindsPerGroup)
 	var targets tree
 	var runs []*contender
 	for _, target := range []struct {
@@ -95,7 +96,7 @@ func (b *bench) manyCRDs(ctx context.Context) error {
 		flags []string
 	}{
 		{"no CRDs", nil},
-		{fmt.Sprintf("%d CRDs of %d fields in %d groups", crds, fieldsPerCRD, crds/kindsPerGroup), []string{"--crds", dir}},
+		{many, []string{"--crds", dir}},
 	} {
 		kubeconfig, stop, err := b.runner.startTarget(ctx, &targets, target.flags)
 		if err != nil {
@@ -116,7 +117,9 @@ func (b *bench) manyCRDs(ctx context.Context) error {
 }
 
 // startTarget holds a sandbox open with a command that lasts as long as its input.
-func (r *runner) startTarget(ctx context.Context, processes *tree, flags []string) (kubeconfig string, stop func(), err error) {
+func (r *runner) startTarget(
+	ctx context.Context, processes *tree, flags []string,
+) (kubeconfig string, stop func(), err error) {
 	args := append([]string{"sandbox", "--no-cluster"}, flags...)
 	cmd := r.command(ctx, r.tools.chartcheck, append(args, "--", "sh", "-c", `echo "$KUBECONFIG"; exec cat`)...)
 	input, err := cmd.StdinPipe()

@@ -58,7 +58,9 @@ func (r *runner) stockRecipe(chart string, objects []object) *contender {
 }
 
 // withInstalled boots a stock cluster, installs the chart, calls use and kills the cluster.
-func (r *runner) withInstalled(ctx context.Context, processes *tree, chart string, objects []object, use func(*stockCluster) error) error {
+func (r *runner) withInstalled(
+	ctx context.Context, processes *tree, chart string, objects []object, use func(*stockCluster) error,
+) error {
 	dir, err := os.MkdirTemp(r.dir, "stock-")
 	if err != nil {
 		return err
@@ -112,9 +114,10 @@ func (r *runner) launch(ctx context.Context, processes *tree, c *stockCluster) e
 
 	args := []string{
 		"--etcd-servers", etcdURL, "--cert-dir", c.file("certs"), "--token-auth-file", c.file("tokens.csv"),
-		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--secure-port", ports[2],
-		"--service-account-issuer=https://kubernetes.default.svc",
-		"--service-account-key-file", c.file("accounts.key"), "--service-account-signing-key-file", c.file("accounts.key"),
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+		"--secure-port", ports[2], "--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file", c.file("accounts.key"),
+		"--service-account-signing-key-file", c.file("accounts.key"),
 		"--egress-selector-config-file", c.file("egress.yaml"), "--allow-privileged",
 	}
 	if r.rbac {

@@ -77,7 +77,8 @@ func (w *watcher) rest(ctx context.Context) error { return w.tree.awaitIdle(ctx,
 func (w *watcher) save() error {
 	content := ""
 	for i := range 1 + w.saves%2 {
-		content += fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: bench-edit-%d}\ndata: {save: \"%d\"}\n", i, w.saves)
+		content += fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\n"+
+			"metadata: {name: bench-edit-%d}\ndata: {save: \"%d\"}\n", i, w.saves)
 	}
 	return writeFiles(w.chart, map[string]string{"templates/bench-edit.yaml": content})
 }

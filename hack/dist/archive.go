@@ -47,7 +47,9 @@ func packTarGz(w io.Writer, files fs.FS) error {
 			return err
 		}
 		if entry.IsDir() {
-			return archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o755, ModTime: info.ModTime()})
+			return archive.WriteHeader(&tar.Header{
+				Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o755, ModTime: info.ModTime(),
+			})
 		}
 		header := &tar.Header{Name: name, Mode: 0o644, Size: info.Size(), ModTime: info.ModTime()}
 		if path.Base(path.Dir(name)) == "bin" {

@@ -75,7 +75,8 @@ func TestTarModesIgnoreTheUmask(t *testing.T) {
 		must(t, err)
 		got[header.Name] = header.Mode
 	}
-	if want := map[string]int64{"p/": 0o755, "p/LICENSE": 0o644, "p/bin/": 0o755, "p/bin/p": 0o755}; !maps.Equal(got, want) {
+	want := map[string]int64{"p/": 0o755, "p/LICENSE": 0o644, "p/bin/": 0o755, "p/bin/p": 0o755}
+	if !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

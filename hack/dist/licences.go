@@ -13,7 +13,8 @@ import (
 	"strings"
 )
 
-var licenceName = regexp.MustCompile(`(?i)^((un)?licen[cs]e|copying|copyright|notice|patents)|[-_.]licen[cs]e(\.txt|\.md)?$`)
+var licenceName = regexp.MustCompile(
+	`(?i)^((un)?licen[cs]e|copying|copyright|notice|patents)|[-_.]licen[cs]e(\.txt|\.md)?$`)
 
 type module struct {
 	Path, Version, Dir string

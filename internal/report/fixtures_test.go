@@ -57,7 +57,9 @@ func reportOf(t *testing.T, results ...finding.Result) Report {
 	root := t.TempDir()
 	return Report{
 		Results: results, Version: "1.2.3", RepoRoot: root, WorkDir: filepath.Join(root, "deploy"),
-		Rules: []finding.Rule{{Name: "invalid-object", Summary: "The server refuses an object.", Meaning: "Why.", Fix: "How."}},
+		Rules: []finding.Rule{{
+			Name: "invalid-object", Summary: "The server refuses an object.", Meaning: "Why.", Fix: "How.",
+		}},
 	}
 }
 
@@ -75,18 +77,25 @@ func hostileReport(t *testing.T) Report {
 		Severity: finding.Error, Rule: "invalid-object", Message: hostile, Detail: hostile, Hint: hostile,
 		Field: hostile, Object: &object, Schema: hostile,
 		Place: finding.Place{
-			Source: &finding.Source{File: "a,b:" + strings.ReplaceAll(hostile, "://", ""), Line: 1, Column: 2, EndColumn: 9, Excerpt: hostile, RenderedAs: hostile},
-			Value:  &finding.Value{File: hostile, Line: 1, Path: hostile},
+			Source: &finding.Source{
+				File: "a,b:" + strings.ReplaceAll(hostile, "://", ""),
+				Line: 1, Column: 2, EndColumn: 9, Excerpt: hostile, RenderedAs: hostile,
+			},
+			Value: &finding.Value{File: hostile, Line: 1, Path: hostile},
 		},
 	}
 	rendered := bare(finding.Warning, "unknown-field", "::error::first")
 	rendered.Rendered = []finding.RenderedLine{{Number: 1, Text: hostile, Marked: true}}
 	failed := finding.Result{
-		Chart: "::error::" + hostile, Values: []string{hostile}, Release: hostile, Namespace: hostile, Action: "upgrade",
+		Chart: "::error::" + hostile, Values: []string{hostile},
+		Release: hostile, Namespace: hostile, Action: "upgrade",
 		From: hostile, Verdict: finding.Fail, Target: hostile, Diff: hostile, Manifest: hostile,
 		Findings: []finding.Finding{inSource, rendered},
 		Changes:  &finding.Changes{Deleted: []finding.Object{object}},
-		Repairs:  &finding.Repairs{Steps: []finding.Repair{{Summary: "::error::x", File: hostile, Command: hostile}}, Remaining: []string{hostile}},
+		Repairs: &finding.Repairs{
+			Steps:     []finding.Repair{{Summary: "::error::x", File: hostile, Command: hostile}},
+			Remaining: []string{hostile},
+		},
 	}
 	r := reportOf(t, failed, finding.Result{Chart: hostile, Verdict: finding.Unchecked, Error: hostile})
 	r.Verbose = true

@@ -19,7 +19,8 @@ func githubReport(r Report) string {
 		b.WriteString(annotation("error", location{}, uncheckedTitle(result), lines(uncheckedCause(result))))
 	}
 	groups := r.locatedGroups()
-	errors, warnings := len(withSeverity(groups, finding.Error))+len(unchecked), len(withSeverity(groups, finding.Warning))
+	errors := len(withSeverity(groups, finding.Error)) + len(unchecked)
+	warnings := len(withSeverity(groups, finding.Warning))
 	if errors > annotationsPerLevel || warnings > annotationsPerLevel {
 		b.WriteString(annotation("notice", location{}, "chartcheck", []string{fmt.Sprintf(
 			"GitHub shows only %d annotations of each level. The log has all %s and %s.",

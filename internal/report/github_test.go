@@ -41,7 +41,10 @@ func TestGitHub(t *testing.T) {
 	r.Results[0].Findings = append(r.Results[0].Findings, bare(finding.Note, "webhook", "not called"))
 	r.Results = append(r.Results, uncheckedResult())
 	expect(t, parseCommands(t, written(t, "github", r)), []workflowCommand{
-		{"error", map[string]string{"title": "chartcheck could not check ./chart"}, "the server did not start\ntry --debug"},
+		{
+			"error", map[string]string{"title": "chartcheck could not check ./chart"},
+			"the server did not start\ntry --debug",
+		},
 		{
 			"error",
 			map[string]string{

@@ -19,7 +19,8 @@ type codeQualityIssue struct {
 func parseGitLab(t *testing.T, r Report, count int) []codeQualityIssue {
 	t.Helper()
 	var issues []codeQualityIssue
-	if err := json.Unmarshal([]byte(written(t, "gitlab", r)), &issues); err != nil || issues == nil || len(issues) != count {
+	err := json.Unmarshal([]byte(written(t, "gitlab", r)), &issues)
+	if err != nil || issues == nil || len(issues) != count {
 		t.Fatalf("got %+v, %v; want %d issues", issues, err, count)
 	}
 	return issues

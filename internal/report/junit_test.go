@@ -20,7 +20,8 @@ type parsedJUnit struct {
 func parseJUnit(t *testing.T, r Report) parsedJUnit {
 	t.Helper()
 	var parsed parsedJUnit
-	if err := xml.Unmarshal([]byte(written(t, "junit", r)), &parsed); err != nil || len(parsed.Cases) != len(r.Results) {
+	err := xml.Unmarshal([]byte(written(t, "junit", r)), &parsed)
+	if err != nil || len(parsed.Cases) != len(r.Results) {
 		t.Fatalf("got %d test cases, %v", len(parsed.Cases), err)
 	}
 	return parsed

@@ -36,7 +36,9 @@ func (r Report) locate(result *finding.Result, source *finding.Source) location 
 			if archive, inside := enclosingArchive(path); inside {
 				return location{path: archive}
 			}
-			return location{path: path, line: source.Line, column: source.Column, endColumn: source.EndColumn, exact: true}
+			return location{
+				path: path, line: source.Line, column: source.Column, endColumn: source.EndColumn, exact: true,
+			}
 		}
 	}
 	if result.Chart == "" {

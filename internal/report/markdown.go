@@ -55,7 +55,8 @@ func markdownReport(r Report) string {
 		page.text.WriteString("\n" + codeSpan(notes) + "\n")
 	}
 	if len(page.cuts) > 0 {
-		fmt.Fprintf(&page.text, "\n**Left out to fit GitHub's size limit:** %s. The text and JSON reports have everything.\n",
+		fmt.Fprintf(&page.text,
+			"\n**Left out to fit GitHub's size limit:** %s. The text and JSON reports have everything.\n",
 			strings.Join(page.cuts, ", "))
 	}
 	return page.text.String()
@@ -95,8 +96,8 @@ func markdownFindings(r Report, groups []*group) []string {
 		var p printer
 		p.finding(r.withRepoPaths(g), writer, false)
 		at := r.locateGroup(g)
-		pieces = append(pieces, fmt.Sprintf("\n**%s** %s%s\n\n%s",
-			g.Severity, codeSpan(g.Rule), prefixed(" in ", codeSpan(position(at.path, at.line))), codeBlock(p.String())))
+		pieces = append(pieces, fmt.Sprintf("\n**%s** %s%s\n\n%s", g.Severity, codeSpan(g.Rule),
+			prefixed(" in ", codeSpan(position(at.path, at.line))), codeBlock(p.String())))
 	}
 	return pieces
 }

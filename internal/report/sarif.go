@@ -103,7 +103,8 @@ func sarifReport(r Report) sarifLog {
 		})
 	}
 	run.Tool.Driver = sarifDriver{
-		Name: "chartcheck", Version: r.Version, InformationURI: "https://github.com/chartcheck/chartcheck", Rules: rules,
+		Name: "chartcheck", Version: r.Version,
+		InformationURI: "https://github.com/chartcheck/chartcheck", Rules: rules,
 	}
 
 	var failures []sarifNotification

@@ -48,7 +48,8 @@ func summarize(results []*finding.Result, groups []*group) summary {
 	case verdicts[finding.Unchecked] == len(results):
 		reason = "chartcheck could not do its job, so there is no verdict"
 	case len(results) > 1:
-		reason += fmt.Sprintf("; of %d checks, %d passed and %d failed", len(results), verdicts[finding.Pass], verdicts[finding.Fail])
+		reason += fmt.Sprintf("; of %d checks, %d passed and %d failed",
+			len(results), verdicts[finding.Pass], verdicts[finding.Fail])
 		if count := verdicts[finding.Unchecked]; count > 0 {
 			reason += fmt.Sprintf("; %d could not be done", count)
 		}

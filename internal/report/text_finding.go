@@ -41,7 +41,8 @@ func (p *printer) finding(g *group, writer factWriter, isNew bool) {
 		p.line(margin, p.paint(blue, " |"))
 	}
 	for _, line := range excerpt {
-		p.line(p.paint(blue, fmt.Sprintf("%*d |", gutter, line.number)), prefixed(" ", line.before+line.span+line.after))
+		p.line(p.paint(blue, fmt.Sprintf("%*d |", gutter, line.number)),
+			prefixed(" ", line.before+line.span+line.after))
 		if line.span != "" {
 			carets := strings.Repeat("^", max(1, columns(line.span))) + prefixed(" ", line.remark)
 			p.line(margin, p.paint(blue, " |"), " ", strings.Repeat(" ", columns(line.before)), p.paint(accent, carets))
@@ -55,7 +56,8 @@ func (p *printer) finding(g *group, writer factWriter, isNew bool) {
 	}
 }
 
-// excerptOf prefers the author's line. The title says so when the lines are rendered ones, whose numbers are not the file's.
+// excerptOf prefers the author's line. The title says so when the lines are rendered ones,
+// whose numbers are not the file's.
 func excerptOf(place finding.Place) (title string, excerpt []excerptLine) {
 	source := place.Source
 	if source != nil {

@@ -8,16 +8,20 @@ import (
 	"github.com/chartcheck/chartcheck/internal/finding"
 )
 
-const installHeadline = "install of release demo (./chart) in namespace demo on a blank cluster, Kubernetes 1.37 (embedded), Helm 3.22.1"
+const installHeadline = "install of release demo (./chart) in namespace demo " +
+	"on a blank cluster, Kubernetes 1.37 (embedded), Helm 3.22.1"
 
 func TestTextFinding(t *testing.T) {
 	rendered := bare(finding.Warning, "unknown-field", "spec.colour is dropped")
 	rendered.Hint = "Did you mean color?\n\nOr remove it."
 	rendered.Source = &finding.Source{File: "chart/templates/gadget.yaml"}
 	rendered.Value = &finding.Value{Path: "extra"}
-	rendered.Rendered = []finding.RenderedLine{{Number: 9, Text: "spec:"}, {Number: 10, Text: "  colour: red", Marked: true}}
+	rendered.Rendered = []finding.RenderedLine{
+		{Number: 9, Text: "spec:"}, {Number: 10, Text: "  colour: red", Marked: true},
+	}
 	r := reportOf(t, resultWith(
-		bare(finding.Note, "webhook", "a"), rendered, sizeError(), bare(finding.Note, "webhook", "b"), bare(finding.Note, "lookup", "c")))
+		bare(finding.Note, "webhook", "a"), rendered, sizeError(),
+		bare(finding.Note, "webhook", "b"), bare(finding.Note, "lookup", "c")))
 
 	expect(t, written(t, "text", r), installHeadline+`
 
@@ -72,7 +76,8 @@ func TestCaretsStayUnderTheSpan(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := bare(finding.Error, "rule", "message")
 			f.Source, test.source.Line = &test.source, 1
-			expectContains(t, written(t, "text", reportOf(t, resultWith(f))), " 1 | "+test.line+"\n   | "+test.carets+"\n")
+			expectContains(t, written(t, "text", reportOf(t, resultWith(f))),
+				" 1 | "+test.line+"\n   | "+test.carets+"\n")
 		})
 	}
 }
@@ -82,14 +87,18 @@ func TestTextUpgrade(t *testing.T) {
 	result.Action, result.From, result.Ignored = "upgrade", "git:main", 2
 	result.Manifest, result.Diff = "---\r\nkind: A\r\n", "-a: 1\n+a: 2\n"
 	result.Changes = &finding.Changes{
-		Created: []finding.Object{{Kind: "A", Name: "new"}}, Unchanged: 3, Deleted: []finding.Object{{Kind: "B", Name: "old"}},
+		Created: []finding.Object{{Kind: "A", Name: "new"}}, Unchanged: 3,
+		Deleted: []finding.Object{{Kind: "B", Name: "old"}},
 	}
 	result.Repairs = &finding.Repairs{
-		Steps:  []finding.Repair{{Summary: "Apply the CRDs", File: "fix/crds.yaml", Command: "kubectl apply -f fix/crds.yaml"}},
+		Steps: []finding.Repair{
+			{Summary: "Apply the CRDs", File: "fix/crds.yaml", Command: "kubectl apply -f fix/crds.yaml"},
+		},
 		Passes: true, Remaining: []string{"a field is dropped"},
 	}
 	expect(t, written(t, "text", reportOf(t, result)),
-		`upgrade of release demo (from git:main to ./chart) in namespace demo on a blank cluster, Kubernetes 1.37 (embedded), Helm 3.22.1
+		"upgrade of release demo (from git:main to ./chart) in namespace demo "+
+			`on a blank cluster, Kubernetes 1.37 (embedded), Helm 3.22.1
 
 manifest:
 ---

@@ -47,7 +47,8 @@ func Choice(into *string, allowed ...string) pflag.Value {
 
 // Size takes bytes as Kubernetes writes them. Its default is what into holds.
 func Size(into *int64) pflag.Value {
-	return &value{placeholder: "size", text: resource.NewQuantity(*into, resource.BinarySI).String(), parse: func(text string) error {
+	preset := resource.NewQuantity(*into, resource.BinarySI).String()
+	return &value{placeholder: "size", text: preset, parse: func(text string) error {
 		quantity, err := resource.ParseQuantity(text)
 		// To Kubernetes 500m is half a byte.
 		if err != nil || quantity.Sign() < 0 || strings.HasSuffix(text, "m") {

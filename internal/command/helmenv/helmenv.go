@@ -88,7 +88,8 @@ func (env Env) Driver() (configMaps bool, notice string, err error) {
 	case "configmap", "configmaps":
 		return true, "", nil
 	case "sql", "memory":
-		return false, "HELM_DRIVER=" + driver + " keeps releases outside the cluster, where they are not read; rehearsing with Secrets", nil
+		return false, "HELM_DRIVER=" + driver +
+			" keeps releases outside the cluster, where they are not read; rehearsing with Secrets", nil
 	default:
 		return false, "", fmt.Errorf("HELM_DRIVER cannot be %q: use secret, configmap, sql or memory", driver)
 	}

@@ -22,7 +22,9 @@ func TestVariablesFillOnlyUnsetFlags(t *testing.T) {
 	if err := flags.Parse([]string{"--kube-context=flag"}); err != nil {
 		t.Fatal(err)
 	}
-	env := envOf(map[string]string{"HELM_KUBECONTEXT": "variable", "HELM_KUBETOKEN": "t", "HELM_KUBEASGROUPS": "a,b", "HELM_MAX_HISTORY": "many"})
+	env := envOf(map[string]string{
+		"HELM_KUBECONTEXT": "variable", "HELM_KUBETOKEN": "t", "HELM_KUBEASGROUPS": "a,b", "HELM_MAX_HISTORY": "many",
+	})
 	env.ApplyConnection(flags)
 	env.ApplySettings(flags)
 	if *context != "flag" || *token != "t" || !slices.Equal(*groups, []string{"a", "b"}) || *history != 10 {
@@ -37,7 +39,8 @@ func TestAPluginsDefaultNamespaceIsNoChoice(t *testing.T) {
 		plugin, namespace string
 		chosen            bool
 	}{{"", "default", true}, {"chartcheck", "default", false}, {"chartcheck", "retail", true}} {
-		if _, chosen := envOf(map[string]string{"HELM_PLUGIN_NAME": test.plugin, "HELM_NAMESPACE": test.namespace}).Namespace(); chosen != test.chosen {
+		env := envOf(map[string]string{"HELM_PLUGIN_NAME": test.plugin, "HELM_NAMESPACE": test.namespace})
+		if _, chosen := env.Namespace(); chosen != test.chosen {
 			t.Errorf("%+v: chosen is %t", test, chosen)
 		}
 	}
@@ -60,7 +63,8 @@ func TestMajorAsksAShim(t *testing.T) {
 
 func TestJoinServerSide(t *testing.T) {
 	got := JoinServerSide(strings.Fields("--server-side false --server-side chart -- --server-side true"))
-	if want := strings.Fields("--server-side=false --server-side chart -- --server-side true"); !slices.Equal(got, want) {
+	want := strings.Fields("--server-side=false --server-side chart -- --server-side true")
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -60,7 +60,8 @@ func CheckFlags(flags *pflag.FlagSet, majors []int) error {
 			}
 		}
 		if len(given) > 0 {
-			return fmt.Errorf("--%s is only in Helm %d, and this would rehearse with Helm %d; drop it, or add --helm-version %[2]d", given[0], major, majors[0])
+			return fmt.Errorf("--%s is only in Helm %d, and this would rehearse with Helm %d; "+
+				"drop it, or add --helm-version %[2]d", given[0], major, majors[0])
 		}
 	}
 	return nil

@@ -103,7 +103,9 @@ func (s *Shell) Run(ctx context.Context, argv []string, streams Streams) (status
 func kubeconfigFor(config *rest.Config, namespace string) clientcmdapi.Config {
 	return clientcmdapi.Config{
 		CurrentContext: contextName,
-		Contexts:       map[string]*clientcmdapi.Context{contextName: {Cluster: contextName, AuthInfo: contextName, Namespace: namespace}},
+		Contexts: map[string]*clientcmdapi.Context{contextName: {
+			Cluster: contextName, AuthInfo: contextName, Namespace: namespace,
+		}},
 		Clusters: map[string]*clientcmdapi.Cluster{contextName: {
 			Server: config.Host, TLSServerName: config.ServerName,
 			CertificateAuthority: config.CAFile, CertificateAuthorityData: config.CAData,

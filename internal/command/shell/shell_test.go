@@ -14,12 +14,14 @@ import (
 func TestEnvironmentHasNoOtherCluster(t *testing.T) {
 	got := environment([]string{
 		"PATH=/bin", "HELM_CACHE_HOME=/cache", "HTTPS_PROXY=proxy", "no_proxy=.corp", "NO_PROXY=.corp",
-		"KUBECONFIG=/real", "kubeconfig=/real", "KUBERC=/rc", "KUBECACHEDIR=/real", "HELM_KUBEAPISERVER=real", "HELM_KUBETOKEN=t",
+		"KUBECONFIG=/real", "kubeconfig=/real", "KUBERC=/rc", "KUBECACHEDIR=/real",
+		"HELM_KUBEAPISERVER=real", "HELM_KUBETOKEN=t",
 		"HELM_DRIVER=sql", "HELM_DRIVER_SQL_CONNECTION_STRING=real", "HELM_NAMESPACE=n", "USE_EXISTING_CLUSTER=true",
 		"KUBERNETES_SERVICE_HOST=real", "KUBERNETES_MASTER=real", "KUBE_CONFIG_PATH=/real",
 	}, "/private/kubeconfig", "/private/cache")
 	want := []string{
-		"PATH=/bin", "HELM_CACHE_HOME=/cache", "HTTPS_PROXY=proxy", "KUBECONFIG=/private/kubeconfig", "KUBECACHEDIR=/private/cache",
+		"PATH=/bin", "HELM_CACHE_HOME=/cache", "HTTPS_PROXY=proxy",
+		"KUBECONFIG=/private/kubeconfig", "KUBECACHEDIR=/private/cache",
 		"KUBERC=off", "NO_PROXY=.corp,127.0.0.1,localhost", "no_proxy=.corp,127.0.0.1,localhost",
 	}
 	if !slices.Equal(got, want) {
@@ -47,10 +49,12 @@ func TestRunGivesTheKubeconfigAndPassesOnTheStatus(t *testing.T) {
 		t.Fatalf("status %d, error %v", status, err)
 	}
 	config, err := clientcmd.RESTConfigFromKubeConfig([]byte(out.String()))
-	if err != nil || config.Host != "https://127.0.0.1:1" || config.BearerToken != "token" || !strings.Contains(out.String(), "namespace: retail") {
+	if err != nil || config.Host != "https://127.0.0.1:1" || config.BearerToken != "token" ||
+		!strings.Contains(out.String(), "namespace: retail") {
 		t.Errorf("error %v in\n%s", err, &out)
 	}
-	if status, err := s.Run(t.Context(), []string{"sh", "-c", "kill -TERM $$"}, Streams{}); status != 143 || err != nil {
+	killed := []string{"sh", "-c", "kill -TERM $$"}
+	if status, err := s.Run(t.Context(), killed, Streams{}); status != 143 || err != nil {
 		t.Errorf("after a signal: status %d, error %v", status, err)
 	}
 }

@@ -15,7 +15,8 @@ import (
 // family is a chart and all that it needs.
 func family() files {
 	return files{
-		"charts/app/Chart.yaml":       chartNeeding("file://../../lib/middle", "file://../../lib/base", "file://../missing", "file://inner"),
+		"charts/app/Chart.yaml": chartNeeding(
+			"file://../../lib/middle", "file://../../lib/base", "file://../missing", "file://inner"),
 		"charts/app/inner/Chart.yaml": "name: inner",
 		"lib/middle/Chart.yaml":       chartNeeding("file://../base/", "file://../../charts/app"),
 		"lib/base/Chart.yaml":         "name: base",
@@ -43,7 +44,9 @@ func TestCopy(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := family()
-	maps.Copy(want, files{"charts/app/alias": "name: inner", "charts/app/charts/db.tgz": "-> " + dir.Join("vendor/db.tgz")})
+	maps.Copy(want, files{
+		"charts/app/alias": "name: inner", "charts/app/charts/db.tgz": "-> " + dir.Join("vendor/db.tgz"),
+	})
 	expect(t, gittest.Read(t, filepath.Join(copied, "..", "..")), nil, want)
 }
 
@@ -73,7 +76,9 @@ func TestCopyAt(t *testing.T) {
 	expect(t, copied, err, filepath.Join(dest, "charts", "app"))
 	expect(t, gittest.Read(t, dest), nil, family())
 
-	for chart, absent := range map[string]bool{"charts/new": true, "charts/never": true, "escapes": false, "..": false} {
+	for chart, absent := range map[string]bool{
+		"charts/new": true, "charts/never": true, "escapes": false, "..": false,
+	} {
 		_, err := CopyAt(t.Context(), repo, commit, dir.Join(chart), t.TempDir())
 		if err == nil || errors.Is(err, fs.ErrNotExist) != absent {
 			t.Errorf("%s: got %v", chart, err)

@@ -48,7 +48,9 @@ func TestFind(t *testing.T) {
 	expect(t, got, err, []Chart{
 		{Dir: "charts/broken", Name: "broken"},
 		{Dir: "charts/linked", Name: "far"},
-		{Dir: "charts/w[1]", Name: "web", ValueFiles: []string{"charts/w[1]/ci/a-values.yaml", "charts/w[1]/ci/b-values.yaml"}},
+		{Dir: "charts/w[1]", Name: "web", ValueFiles: []string{
+			"charts/w[1]/ci/a-values.yaml", "charts/w[1]/ci/b-values.yaml",
+		}},
 	})
 	if _, err := Find([]string{"absent"}); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v", err)

@@ -91,8 +91,9 @@ charts:
 // mistakes holds files that the schema refuses too, with the start of their errors.
 func mistakes() map[string]string {
 	return map[string]string{
+		"\r\nbogus: 1": `2: unknown key "bogus" in the configuration; use one of version, targets,`,
+
 		"charts:\n- {path: a, namspace: b}":     `2: unknown key "namspace" in a chart; did you mean "namespace"?`,
-		"\r\nbogus: 1":                          `2: unknown key "bogus" in the configuration; use one of version, targets,`,
 		"future: x\nversion: 2":                 "2: the file has version 2, and this chartcheck reads only version 1",
 		"version: one":                          `1: version cannot be "one"`,
 		"- a":                                   "1: the configuration must be a mapping",
@@ -123,9 +124,12 @@ func TestMistakes(t *testing.T) {
 	all["helm: 3\n---\nrights: mine"] = "3: this is a second YAML document"
 	all["helm: 3\nrights: a: b"] = "2: not valid YAML: mapping values"
 	all["&self {<<: *self}"] = "1: with its aliases expanded"
-	all["targets: [&a {}, &b {<<: ["+strings.Repeat("*a,", 500)+"]}, {<<: ["+strings.Repeat("*b,", 500)+"]}]"] = "1: with its aliases expanded"
+	bomb := "targets: [&a {}, &b {<<: [" + strings.Repeat("*a,", 500) + "]}, " +
+		"{<<: [" + strings.Repeat("*b,", 500) + "]}]"
+	all[bomb] = "1: with its aliases expanded"
 	for content, want := range all {
-		if _, err := parse(FileName, []byte(content), testRules()); err == nil || !strings.HasPrefix(err.Error(), FileName+":"+want) {
+		_, err := parse(FileName, []byte(content), testRules())
+		if err == nil || !strings.HasPrefix(err.Error(), FileName+":"+want) {
 			t.Errorf("%.80q: got %v, want %s", content, err, want)
 		}
 	}
@@ -150,7 +154,9 @@ func TestDiscover(t *testing.T) {
 
 	write(t, "../"+FileName, "charts: {path: charts/app, values: v.yaml}")
 	got, err = Discover("app", nil)
-	expectConfig(t, got, err, Config{Path: "../" + FileName, Charts: []Chart{{Path: "app", Values: []string{"../v.yaml"}}}})
+	expectConfig(t, got, err, Config{
+		Path: "../" + FileName, Charts: []Chart{{Path: "app", Values: []string{"../v.yaml"}}},
+	})
 }
 
 func FuzzParse(f *testing.F) {

@@ -87,8 +87,10 @@ func (d *decoder) chart(into *[]Chart) reader {
 		var c Chart
 		err := d.mapping("a chart", node,
 			field{"path", d.path(&c.Path)},
-			field{"release", d.matching(&c.Release, releasePattern, "at most 53 lower-case letters, digits, hyphens and dots")},
-			field{"namespace", d.matching(&c.Namespace, namespacePattern, "at most 63 lower-case letters, digits and hyphens")},
+			field{"release", d.matching(&c.Release, releasePattern,
+				"at most 53 lower-case letters, digits, hyphens and dots")},
+			field{"namespace", d.matching(&c.Namespace, namespacePattern,
+				"at most 63 lower-case letters, digits and hyphens")},
 			field{"values", d.paths(&c.Values)},
 			field{"crds", d.paths(&c.CRDs)},
 		)

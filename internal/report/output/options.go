@@ -46,7 +46,8 @@ func reportFiles(flags []string) ([]reportFile, error) {
 		case path == "-":
 			return nil, fmt.Errorf("--report %s: use -o %s for standard output", flag, format)
 		case !slices.Contains(Formats(), format):
-			return nil, fmt.Errorf("--report %s: unknown format; %s", flag, suggest.Advice(format, Formats(), "use one of "+strings.Join(Formats(), ", ")))
+			advice := suggest.Advice(format, Formats(), "use one of "+strings.Join(Formats(), ", "))
+			return nil, fmt.Errorf("--report %s: unknown format; %s", flag, advice)
 		case slices.ContainsFunc(files, func(f reportFile) bool { return f.path == filepath.Clean(path) }):
 			return nil, fmt.Errorf("--report %s: another report goes to that file", flag)
 		}

@@ -10,12 +10,16 @@ import (
 )
 
 var (
-	passed    = finding.Result{Chart: "a", Verdict: finding.Pass}
-	failed    = finding.Result{Chart: "b", Verdict: finding.Fail, Findings: []finding.Finding{{Severity: finding.Error, Rule: "some-rule", Message: "refused"}}}
+	passed = finding.Result{Chart: "a", Verdict: finding.Pass}
+	failed = finding.Result{Chart: "b", Verdict: finding.Fail, Findings: []finding.Finding{
+		{Severity: finding.Error, Rule: "some-rule", Message: "refused"},
+	}}
 	unchecked = finding.Result{Chart: "c", Verdict: finding.Unchecked, Error: "no server"}
 )
 
-func finish(t *testing.T, options Options, variables map[string]string, results ...finding.Result) (stdout string, outcome error) {
+func finish(
+	t *testing.T, options Options, variables map[string]string, results ...finding.Result,
+) (stdout string, outcome error) {
 	t.Helper()
 	var out, errOut strings.Builder
 	console := NewConsole(&out, &errOut, func(name string) string { return variables[name] }, false)
@@ -35,13 +39,15 @@ func TestUncheckedComesBeforeFailed(t *testing.T) {
 	if _, err := finish(t, text, nil, passed, failed); !errors.Is(err, ErrFailed) {
 		t.Errorf("a failure: %v", err)
 	}
-	if out, err := finish(t, text, nil, failed, unchecked); err == nil || !strings.Contains(err.Error(), "1 of 2") || !strings.Contains(out, "refused") {
+	if out, err := finish(t, text, nil, failed, unchecked); err == nil ||
+		!strings.Contains(err.Error(), "1 of 2") || !strings.Contains(out, "refused") {
 		t.Errorf("both: %v\n%s", err, out)
 	}
 	if out, err := finish(t, text, nil, unchecked); err == nil || err.Error() != "no server" || out != "" {
 		t.Errorf("unchecked, as text: %v\n%s", err, out)
 	}
-	if out, err := finish(t, Options{Format: "yaml"}, nil, unchecked); err == nil || !strings.Contains(out, "verdict: unchecked") {
+	if out, err := finish(t, Options{Format: "yaml"}, nil, unchecked); err == nil ||
+		!strings.Contains(out, "verdict: unchecked") {
 		t.Errorf("unchecked, as YAML: %v\n%s", err, out)
 	}
 }
@@ -54,12 +60,14 @@ func TestGitHubGetsAnnotationsAndASummaryByDefault(t *testing.T) {
 			t.Errorf("%+v:\n%s", options, out)
 		}
 	}
-	out, _ := finish(t, Options{Format: "text", Color: "always", Reports: []string{"text=new/report.txt"}}, github, failed)
+	options := Options{Format: "text", Color: "always", Reports: []string{"text=new/report.txt"}}
+	out, _ := finish(t, options, github, failed)
 	if !strings.Contains(out, "\n::error ") || !strings.Contains(out, "\x1b[") {
 		t.Errorf("no annotation or no colour in\n%s", out)
 	}
 	for _, file := range []string{"summary.md", "new/report.txt"} {
-		if text, err := os.ReadFile(file); err != nil || strings.Count(string(text), "refused") != 1 || strings.Contains(string(text), "\x1b") {
+		text, err := os.ReadFile(file)
+		if err != nil || strings.Count(string(text), "refused") != 1 || strings.Contains(string(text), "\x1b") {
 			t.Errorf("%s: %v\n%s", file, err, text)
 		}
 	}

@@ -37,7 +37,9 @@ type Printer struct {
 }
 
 // NewPrinter checks the options. Call it before the rehearsal.
-func NewPrinter(ctx context.Context, console *Console, options Options, version string, rules []finding.Rule) (*Printer, error) {
+func NewPrinter(
+	ctx context.Context, console *Console, options Options, version string, rules []finding.Rule,
+) (*Printer, error) {
 	files, err := reportFiles(options.Reports)
 	if err != nil {
 		return nil, err
@@ -48,7 +50,8 @@ func NewPrinter(ctx context.Context, console *Console, options Options, version 
 	}
 	p := &Printer{
 		console: console, format: options.Format, files: files,
-		color:  options.Color == "always" || options.Color != "never" && console.Getenv("NO_COLOR") == "" && console.isTerminal(console.Out),
+		color: options.Color == "always" ||
+			options.Color != "never" && console.Getenv("NO_COLOR") == "" && console.isTerminal(console.Out),
 		github: !options.NoGitHub && console.Getenv("GITHUB_ACTIONS") == "true",
 		blank:  report.Report{Rules: rules, Version: version, WorkDir: workDir, Verbose: options.Verbose},
 	}

@@ -16,7 +16,8 @@ func init() {
 		return
 	}
 	if err := os.MkdirAll(filepath.Join(os.TempDir(), name), 0o750); err != nil {
-		_, _ = os.Stderr.WriteString("Error: cannot write to the temporary folder (set TMPDIR to a writable one): " + err.Error() + "\n")
+		_, _ = os.Stderr.WriteString(
+			"Error: cannot write to the temporary folder (set TMPDIR to a writable one): " + err.Error() + "\n")
 		os.Exit(2)
 	}
 }

@@ -102,7 +102,10 @@ func (s *scope) holds(path string) bool {
 
 // isNoise knows the working files of git, editors, and Helm's dependency update.
 func isNoise(name string) bool {
-	patterns := []string{".git", ".*.sw?", "*~", ".#*", "#*#", "4913", "*___jb_???___", "*.kate-swp", ".DS_Store", ".idea", "tmpcharts*"}
+	patterns := []string{
+		".git", ".*.sw?", "*~", ".#*", "#*#", "4913",
+		"*___jb_???___", "*.kate-swp", ".DS_Store", ".idea", "tmpcharts*",
+	}
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		matched, _ := filepath.Match(pattern, name)
 		return matched

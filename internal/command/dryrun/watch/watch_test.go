@@ -31,7 +31,10 @@ func TestEachKindOfSaveCancelsTheCheckAndStartsAnother(t *testing.T) {
 	must(t, os.Symlink("env/real.yaml", "values.yaml"))
 
 	// Each check looks for the text that the latest save wrote, and runs until it is cancelled.
-	files := []string{"chart/templates/a.yaml", "chart/new/deep/b.yaml", "chart/linked/values.yaml", "values.yaml", "later/crds/c.yaml"}
+	files := []string{
+		"chart/templates/a.yaml", "chart/new/deep/b.yaml", "chart/linked/values.yaml",
+		"values.yaml", "later/crds/c.yaml",
+	}
 	seen := make(chan string, 1000)
 	loop := Loop{
 		Inputs: func() []string { return []string{"chart", "values.yaml", "later/crds"} },
@@ -106,7 +109,8 @@ func TestScopeLeavesOutNoiseAndOutputs(t *testing.T) {
 
 	for path, want := range map[string]bool{
 		"chart/templates/new.yaml": true, "chart/.helmignore": true, "values.yaml": true,
-		"chart/templates/.a.yaml.swp": false, "chart/templates/a.yaml~": false, "chart/templates/.#a.yaml": false, "chart/4913": false,
+		"chart/templates/.a.yaml.swp": false, "chart/templates/a.yaml~": false,
+		"chart/templates/.#a.yaml": false, "chart/4913": false,
 		"chart/.git/index": false, "chart/report.json": false, "chart/fixes/patch.yaml": false, "unrelated.yaml": false,
 	} {
 		if got := s.holds(resolveFolder(path)); got != want {

@@ -65,10 +65,12 @@ func Guard[T any](ctx context.Context, budget Budget, work func(context.Context)
 
 func (b Budget) check(elapsed time.Duration) error {
 	if b.Time > 0 && elapsed > b.Time {
-		return fmt.Errorf("the rehearsal ran past the time limit of %s; look for a template that loops, or raise --max-time", b.Time)
+		return fmt.Errorf("the rehearsal ran past the time limit of %s; "+
+			"look for a template that loops, or raise --max-time", b.Time)
 	}
 	if b.Memory > 0 && memoryInUse() > uint64(b.Memory) {
-		return fmt.Errorf("the rehearsal went past the memory limit of %s; look for a template or a value that grows without end, or raise --max-memory",
+		return fmt.Errorf("the rehearsal went past the memory limit of %s; "+
+			"look for a template or a value that grows without end, or raise --max-memory",
 			resource.NewQuantity(b.Memory, resource.BinarySI))
 	}
 	return nil
