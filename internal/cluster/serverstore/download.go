@@ -55,7 +55,8 @@ func get(ctx context.Context, source *url.URL, w io.Writer, limit int64, report 
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %d %s", source.Redacted(), response.StatusCode, http.StatusText(response.StatusCode))
+		return fmt.Errorf("%s answered %d %s",
+			source.Redacted(), response.StatusCode, http.StatusText(response.StatusCode))
 	}
 	counter := &countingWriter{report: func(done int64) { report(done, response.ContentLength) }}
 	size, err := io.Copy(io.MultiWriter(w, counter), io.LimitReader(response.Body, limit+1))

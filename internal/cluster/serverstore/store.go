@@ -125,7 +125,8 @@ func (s Store) lock(ctx context.Context, path string) (unlock func(), err error)
 func (s Store) unavailable(wanted release, cause error) error {
 	example := wanted
 	example.patch = max(0, wanted.patch)
-	return fmt.Errorf(`the kube-apiserver of Kubernetes 1.%d is not in the envtest store, and could not be downloaded: %w
+	return fmt.Errorf(
+		`the kube-apiserver of Kubernetes 1.%d is not in the envtest store, and could not be downloaded: %w
 It is in %s. Supply it in one of these ways:
   put that archive's %s in %s
   name any kube-apiserver of that version with --server-binary PATH

@@ -18,7 +18,8 @@ func expectDownloaded(t *testing.T, s Store) {
 	t.Helper()
 	path, err := s.Find(t.Context(), 30)
 	content, _ := os.ReadFile(path)
-	if want := filepath.Join(s.Dir, "k8s", "1.30.10-"+platform, serverName()); path != want || string(content) != serverName() {
+	want := filepath.Join(s.Dir, "k8s", "1.30.10-"+platform, serverName())
+	if path != want || string(content) != serverName() {
 		t.Errorf("got %q holding %q, %v; want %q", path, content, err, want)
 	}
 }
@@ -49,7 +50,9 @@ func TestPrefersTheStoreToTheNetwork(t *testing.T) {
 	m := newMirror(t)
 	s := m.store(t)
 	want := install(t, s, "1.3.10-"+platform, serverName())
-	for _, folder := range []string{"1.3.9-" + platform, "1.30.20-" + platform, "1.3.11-rc.0-" + platform, "1.3.12-plan9-arm"} {
+	for _, folder := range []string{
+		"1.3.9-" + platform, "1.30.20-" + platform, "1.3.11-rc.0-" + platform, "1.3.12-plan9-arm",
+	} {
 		install(t, s, folder, serverName())
 	}
 	install(t, s, "1.3.13-"+platform, "etcd")
@@ -132,7 +135,9 @@ func TestSaysHowToSupplyAServer(t *testing.T) {
 	_, err := s.Find(t.Context(), 31)
 	expectError(t, err, append(ways, "lists no stable 1.31 release")...)
 
-	hangUp := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	hangUp := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		panic(http.ErrAbortHandler)
+	}))
 	defer hangUp.Close()
 	s.Mirror = strings.Replace(hangUp.URL, "//", "//user:hunter2@", 1)
 	_, err = s.Find(t.Context(), 31)

@@ -98,7 +98,8 @@ func (c *capture) saveNames(ctx context.Context) error {
 	var queries []Query
 	c.facts.eachPreferred(func(resource schema.GroupVersionResource, api metav1.APIResource) {
 		isEvent := api.Name == "events" && IsBuiltIn(resource.Group)
-		if slices.Contains(api.Verbs, "list") && slices.Contains(api.Verbs, "create") && !isEvent && !c.haul.covers(resource.GroupResource(), scope{}) {
+		creatable := slices.Contains(api.Verbs, "list") && slices.Contains(api.Verbs, "create")
+		if creatable && !isEvent && !c.haul.covers(resource.GroupResource(), scope{}) {
 			queries = append(queries, Query{Resource: c.storedVersion(resource), MetadataOnly: true})
 		}
 	})

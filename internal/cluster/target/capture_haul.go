@@ -43,7 +43,9 @@ func (h *haul) with(resource schema.GroupResource, use func(*gathered)) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	if h.resources[resource] == nil {
-		h.resources[resource] = &gathered{objects: map[string]*unstructured.Unstructured{}, names: map[string]stub{}, thinned: map[string]string{}}
+		h.resources[resource] = &gathered{
+			objects: map[string]*unstructured.Unstructured{}, names: map[string]stub{}, thinned: map[string]string{},
+		}
 	}
 	use(h.resources[resource])
 }
@@ -157,7 +159,11 @@ func (g *gathered) sorted() *savedResource {
 	saved.ThinnedIn = slices.Compact(slices.Sorted(slices.Values(saved.ThinnedIn)))
 	// Wider scopes sort first, and make those inside them needless.
 	slices.SortFunc(g.complete, func(a, b scope) int {
-		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.Selector, b.Selector))
+		return cmp.Or(
+			strings.Compare(a.Namespace, b.Namespace),
+			strings.Compare(a.Name, b.Name),
+			strings.Compare(a.Selector, b.Selector),
+		)
 	})
 	for _, part := range g.complete {
 		if !(heldResource{complete: saved.Complete, thinnedIn: saved.ThinnedIn}).covers(part) {

@@ -43,7 +43,8 @@ func (c *capture) saveParameter(ctx context.Context, params policy.Params) error
 	}
 	// Each namespace may have its own.
 	var found []reference
-	err := c.from.List(ctx, Query{Resource: resource, MetadataOnly: true}, func(object *unstructured.Unstructured) error {
+	names := Query{Resource: resource, MetadataOnly: true}
+	err := c.from.List(ctx, names, func(object *unstructured.Unstructured) error {
 		if object.GetName() == params.Name {
 			found = append(found, reference{resource, object.GetNamespace(), params.Name})
 		}

@@ -32,29 +32,38 @@ func encoded(text string) string {
 }
 
 func clusterState(t *testing.T) []sandbox.Object {
-	release := encoded(`{"name":"web","namespace":"default","version":1,"info":{"status":"deployed"},"config":{"a":"` + marker + `"},
+	release := encoded(`{"name":"web","namespace":"default","version":1,"info":{"status":"deployed"},
+  "config":{"a":"` + marker + `"},
   "manifest":"{apiVersion: v1, kind: ConfigMap, metadata: {name: web}}",
   "hooks":[{"manifest":"{apiVersion: v1, kind: Pod, metadata: {name: finished-hook}}"}]}`)
-	const recordMeta = `metadata: {name: sh.helm.release.v1.web.v1, namespace: default, labels: {owner: helm, name: web, status: deployed, version: "1"}}`
+	const recordMeta = `metadata: {name: sh.helm.release.v1.web.v1, namespace: default,
+  labels: {owner: helm, name: web, status: deployed, version: "1"}}`
 	binding := func(name, policy, ref string) string {
-		return fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: %s},
+		return fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding,
+  metadata: {name: %s},
   spec: {policyName: %s, validationActions: [Warn], paramRef: %s}}`, name, policy, ref)
 	}
 	policy := func(name, kind string) string {
-		return fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: %s},
+		return fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy,
+  metadata: {name: %s},
   spec: {paramKind: {apiVersion: v1, kind: %s}, validations: [{expression: "true"}],
-    matchConstraints: {resourceRules: [{apiGroups: [none], apiVersions: [v1], operations: [CREATE], resources: [none]}]}}}`, name, kind)
+    matchConstraints: {resourceRules: [{apiGroups: [none], apiVersions: [v1],
+  operations: [CREATE], resources: [none]}]}}}`, name, kind)
 	}
 	return testenv.Objects(t, widgetCRD, readerRole,
 		`{apiVersion: v1, kind: Secret, `+recordMeta+`, data: {release: `+encoded(release)+`}}`,
 		`{apiVersion: v1, kind: ConfigMap, `+recordMeta+`, data: {release: `+release+`}}`,
-		`{apiVersion: v1, kind: Secret, metadata: {name: param, namespace: default, labels: {a: `+marker+`}, annotations: {a: `+marker+`}}, data: {a: `+encoded(marker)+`}}`,
-		`{apiVersion: v1, kind: ConfigMap, metadata: {name: web, namespace: default, annotations: {meta.helm.sh/release-name: web}}, data: {a: b}}`,
+		`{apiVersion: v1, kind: Secret, metadata: {name: param, namespace: default,
+  labels: {a: `+marker+`}, annotations: {a: `+marker+`}}, data: {a: `+encoded(marker)+`}}`,
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: web, namespace: default,
+  annotations: {meta.helm.sh/release-name: web}}, data: {a: b}}`,
 		`{apiVersion: v1, kind: ConfigMap, metadata: {name: param, namespace: default}}`,
 		`{apiVersion: v1, kind: ConfigMap, metadata: {name: selected, namespace: default, labels: {param: "yes"}}}`,
-		`{apiVersion: v1, kind: Pod, metadata: {name: web-x7k2p, namespace: default, ownerReferences: [{kind: ReplicaSet, name: web, controller: true}]}}`,
+		`{apiVersion: v1, kind: Pod, metadata: {name: web-x7k2p, namespace: default,
+  ownerReferences: [{kind: ReplicaSet, name: web, controller: true}]}}`,
 		`{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, namespace: default}, spec: {size: 1}}`,
-		policy("maps", "ConfigMap"), binding("by-name", "maps", "{name: param}"), binding("by-label", "maps", `{selector: {matchLabels: {param: "yes"}}}`),
+		policy("maps", "ConfigMap"), binding("by-name", "maps", "{name: param}"),
+		binding("by-label", "maps", `{selector: {matchLabels: {param: "yes"}}}`),
 		policy("secrets", "Secret"), binding("secret", "secrets", "{name: param, namespace: default}"))
 }
 
@@ -105,7 +114,8 @@ func classify(found bool, err error) string {
 }
 
 func TestCapture(t *testing.T) {
-	s := testenv.Sandbox(t, sandbox.Options{OpenAPI: true, Seed: func(context.Context) ([]sandbox.Object, error) { return clusterState(t), nil }})
+	seed := func(context.Context) ([]sandbox.Object, error) { return clusterState(t), nil }
+	s := testenv.Sandbox(t, sandbox.Options{OpenAPI: true, Seed: seed})
 	p := newProxy(t, s)
 	awaitSchema(t, p, widgetKind)
 	awaitSchema(t, p, schema.GroupVersionKind{Group: aggregatorGroup, Version: "v1", Kind: "APIService"})
@@ -118,7 +128,8 @@ func TestCapture(t *testing.T) {
 		expect(t, got, secretsV1, map[string]string{"none": "unknown"})
 		widget, err := got.Schema(t.Context(), widgetKind)
 		must(t, err)
-		if gaps := got.saved.Gaps(); len(field(widget, "spec").XValidations) != 1 || !slices.Contains(gaps, "configmaps outside namespace default: out of reach") {
+		if gaps := got.saved.Gaps(); len(field(widget, "spec").XValidations) != 1 ||
+			!slices.Contains(gaps, "configmaps outside namespace default: out of reach") {
 			t.Errorf("the schema is %v, and the gaps are %q", widget, gaps)
 		}
 	})
@@ -143,13 +154,18 @@ func testDefaultCapture(t *testing.T, admin, again Target) {
 	if gaps := got.saved.Gaps(); got.saved.HoldsSecrets() || len(gaps) != 1 || !strings.Contains(gaps[0], "--secrets") {
 		t.Errorf("the gaps are %q", gaps)
 	}
-	expect(t, got, configMapsV1, map[string]string{"web": "named", "param": "full", "selected": "full", "none": "absent"})
+	expect(t, got, configMapsV1, map[string]string{
+		"web": "named", "param": "full", "selected": "full", "none": "absent",
+	})
 	expect(t, got, secretsV1, map[string]string{"param": "named"})
 	expect(t, got, podsV1, map[string]string{"web-x7k2p": "unknown"})
-	if web, _ := got.Get(t.Context(), configMapsV1, "default", "web"); web.GetAnnotations()["meta.helm.sh/release-name"] != "web" {
+	web, _ := got.Get(t.Context(), configMapsV1, "default", "web")
+	if web.GetAnnotations()["meta.helm.sh/release-name"] != "web" {
 		t.Errorf("the stub is %v", web)
 	}
-	for selector, want := range map[string]string{record.Selector("web"): "named", record.Selector("other"): "absent", "a=b": "named"} {
+	for selector, want := range map[string]string{
+		record.Selector("web"): "named", record.Selector("other"): "absent", "a=b": "named",
+	} {
 		objects, err := All(t.Context(), got, Query{Resource: secretsV1, LabelSelector: selector})
 		if known := classify(len(objects) > 0, err); known != want {
 			t.Errorf("the Secrets with %s are %s, want %s", selector, known, want)
@@ -169,10 +185,13 @@ func testCaptureOptions(t *testing.T, admin Target) {
 	expect(t, releases, secretsV1, map[string]string{recordName: "full", "param": "unknown"})
 	expect(t, releases, configMapsV1, map[string]string{recordName: "full", "web": "full"})
 	expect(t, releases, podsV1, map[string]string{"finished-hook": "absent", "other": "unknown"})
-	if widget, err := releases.Get(t.Context(), widgetsV2, "default", "w"); err != nil || widget.GetAPIVersion() != "example.com/v1" {
+	widget, err := releases.Get(t.Context(), widgetsV2, "default", "w")
+	if err != nil || widget.GetAPIVersion() != "example.com/v1" {
 		t.Errorf("got %v, %v", widget, err)
 	}
-	history, err := All(t.Context(), releases, Query{Resource: secretsV1, Namespace: "default", LabelSelector: "name=web,owner=helm,status=deployed"})
+	history, err := All(t.Context(), releases, Query{
+		Resource: secretsV1, Namespace: "default", LabelSelector: "name=web,owner=helm,status=deployed",
+	})
 	if len(history) != 1 || err != nil {
 		t.Errorf("got %v, %v", keys(history), err)
 	}
@@ -184,7 +203,8 @@ func testCaptureOptions(t *testing.T, admin Target) {
 
 	included := take(t, admin, CaptureOptions{Include: []string{"cm"}, SkipNames: true})
 	expect(t, included, configMapsV1, map[string]string{recordName: "named", "web": "full"})
-	expect(t, take(t, admin, CaptureOptions{Secrets: true, SkipNames: true}), secretsV1, map[string]string{"param": "full"})
+	withSecrets := take(t, admin, CaptureOptions{Secrets: true, SkipNames: true})
+	expect(t, withSecrets, secretsV1, map[string]string{"param": "full"})
 	for name, want := range map[string]string{"Secret": "--secrets", "confgmaps": "did you mean configmaps"} {
 		_, err := Capture(t.Context(), admin, CaptureOptions{Include: []string{name}})
 		wantFailure(t, err, want)
@@ -199,7 +219,8 @@ func testDocumentedRole(t *testing.T, s *sandbox.Sandbox, p *proxy) {
 	must(t, err)
 	_, role, _ := strings.Cut(string(page), "```yaml")
 	role, _, _ = strings.Cut(role, "```")
-	must(t, s.Seed(t.Context(), testenv.Objects(t, role, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding,
+	must(t, s.Seed(t.Context(), testenv.Objects(t, role, `{apiVersion: rbac.authorization.k8s.io/v1,
+  kind: ClusterRoleBinding,
   metadata: {name: ci}, roleRef: {kind: ClusterRole, name: chartcheck}, subjects: [{kind: User, name: ci}]}`)...))
 	must(t, s.SettleRights(t.Context()))
 	got := take(t, p.open(t, "ci"), CaptureOptions{SkipNames: true})

@@ -115,7 +115,8 @@ func statusError(code int, body string) *apierrors.StatusError {
 	if json.Unmarshal([]byte(body), &status) == nil && status.Kind == "Status" && int(status.Code) == code {
 		return &apierrors.StatusError{ErrStatus: status}
 	}
-	return apierrors.NewGenericServerResponse(code, "", schema.GroupResource{}, "", fmt.Sprintf("%.200s", strings.TrimSpace(body)), 0, true)
+	message := fmt.Sprintf("%.200s", strings.TrimSpace(body))
+	return apierrors.NewGenericServerResponse(code, "", schema.GroupResource{}, "", message, 0, true)
 }
 
 func groupVersionPath(groupVersion schema.GroupVersion) string {

@@ -26,7 +26,8 @@ const (
 	parallelRequests  = 16
 
 	// v2beta1, which 1.27 to 1.29 serve, has the same fields as v2.
-	acceptDiscovery = discovery.AcceptV2 + ",application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList," + discovery.AcceptV1
+	acceptDiscovery = discovery.AcceptV2 +
+		",application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList," + discovery.AcceptV1
 )
 
 func (l *live) readVersion(ctx context.Context) error {
@@ -69,7 +70,9 @@ func (l *live) readDiscovery(ctx context.Context) error {
 	l.facts.Groups, l.facts.Resources = append(core.Groups, named.Groups...), append(core.Resources, named.Resources...)
 	l.facts.Unavailable = slices.Sorted(slices.Values(named.Unavailable))
 	for _, list := range l.facts.Resources {
-		slices.SortStableFunc(list.APIResources, func(a, b metav1.APIResource) int { return strings.Compare(a.Name, b.Name) })
+		slices.SortStableFunc(list.APIResources, func(a, b metav1.APIResource) int {
+			return strings.Compare(a.Name, b.Name)
+		})
 	}
 	return nil
 }
@@ -109,14 +112,19 @@ func (l *live) discover(ctx context.Context, path string, into *Facts) error {
 			into.Unavailable = append(into.Unavailable, versions[i].String())
 			continue
 		}
-		into.Resources = append(into.Resources, &metav1.APIResourceList{GroupVersion: versions[i].String(), APIResources: list.APIResources})
+		into.Resources = append(into.Resources, &metav1.APIResourceList{
+			GroupVersion: versions[i].String(), APIResources: list.APIResources,
+		})
 	}
 	return nil
 }
 
-func (r *discoveryRoot) split() ([]metav1.APIGroup, map[schema.GroupVersion]*metav1.APIResourceList, map[schema.GroupVersion]error) {
+func (r *discoveryRoot) split() (
+	[]metav1.APIGroup, map[schema.GroupVersion]*metav1.APIResourceList, map[schema.GroupVersion]error,
+) {
 	if r.Kind == "APIGroupDiscoveryList" {
-		groups, resources, stale := discovery.SplitGroupsAndResources(apidiscoveryv2.APIGroupDiscoveryList{Items: r.Items})
+		list := apidiscoveryv2.APIGroupDiscoveryList{Items: r.Items}
+		groups, resources, stale := discovery.SplitGroupsAndResources(list)
 		return groups.Groups, resources, stale
 	}
 	if len(r.Versions) == 0 {

@@ -20,7 +20,9 @@ func (f *Facts) Resource(resource schema.GroupResource) (schema.GroupVersionReso
 
 // ResourceFor finds a kind's resource at the most preferred version that serves it.
 func (f *Facts) ResourceFor(kind schema.GroupKind) (schema.GroupVersionResource, metav1.APIResource, bool) {
-	return f.preferred(kind.Group, func(api metav1.APIResource) bool { return api.Kind == kind.Kind && !isSubresource(api) })
+	return f.preferred(kind.Group, func(api metav1.APIResource) bool {
+		return api.Kind == kind.Kind && !isSubresource(api)
+	})
 }
 
 // Serves finds a resource at exactly the given version.
@@ -59,7 +61,9 @@ func (f *Facts) eachPreferred(visit func(schema.GroupVersionResource, metav1.API
 	})
 }
 
-func (f *Facts) preferred(groupName string, wanted func(metav1.APIResource) bool) (schema.GroupVersionResource, metav1.APIResource, bool) {
+func (f *Facts) preferred(
+	groupName string, wanted func(metav1.APIResource) bool,
+) (schema.GroupVersionResource, metav1.APIResource, bool) {
 	for _, group := range f.Groups {
 		if group.Name != groupName {
 			continue
@@ -74,7 +78,9 @@ func (f *Facts) preferred(groupName string, wanted func(metav1.APIResource) bool
 	return schema.GroupVersionResource{}, metav1.APIResource{}, false
 }
 
-func (f *Facts) find(groupVersion schema.GroupVersion, wanted func(metav1.APIResource) bool) (metav1.APIResource, bool) {
+func (f *Facts) find(
+	groupVersion schema.GroupVersion, wanted func(metav1.APIResource) bool,
+) (metav1.APIResource, bool) {
 	name := groupVersion.String()
 	for _, list := range f.Resources {
 		if list.GroupVersion != name {
@@ -90,7 +96,8 @@ func (f *Facts) find(groupVersion schema.GroupVersion, wanted func(metav1.APIRes
 // readable returns nil for a resource that can have no objects to read with the verb.
 func (f *Facts) readable(resource schema.GroupVersionResource, verb string) (*metav1.APIResource, error) {
 	if slices.Contains(f.Unavailable, resource.GroupVersion().String()) {
-		return nil, fmt.Errorf("%s are %w: the target's %s API does not answer", resource.Resource, ErrUnreadable, resource.GroupVersion())
+		return nil, fmt.Errorf("%s are %w: the target's %s API does not answer",
+			resource.Resource, ErrUnreadable, resource.GroupVersion())
 	}
 	if api, served := f.Serves(resource); served && !isSubresource(api) && slices.Contains(api.Verbs, verb) {
 		return &api, nil

@@ -94,7 +94,9 @@ func testExpiredToken(t *testing.T, p *proxy) {
 			if !offerToken {
 				token = ""
 			}
-			http.Error(w, fmt.Sprintf(`{"kind":"Status","code":410,"reason":"Expired","message":"too old","metadata":{"continue":%q}}`, token), http.StatusGone)
+			const expired = `{"kind":"Status","code":410,"reason":"Expired","message":"too old",` +
+				`"metadata":{"continue":%q}}`
+			http.Error(w, fmt.Sprintf(expired, token), http.StatusGone)
 			return true
 		})
 	}
@@ -124,11 +126,15 @@ func testLegacyDiscovery(t *testing.T, p *proxy) {
 		})
 	}
 	modern := p.open(t, "").Facts()
-	for _, code := range []int{http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusServiceUnavailable} {
+	for _, code := range []int{
+		http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusServiceUnavailable,
+	} {
 		failing(code, 2, false)
 		facts := p.open(t, "").Facts()
-		if _, _, found := facts.Resource(podsV1.GroupResource()); !found || len(facts.Resources) != len(modern.Resources) || len(facts.Unavailable) > 0 {
-			t.Errorf("after a passing %d: %d of %d versions, and %v unavailable", code, len(facts.Resources), len(modern.Resources), facts.Unavailable)
+		_, _, found := facts.Resource(podsV1.GroupResource())
+		if !found || len(facts.Resources) != len(modern.Resources) || len(facts.Unavailable) > 0 {
+			t.Errorf("after a passing %d: %d of %d versions, and %v unavailable",
+				code, len(facts.Resources), len(modern.Resources), facts.Unavailable)
 		}
 		failing(code, 100, false)
 		_, err := Open(patience{requestTimeout, 2}.in(t.Context()), p.spec(t, ""))

@@ -75,8 +75,9 @@ func newProxy(t *testing.T, s *sandbox.Sandbox) *proxy {
 	forward.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(s.Config()))
 	must(t, err)
 	p := &proxy{}
-	server := httptest.NewTLSServer(http.StripPrefix(prefix, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet && (r.Method != http.MethodPost || !strings.Contains(r.URL.Path, "/selfsubject")) {
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet &&
+			(r.Method != http.MethodPost || !strings.Contains(r.URL.Path, "/selfsubject")) {
 			t.Errorf("the target was sent %s %s", r.Method, r.URL)
 		}
 		p.mutex.Lock()
@@ -86,9 +87,13 @@ func newProxy(t *testing.T, s *sandbox.Sandbox) *proxy {
 		if inject == nil || !inject(w, r) {
 			forward.ServeHTTP(w, r)
 		}
-	})))
+	})
+	server := httptest.NewTLSServer(http.StripPrefix(prefix, handler))
 	t.Cleanup(server.Close)
-	p.config = &rest.Config{Host: server.URL + prefix, BearerToken: s.Config().BearerToken, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}
+	p.config = &rest.Config{
+		Host: server.URL + prefix, BearerToken: s.Config().BearerToken,
+		TLSClientConfig: rest.TLSClientConfig{Insecure: true},
+	}
 	return p
 }
 
@@ -101,7 +106,9 @@ func (p *proxy) inject(f fault) {
 func (p *proxy) count(pathPart string) int {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	return len(slices.DeleteFunc(slices.Clone(p.requests), func(path string) bool { return !strings.Contains(path, pathPart) }))
+	return len(slices.DeleteFunc(slices.Clone(p.requests), func(path string) bool {
+		return !strings.Contains(path, pathPart)
+	}))
 }
 
 func (p *proxy) spec(t *testing.T, user string) plan.Target {
@@ -116,15 +123,19 @@ func (p *proxy) open(t *testing.T, user string) Target {
 	return opened
 }
 
-const widgetCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
-  spec: {group: example.com, scope: Namespaced, names: {plural: widgets, singular: widget, kind: Widget, listKind: WidgetList}, versions: [
-    {name: v1, served: true, storage: true, schema: &schema {openAPIV3Schema: {type: object, description: prose, properties: {spec: {
+const widgetCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: widgets.example.com},
+  spec: {group: example.com, scope: Namespaced,
+  names: {plural: widgets, singular: widget, kind: Widget, listKind: WidgetList}, versions: [
+    {name: v1, served: true, storage: true,
+     schema: &schema {openAPIV3Schema: {type: object, description: prose, properties: {spec: {
       type: object, required: [size], x-kubernetes-validations: [{rule: "self.size < 9"}], properties: {
         size: {type: integer, default: 1, description: prose}, description: {type: string, nullable: true},
         port: {x-kubernetes-int-or-string: true}, free: {type: object, x-kubernetes-preserve-unknown-fields: true},
         inner: {type: object, x-kubernetes-embedded-resource: true, properties: {spec: {type: string}}}}}}}}},
     {name: v2, served: true, storage: false, schema: *schema}]},
-  status: {acceptedNames: {plural: widgets, singular: widget, kind: Widget, listKind: WidgetList}, storedVersions: [v1], conditions: [
+  status: {acceptedNames: {plural: widgets, singular: widget, kind: Widget, listKind: WidgetList},
+    storedVersions: [v1], conditions: [
     {type: NamesAccepted, status: "True", reason: NoConflicts, message: no conflicts found},
     {type: Established, status: "True", reason: InitialNamesAccepted, message: the initial names have been accepted}]}}`
 

@@ -83,7 +83,8 @@ func whyEmpty(connection plan.Connection, file *clientcmdapi.Config, contextName
 		connection.AsGroups = nil
 	}
 	if !reflect.ValueOf(connection).IsZero() {
-		return errors.New("a --kube-* flag or HELM_KUBE* variable is set, but there is no kubeconfig and no --kube-apiserver")
+		return errors.New("a --kube-* flag or HELM_KUBE* variable is set, " +
+			"but there is no kubeconfig and no --kube-apiserver")
 	}
 	return nil
 }
@@ -92,7 +93,9 @@ var secretName = regexp.MustCompile(`(?i)(secret|token|password|key)$`)
 
 // credentialsOf returns the secret texts that the configuration itself holds.
 func credentialsOf(config *rest.Config) []string {
-	texts := []string{config.BearerToken, config.Password, string(config.KeyData), base64.StdEncoding.EncodeToString(config.KeyData)}
+	texts := []string{
+		config.BearerToken, config.Password, string(config.KeyData), base64.StdEncoding.EncodeToString(config.KeyData),
+	}
 	if provider := config.AuthProvider; provider != nil {
 		for name, value := range provider.Config {
 			if secretName.MatchString(name) {

@@ -72,7 +72,9 @@ func (l *live) Rights() Rights {
 	return l.rights
 }
 
-func (l *live) Get(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*unstructured.Unstructured, error) {
+func (l *live) Get(
+	ctx context.Context, resource schema.GroupVersionResource, namespace, name string,
+) (*unstructured.Unstructured, error) {
 	api, err := l.facts.readable(resource, "get")
 	if api == nil || !canBeName(name) || api.Namespaced && !canBeName(namespace) {
 		return nil, err

@@ -29,7 +29,8 @@ func TestLive(t *testing.T) {
 	objects := testenv.Objects(t, widgetCRD, readerRole)
 	for i := range manyConfigMaps {
 		objects = append(objects, testenv.Objects(t, fmt.Sprintf(
-			`{apiVersion: v1, kind: ConfigMap, metadata: {name: c%03d, namespace: default, labels: {digit: d%d}}, data: {a: b}}`, i, i%10))...)
+			`{apiVersion: v1, kind: ConfigMap, metadata: {name: c%03d, namespace: default,
+  labels: {digit: d%d}}, data: {a: b}}`, i, i%10))...)
 	}
 	s := testenv.Sandbox(t, sandbox.Options{
 		OpenAPI: true, ServiceCIDRs: []string{"10.43.0.0/16"},
@@ -37,7 +38,8 @@ func TestLive(t *testing.T) {
 	})
 	for name, test := range map[string]func(*testing.T, *proxy){
 		"facts": func(t *testing.T, p *proxy) { testFacts(t, p, s) },
-		"get":   testGet, "list": testList, "rights": testRights, "only reads": testOnlyReads, "credential plugin": testCredentialPlugin,
+		"get":   testGet, "list": testList, "rights": testRights,
+		"only reads": testOnlyReads, "credential plugin": testCredentialPlugin,
 		"built-in schemas": testBuiltInSchemas, "custom schemas": testCustomSchemas,
 		"passing faults": testPassingFaults, "lasting faults": testLastingFaults, "expired token": testExpiredToken,
 		"legacy discovery": testLegacyDiscovery,
@@ -48,7 +50,8 @@ func TestLive(t *testing.T) {
 
 func testFacts(t *testing.T, p *proxy, s *sandbox.Sandbox) {
 	facts := p.open(t, "").Facts()
-	if facts.Kind != Live || facts.Description != "context test" || facts.Namespace != "default" || facts.Minor != s.Minor() ||
+	if facts.Kind != Live || facts.Description != "context test" || facts.Namespace != "default" ||
+		facts.Minor != s.Minor() ||
 		!slices.Equal(facts.ServiceCIDRs, []string{"10.43.0.0/16"}) || facts.ServiceCIDRsGuessed ||
 		!slices.Equal(facts.Credentials, []string{p.config.BearerToken}) {
 		t.Errorf("got %+v", facts)
@@ -69,7 +72,8 @@ func testFacts(t *testing.T, p *proxy, s *sandbox.Sandbox) {
 			}
 		}
 	}
-	if resource, _, _ := facts.ResourceFor(schema.GroupKind{Group: "example.com", Kind: "Widget"}); resource.String() != "example.com/v2, Resource=widgets" {
+	resource, _, _ := facts.ResourceFor(schema.GroupKind{Group: "example.com", Kind: "Widget"})
+	if resource.String() != "example.com/v2, Resource=widgets" {
 		t.Errorf("Widget is at %v", resource)
 	}
 
@@ -86,7 +90,8 @@ func testGet(t *testing.T, p *proxy) {
 	var callers sync.WaitGroup
 	for range 8 {
 		callers.Go(func() {
-			if object, err := reader.Get(t.Context(), configMapsV1, "default", "c001"); err != nil || object.Object["data"] == nil {
+			object, err := reader.Get(t.Context(), configMapsV1, "default", "c001")
+			if err != nil || object.Object["data"] == nil {
 				t.Errorf("got %v, %v", object, err)
 			}
 		})
@@ -100,7 +105,8 @@ func testGet(t *testing.T, p *proxy) {
 			t.Errorf("%q: got %v, %v", name, object, err)
 		}
 	}
-	if _, err := reader.Get(t.Context(), secretsV1, "default", "s"); !errors.Is(err, ErrUnreadable) || !apierrors.IsForbidden(err) {
+	_, err := reader.Get(t.Context(), secretsV1, "default", "s")
+	if !errors.Is(err, ErrUnreadable) || !apierrors.IsForbidden(err) {
 		t.Errorf("a forbidden Get gives %v", err)
 	}
 	if _, err := All(t.Context(), reader, Query{Resource: configMapsV1}); !errors.Is(err, ErrUnreadable) {
@@ -121,7 +127,8 @@ func testList(t *testing.T, p *proxy) {
 			t.Errorf("%v: got %v", query, keys(objects))
 		}
 		for _, object := range objects {
-			if object.GetAPIVersion() != "v1" || object.GetKind() != "ConfigMap" || (object.Object["data"] == nil) != query.MetadataOnly {
+			if object.GetAPIVersion() != "v1" || object.GetKind() != "ConfigMap" ||
+				(object.Object["data"] == nil) != query.MetadataOnly {
 				t.Fatalf("%v: got %v", query, object)
 			}
 		}
@@ -138,9 +145,15 @@ func testRights(t *testing.T, p *proxy) {
 	for namespace, granted := range map[string]bool{"default": true, "": false} {
 		rules, err := rights.Rules(t.Context(), namespace)
 		must(t, err)
-		listed := slices.ContainsFunc(rules, func(r rbacv1.PolicyRule) bool { return slices.Contains(r.Resources, "configmaps") })
-		hasURLs := slices.ContainsFunc(rules, func(r rbacv1.PolicyRule) bool { return slices.Contains(r.NonResourceURLs, "/version") })
-		allowed, err := rights.Allows(t.Context(), authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "get", Resource: "configmaps"})
+		listed := slices.ContainsFunc(rules, func(r rbacv1.PolicyRule) bool {
+			return slices.Contains(r.Resources, "configmaps")
+		})
+		hasURLs := slices.ContainsFunc(rules, func(r rbacv1.PolicyRule) bool {
+			return slices.Contains(r.NonResourceURLs, "/version")
+		})
+		allowed, err := rights.Allows(t.Context(), authorizationv1.ResourceAttributes{
+			Namespace: namespace, Verb: "get", Resource: "configmaps",
+		})
 		must(t, err)
 		if listed != granted || allowed != granted || hasURLs != (namespace == "") {
 			t.Errorf("in %q: allowed is %t, by %v", namespace, allowed, rules)
@@ -153,7 +166,8 @@ func testOnlyReads(t *testing.T, p *proxy) {
 	before := p.count("")
 	const pod = "/api/v1/namespaces/default/pods/p"
 	for _, line := range []string{
-		"POST /api/v1/namespaces", "PUT " + pod, "PATCH " + pod, "DELETE " + pod, "POST /apis/authorization.k8s.io/v1/subjectaccessreviews",
+		"POST /api/v1/namespaces", "PUT " + pod, "PATCH " + pod, "DELETE " + pod,
+		"POST /apis/authorization.k8s.io/v1/subjectaccessreviews",
 		"POST /apis/example.com/v1/selfsubjectreviews", "DELETE /apis/authentication.k8s.io/v1/selfsubjectreviews",
 		"GET " + pod + "/exec", "GET " + pod + "/proxy/x", "GET " + pod + "/../p/attach", "GET /api/v1/proxy/nodes/n",
 		"GET /api/v1/pods?watch=true", "GET /api/v1/watch/pods", "GET " + pod + " SPDY/3.1",

@@ -42,7 +42,8 @@ func loadSnapshot(content []byte) (*snapshot, error) {
 	}
 	switch {
 	case file.Format == formatName && file.Version > formatVersion:
-		return nil, fmt.Errorf("is a snapshot of format version %d, and this chartcheck reads version %d; upgrade chartcheck, or %s",
+		return nil, fmt.Errorf("is a snapshot of format version %d, and this chartcheck reads version %d; "+
+			"upgrade chartcheck, or %s",
 			file.Version, formatVersion, retake)
 	case err != nil && bytes.Contains(content, []byte(`"`+formatName+`"`)):
 		return nil, fmt.Errorf("is a truncated or damaged snapshot (%w); %s", err, retake)
@@ -68,7 +69,8 @@ func newSnapshot(file *savedFile) (_ *snapshot, err error) {
 	}
 	s := &snapshot{
 		facts: Facts{
-			Kind: Snapshot, Namespace: cmp.Or(cluster.Namespace, metav1.NamespaceDefault), Version: cluster.Version, Minor: cluster.Minor,
+			Kind: Snapshot, Namespace: cmp.Or(cluster.Namespace, metav1.NamespaceDefault),
+			Version: cluster.Version, Minor: cluster.Minor,
 			Groups: cluster.Groups, Resources: cluster.Resources, Unavailable: cluster.Unavailable,
 			ServiceCIDRs: cluster.ServiceCIDRs, ServiceCIDRsGuessed: cluster.ServiceCIDRsGuessed,
 		},

@@ -29,17 +29,20 @@ func TestVersion1Opens(t *testing.T) {
 	for _, content := range []string{version1(t), "\ufeff" + strings.ReplaceAll(version1(t), "\n", "\r\n")} {
 		opened, err := openText(t, content)
 		must(t, err)
-		if facts := opened.Facts(); facts.Kind != Snapshot || facts.Minor != 34 || facts.Namespace != "shop" || !facts.ServiceCIDRsGuessed || opened.Rights() != nil {
+		if facts := opened.Facts(); facts.Kind != Snapshot || facts.Minor != 34 || facts.Namespace != "shop" ||
+			!facts.ServiceCIDRsGuessed || opened.Rights() != nil {
 			t.Errorf("got %+v", facts)
 		}
 		expect(t, opened, configMapsV1, map[string]string{"param": "full", "web": "named", "none": "absent"})
 		expect(t, opened, podsV1, map[string]string{"hook": "absent", "none": "unknown"})
-		expect(t, opened, schema.GroupVersionResource{Group: "metrics.k8s.io", Version: "v1beta1", Resource: "pods"}, map[string]string{"p": "unknown"})
+		metrics := schema.GroupVersionResource{Group: "metrics.k8s.io", Version: "v1beta1", Resource: "pods"}
+		expect(t, opened, metrics, map[string]string{"p": "unknown"})
 		configMap, err := opened.Schema(t.Context(), configMapsV1.GroupVersion().WithKind("ConfigMap"))
 		must(t, err)
 		widget, err := opened.Schema(t.Context(), widgetKind)
 		must(t, err)
-		if field(configMap, "metadata.finalizers").Type != "string" || !isFreeForm(field(configMap, "metadata.free")) || len(widget.Required) != 1 {
+		if field(configMap, "metadata.finalizers").Type != "string" || !isFreeForm(field(configMap, "metadata.free")) ||
+			len(widget.Required) != 1 {
 			t.Errorf("got %v and %v", configMap, widget)
 		}
 	}
@@ -68,7 +71,8 @@ func FuzzLoadSnapshot(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if _, err := All(t.Context(), loaded, Query{Resource: configMapsV1}); err != nil && !errors.Is(err, ErrUnreadable) {
+		_, err = All(t.Context(), loaded, Query{Resource: configMapsV1})
+		if err != nil && !errors.Is(err, ErrUnreadable) {
 			t.Errorf("a snapshot that loaded cannot list: %v", err)
 		}
 		// Capturing reads all of it, and must not panic.

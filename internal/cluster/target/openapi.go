@@ -27,7 +27,8 @@ type openAPIDocument struct {
 
 func (l *live) Schema(ctx context.Context, kind schema.GroupVersionKind) (*apiextensionsv1.JSONSchemaProps, error) {
 	return l.schemas.get(ctx, kind, func() (*props, error) {
-		if _, served := l.facts.find(kind.GroupVersion(), func(api metav1.APIResource) bool { return api.Kind == kind.Kind }); !served {
+		isKind := func(api metav1.APIResource) bool { return api.Kind == kind.Kind }
+		if _, served := l.facts.find(kind.GroupVersion(), isKind); !served {
 			return nil, noSchema(kind)
 		}
 		document, err := l.documentFor(ctx, kind.GroupVersion())

@@ -55,8 +55,10 @@ func onBothOpenAPIs(t *testing.T, p *proxy, test func(t *testing.T, v2 bool)) {
 
 func checkDeploymentSchema(t *testing.T, deployment *props) {
 	t.Helper()
-	if field(deployment, "spec.template.spec.containers.image").Type != "string" || field(deployment, "metadata.labels").AdditionalProperties == nil ||
-		!field(deployment, "spec.strategy.rollingUpdate.maxSurge").XIntOrString || isFreeForm(field(deployment, "spec")) ||
+	if field(deployment, "spec.template.spec.containers.image").Type != "string" ||
+		field(deployment, "metadata.labels").AdditionalProperties == nil ||
+		!field(deployment, "spec.strategy.rollingUpdate.maxSurge").XIntOrString ||
+		isFreeForm(field(deployment, "spec")) ||
 		!isFreeForm(field(deployment, "metadata.managedFields.fieldsV1")) {
 		t.Errorf("a Deployment's schema is %.2000v", deployment)
 	}
@@ -71,7 +73,8 @@ func testBuiltInSchemas(t *testing.T, p *proxy) {
 				t.Errorf("%s is %v", recursiveOrFree, node)
 			}
 		}
-		if _, err := p.open(t, "").Schema(t.Context(), appsv1.SchemeGroupVersion.WithKind("Absent")); !errors.Is(err, ErrUnreadable) {
+		_, err := p.open(t, "").Schema(t.Context(), appsv1.SchemeGroupVersion.WithKind("Absent"))
+		if !errors.Is(err, ErrUnreadable) {
 			t.Errorf("an unknown kind gives %v", err)
 		}
 	})
@@ -90,7 +93,8 @@ func testCustomSchemas(t *testing.T, p *proxy) {
 		spec := field(widget, "spec")
 		_, keptField := spec.Properties["description"]
 		// OpenAPI v2 as a server publishes it has no defaults.
-		if strings.Contains(string(text), "prose") || !keptField || len(spec.Required) != 1 || len(spec.XValidations) != 1 ||
+		if strings.Contains(string(text), "prose") || !keptField || len(spec.Required) != 1 ||
+			len(spec.XValidations) != 1 ||
 			!v2 && spec.Properties["size"].Default == nil || len(field(widget, "metadata").Properties) > 0 {
 			t.Errorf("got %s", text)
 		}

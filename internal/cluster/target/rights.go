@@ -37,7 +37,8 @@ func (r *rights) User(ctx context.Context) (authenticationv1.UserInfo, error) {
 			Username: cmp.Or(r.impersonated.UserName, standInUser),
 			Groups:   append([]string{"system:authenticated"}, r.impersonated.Groups...),
 		}
-		resource, api, served := r.facts.Resource(authenticationv1.SchemeGroupVersion.WithResource("selfsubjectreviews").GroupResource())
+		reviews := authenticationv1.SchemeGroupVersion.WithResource("selfsubjectreviews").GroupResource()
+		resource, api, served := r.facts.Resource(reviews)
 		if !served {
 			return standIn, nil
 		}
@@ -54,7 +55,8 @@ func (r *rights) User(ctx context.Context) (authenticationv1.UserInfo, error) {
 
 func (r *rights) Rules(ctx context.Context, namespace string) ([]rbacv1.PolicyRule, error) {
 	return r.rules.get(ctx, namespace, func() ([]rbacv1.PolicyRule, error) {
-		answer, err := review(ctx, r.client, authorizationPath+"selfsubjectrulesreviews", authorizationv1.SelfSubjectRulesReview{
+		path := authorizationPath + "selfsubjectrulesreviews"
+		answer, err := review(ctx, r.client, path, authorizationv1.SelfSubjectRulesReview{
 			Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: cmp.Or(namespace, noNamespace)},
 		})
 		if err != nil {
@@ -62,7 +64,10 @@ func (r *rights) Rules(ctx context.Context, namespace string) ([]rbacv1.PolicyRu
 		}
 		var rules []rbacv1.PolicyRule
 		for _, rule := range answer.Status.ResourceRules {
-			rules = append(rules, rbacv1.PolicyRule{Verbs: rule.Verbs, APIGroups: rule.APIGroups, Resources: rule.Resources, ResourceNames: rule.ResourceNames})
+			rules = append(rules, rbacv1.PolicyRule{
+				Verbs: rule.Verbs, APIGroups: rule.APIGroups,
+				Resources: rule.Resources, ResourceNames: rule.ResourceNames,
+			})
 		}
 		// These count only cluster-wide, and a Role could not hold them.
 		if namespace == "" {
@@ -76,7 +81,8 @@ func (r *rights) Rules(ctx context.Context, namespace string) ([]rbacv1.PolicyRu
 
 func (r *rights) Allows(ctx context.Context, action authorizationv1.ResourceAttributes) (bool, error) {
 	return r.allowed.get(ctx, action.String(), func() (bool, error) {
-		answer, err := review(ctx, r.client, authorizationPath+"selfsubjectaccessreviews", authorizationv1.SelfSubjectAccessReview{
+		path := authorizationPath + "selfsubjectaccessreviews"
+		answer, err := review(ctx, r.client, path, authorizationv1.SelfSubjectAccessReview{
 			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &action},
 		})
 		return err == nil && answer.Status.Allowed, err

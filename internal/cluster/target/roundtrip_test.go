@@ -22,9 +22,12 @@ func testRoundTrip(t *testing.T, s *sandbox.Sandbox, p *proxy, random *rand.Rand
 	must(t, s.Reset(t.Context()))
 	for range 25 {
 		must(t, s.Seed(t.Context(), testenv.Objects(t, fmt.Sprintf(
-			`{apiVersion: v1, kind: %s, metadata: {name: n%d, namespace: %s, generation: 9007199254740993, labels: {%s}, annotations: {text: %q}}}`,
+			`{apiVersion: v1, kind: %s, metadata: {name: n%d, namespace: %s, generation: 9007199254740993,
+  labels: {%s}, annotations: {text: %q}}}`,
 			oneOf("ConfigMap", "Secret"), random.IntN(6), namespace(),
-			oneOf("", "a: b", "owner: me", "owner: helm, name: x", "owner: helm, name: z, a: b", managedByLabel+": Helm"), oneOf("<&>", "é\r\n", "1e3")))...))
+			oneOf("", "a: b", "owner: me", "owner: helm, name: x", "owner: helm, name: z, a: b",
+				managedByLabel+": Helm"),
+			oneOf("<&>", "é\r\n", "1e3")))...))
 	}
 	options := CaptureOptions{Namespace: oneOf("", "a"), Releases: random.IntN(2) == 0, Secrets: random.IntN(2) == 0,
 		Include: strings.Fields(oneOf("", "configmaps")), SkipNames: random.IntN(3) == 0}
@@ -44,8 +47,13 @@ func testRoundTrip(t *testing.T, s *sandbox.Sandbox, p *proxy, random *rand.Rand
 	}
 	answered := 0
 	for range 40 {
-		query := Query{Resource: configMapsV1.GroupVersion().WithResource(oneOf("configmaps", "secrets")), Namespace: oneOf("", namespace()),
-			LabelSelector: oneOf("", "a=b", "!a", "owner=helm", "owner!=helm", "owner=me", "name=x,owner=helm", managedByLabel), MetadataOnly: random.IntN(2) == 0}
+		query := Query{
+			Resource:  configMapsV1.GroupVersion().WithResource(oneOf("configmaps", "secrets")),
+			Namespace: oneOf("", namespace()),
+			LabelSelector: oneOf("", "a=b", "!a", "owner=helm", "owner!=helm", "owner=me",
+				"name=x,owner=helm", managedByLabel),
+			MetadataOnly: random.IntN(2) == 0,
+		}
 		want, err := All(t.Context(), cluster, query)
 		must(t, err)
 		if got, err := All(t.Context(), snapshot, query); !errors.Is(err, ErrUnreadable) {
@@ -58,8 +66,12 @@ func testRoundTrip(t *testing.T, s *sandbox.Sandbox, p *proxy, random *rand.Rand
 		stored, err := cluster.Get(t.Context(), query.Resource, in, name)
 		must(t, err)
 		got, err := snapshot.Get(t.Context(), query.Resource, in, name)
-		same := reflect.DeepEqual(content([]*unstructured.Unstructured{got}, false), content([]*unstructured.Unstructured{stored}, false))
-		if known := classify(got != nil, err); err == nil && !same || known == "named" && stored == nil || known == "unknown" && !options.SkipNames {
+		same := reflect.DeepEqual(
+			content([]*unstructured.Unstructured{got}, false),
+			content([]*unstructured.Unstructured{stored}, false),
+		)
+		known := classify(got != nil, err)
+		if err == nil && !same || known == "named" && stored == nil || known == "unknown" && !options.SkipNames {
 			t.Errorf("with %+v, %s/%s is %s: %v; want %v", options, in, name, known, got, stored)
 		}
 	}

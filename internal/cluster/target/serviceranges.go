@@ -16,7 +16,8 @@ const widestRange = 20
 
 func (l *live) readServiceRanges(ctx context.Context) error {
 	stated := func(ctx context.Context, version string) (*networkingv1.ServiceCIDR, error) {
-		return optional[networkingv1.ServiceCIDR](ctx, l.client, call{path: "/apis/networking.k8s.io/" + version + "/servicecidrs/kubernetes"})
+		path := "/apis/networking.k8s.io/" + version + "/servicecidrs/kubernetes"
+		return optional[networkingv1.ServiceCIDR](ctx, l.client, call{path: path})
 	}
 	ranges, err := stated(ctx, "v1")
 	var addresses []netip.Addr
@@ -40,13 +41,15 @@ func (l *live) serviceAddresses(ctx context.Context) ([]netip.Addr, error) {
 	var sample *corev1.ServiceList
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		first, err = optional[corev1.Service](ctx, l.client, call{path: "/api/v1/namespaces/default/services/kubernetes"})
+		const path = "/api/v1/namespaces/default/services/kubernetes"
+		first, err = optional[corev1.Service](ctx, l.client, call{path: path})
 		return err
 	})
 	group.Go(func() (err error) {
 		for _, path := range []string{"/api/v1/services", "/api/v1/namespaces/" + l.facts.Namespace + "/services"} {
 			if sample == nil && err == nil {
-				sample, err = optional[corev1.ServiceList](ctx, l.client, call{path: path, query: url.Values{"limit": {"50"}}})
+				request := call{path: path, query: url.Values{"limit": {"50"}}}
+				sample, err = optional[corev1.ServiceList](ctx, l.client, request)
 			}
 		}
 		return err
@@ -96,7 +99,8 @@ func guessRange(addresses []netip.Addr) netip.Prefix {
 	first := addresses[0]
 	for hostBits := widestRange; hostBits >= narrowestRange; hostBits-- {
 		guess := netip.PrefixFrom(first, first.BitLen()-hostBits).Masked()
-		if guess.Addr().Next() == first && !slices.ContainsFunc(addresses, func(a netip.Addr) bool { return !guess.Contains(a) }) {
+		outside := func(a netip.Addr) bool { return !guess.Contains(a) }
+		if guess.Addr().Next() == first && !slices.ContainsFunc(addresses, outside) {
 			return guess
 		}
 	}

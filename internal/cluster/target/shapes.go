@@ -59,7 +59,8 @@ func (s shapes) expand(text string, expanded map[string]*props, depth int) (*pro
 		return &props{Type: "array", Items: &apiextensionsv1.JSONSchemaPropsOrArray{Schema: item}}, err
 	case strings.HasPrefix(text, "{}"):
 		value, err := s.expand(text[2:], expanded, depth+1)
-		return &props{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: value}}, err
+		values := &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: value}
+		return &props{Type: "object", AdditionalProperties: values}, err
 	case !strings.HasPrefix(text, "#"):
 		return &props{Type: text}, nil
 	case expanded[text] != nil:

@@ -42,7 +42,9 @@ func (s *snapshot) Rights() Rights {
 	return nil
 }
 
-func (s *snapshot) Get(_ context.Context, resource schema.GroupVersionResource, namespace, name string) (*unstructured.Unstructured, error) {
+func (s *snapshot) Get(
+	_ context.Context, resource schema.GroupVersionResource, namespace, name string,
+) (*unstructured.Unstructured, error) {
 	api, err := s.facts.readable(resource, "get")
 	if api == nil || !canBeName(name) || api.Namespaced && !canBeName(namespace) {
 		return nil, err
@@ -56,7 +58,8 @@ func (s *snapshot) Get(_ context.Context, resource schema.GroupVersionResource, 
 	case found && held.entries[at].full != nil:
 		return held.entries[at].full, nil
 	case found:
-		return held.entries[at].stub.object(resource.GroupVersion().WithKind(api.Kind)), fmt.Errorf("%s is %w", what, ErrOnlyMetadata)
+		named := held.entries[at].stub.object(resource.GroupVersion().WithKind(api.Kind))
+		return named, fmt.Errorf("%s is %w", what, ErrOnlyMetadata)
 	case held.covers(scope{Namespace: namespace, Name: name}):
 		return nil, nil
 	}
@@ -118,7 +121,8 @@ func (s *snapshot) Schema(_ context.Context, kind schema.GroupVersionKind) (*api
 		return nil, fmt.Errorf("reading the snapshot's CRD for %s: %w", kindKey(kind), err)
 	}
 	for _, version := range crd.Spec.Versions {
-		if version.Name == kind.Version && version.Served && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
+		if version.Name == kind.Version && version.Served &&
+			version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
 			return withObjectFields((&resolver{custom: true}).resolve(*version.Schema.OpenAPIV3Schema, false)), nil
 		}
 	}
@@ -150,9 +154,13 @@ func (h heldResource) in(namespace string) []entry {
 
 // covers says whether every object of the cluster in that scope has an entry.
 func (h heldResource) covers(wanted scope) bool {
-	thinned := slices.ContainsFunc(h.thinnedIn, func(namespace string) bool { return wanted.Namespace == "" || wanted.Namespace == namespace })
+	thinned := slices.ContainsFunc(h.thinnedIn, func(namespace string) bool {
+		return wanted.Namespace == "" || wanted.Namespace == namespace
+	})
 	// An object that was asked for by name is never left out.
-	return slices.ContainsFunc(h.complete, func(s scope) bool { return (!thinned || s.Name != "") && s.contains(wanted) })
+	return slices.ContainsFunc(h.complete, func(s scope) bool {
+		return (!thinned || s.Name != "") && s.contains(wanted)
+	})
 }
 
 func (s scope) contains(inner scope) bool {

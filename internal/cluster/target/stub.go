@@ -86,7 +86,8 @@ func asksForRecords(requirement labels.Requirement) bool {
 // essence spells the equal forms of a requirement alike.
 func essence(requirement labels.Requirement) string {
 	values := requirement.ValuesUnsorted()
-	if len(values) == 1 && slices.Contains([]selection.Operator{selection.Equals, selection.DoubleEquals, selection.In}, requirement.Operator()) {
+	equalities := []selection.Operator{selection.Equals, selection.DoubleEquals, selection.In}
+	if len(values) == 1 && slices.Contains(equalities, requirement.Operator()) {
 		return requirement.Key() + " in " + values[0]
 	}
 	return requirement.String()

@@ -72,7 +72,9 @@ type Query struct {
 type Target interface {
 	Facts() *Facts
 	// Get returns nil if the object does not exist, or its resource is not served.
-	Get(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*unstructured.Unstructured, error)
+	Get(
+		ctx context.Context, resource schema.GroupVersionResource, namespace, name string,
+	) (*unstructured.Unstructured, error)
 	// List visits each object once, in the order of namespace and name, holding one page at a time.
 	List(ctx context.Context, query Query, visit func(*unstructured.Unstructured) error) error
 	// Schema returns a kind's schema from the OpenAPI documents, with references resolved.

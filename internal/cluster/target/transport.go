@@ -34,7 +34,8 @@ var (
 	errNotARead = errors.New("refused, because chartcheck only reads from the target")
 	errTooSlow  = errors.New("no answer in time")
 
-	reviewPath = regexp.MustCompile(`^/apis/(authorization\.k8s\.io/\w+/selfsubject(access|rules)|authentication\.k8s\.io/\w+/selfsubject)reviews$`)
+	reviewPath = regexp.MustCompile(`^/apis/(authorization\.k8s\.io/\w+/selfsubject(access|rules)|` +
+		`authentication\.k8s\.io/\w+/selfsubject)reviews$`)
 )
 
 // patience is how long and how often a request is tried. It travels in the request's context.
@@ -70,7 +71,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		limit = patience{requestTimeout, attempts}
 	}
 	deadline := time.Now().Add(limit.timeout)
-	ctx, cancel := context.WithDeadlineCause(request.Context(), deadline, fmt.Errorf("%w (%s)", errTooSlow, limit.timeout))
+	tooSlow := fmt.Errorf("%w (%s)", errTooSlow, limit.timeout)
+	ctx, cancel := context.WithDeadlineCause(request.Context(), deadline, tooSlow)
 	defer cancel()
 	for attempt, backoff := 1, firstPause; ; attempt, backoff = attempt+1, min(2*backoff, longestPause) {
 		response, err := t.attempt(request.Clone(ctx))
@@ -92,7 +94,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 // isRead admits no subresource: some of them, such as exec and proxy, act on a GET.
 func (t *transport) isRead(request *http.Request) bool {
 	apiPath, inside := strings.CutPrefix(request.URL.Path, t.prefix)
-	if !inside || apiPath != path.Clean(apiPath) || request.Header.Get("Upgrade") != "" || request.URL.Query().Has("watch") {
+	streams := request.Header.Get("Upgrade") != "" || request.URL.Query().Has("watch")
+	if !inside || apiPath != path.Clean(apiPath) || streams {
 		return false
 	}
 	if request.Method != http.MethodGet {
@@ -126,10 +129,12 @@ func (t *transport) attempt(request *http.Request) (_ *http.Response, err error)
 // mayPass says whether a fault may be gone at the next attempt.
 func mayPass(response *http.Response, err error) bool {
 	if err == nil {
-		return response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusInternalServerError
+		return response.StatusCode == http.StatusTooManyRequests ||
+			response.StatusCode >= http.StatusInternalServerError
 	}
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsConnectionReset(err) ||
-		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) || strings.Contains(err.Error(), "stream error")
+		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) ||
+		strings.Contains(err.Error(), "stream error")
 }
 
 func retryAfter(response *http.Response) time.Duration {

@@ -31,14 +31,16 @@ type Request struct {
 
 // Parse reads a request as kube-apiserver does.
 func Parse(r *http.Request) Request {
-	factory := request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+	factory := request.RequestInfoFactory{
+		APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api"),
+	}
 	info, err := factory.NewRequestInfo(r)
 	if err != nil || !info.IsResourceRequest {
 		return Request{}
 	}
 	parsed := Request{
 		Verb:        info.Verb,
-		Resource:    schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource},
+		Resource:    schema.GroupVersion{Group: info.APIGroup, Version: info.APIVersion}.WithResource(info.Resource),
 		Subresource: info.Subresource, Namespace: info.Namespace, Name: info.Name,
 	}
 	// The server counts a Namespace as being inside itself.

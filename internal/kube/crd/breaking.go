@@ -31,7 +31,8 @@ func Breaking(old, new *apiextensionsv1.CustomResourceDefinition) (breaks []Brea
 		case kept == nil:
 			breaks = append(breaks, Break{Version: version.Name, Text: "version " + version.Name + " is removed"})
 		case !kept.Served:
-			breaks = append(breaks, Break{Version: version.Name, Text: "version " + version.Name + " is no longer served"})
+			text := "version " + version.Name + " is no longer served"
+			breaks = append(breaks, Break{Version: version.Name, Text: text})
 		default:
 			search := breakSearch{version: version.Name, prunes: !new.Spec.PreserveUnknownFields}
 			walkBoth("", cmp.Or(Schema(old, version.Name), &schemaNode{}), Schema(new, version.Name), search.visit)
@@ -105,7 +106,9 @@ func narrowedValues(before, after *schemaNode) (texts []string) {
 	if allowed := enumValues(after); len(allowed) > 0 && len(before.Enum) == 0 {
 		texts = append(texts, "now allows only "+strings.Join(allowed, ", "))
 	} else if len(allowed) > 0 {
-		dropped := slices.DeleteFunc(enumValues(before), func(value string) bool { return slices.Contains(allowed, value) })
+		dropped := slices.DeleteFunc(enumValues(before), func(value string) bool {
+			return slices.Contains(allowed, value)
+		})
 		if len(dropped) > 0 {
 			texts = append(texts, "no longer allows "+strings.Join(dropped, ", "))
 		}
@@ -120,7 +123,7 @@ func narrowedValues(before, after *schemaNode) (texts []string) {
 	if before.Nullable && !after.Nullable {
 		texts = append(texts, "may no longer be null")
 	}
-	if listType := ptr.Deref(after.XListType, "atomic"); listType != "atomic" && ptr.Deref(before.XListType, "atomic") == "atomic" {
+	if ptr.Deref(after.XListType, "atomic") != "atomic" && ptr.Deref(before.XListType, "atomic") == "atomic" {
 		texts = append(texts, "must now have unique items")
 	}
 	for _, rule := range after.XValidations {

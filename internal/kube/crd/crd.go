@@ -22,7 +22,8 @@ const definitionKind = "CustomResourceDefinition"
 func From(object *unstructured.Unstructured) (*apiextensionsv1.CustomResourceDefinition, error) {
 	if object.GroupVersionKind() != apiextensionsv1.SchemeGroupVersion.WithKind(definitionKind) {
 		return nil, fmt.Errorf("%s %s (%s) is not a %s of %s",
-			object.GetKind(), object.GetName(), object.GetAPIVersion(), definitionKind, apiextensionsv1.SchemeGroupVersion)
+			object.GetKind(), object.GetName(), object.GetAPIVersion(),
+			definitionKind, apiextensionsv1.SchemeGroupVersion)
 	}
 	// Unlike the unstructured converter, JSON names the field that does not fit.
 	definition := &apiextensionsv1.CustomResourceDefinition{}
@@ -62,7 +63,8 @@ func Established(definition *apiextensionsv1.CustomResourceDefinition) *apiexten
 	}
 	for _, condition := range []apiextensionsv1.CustomResourceDefinitionCondition{
 		{Type: apiextensionsv1.NamesAccepted, Reason: "NoConflicts", Message: "no conflicts found"},
-		{Type: apiextensionsv1.Established, Reason: "InitialNamesAccepted", Message: "the initial names have been accepted"},
+		{Type: apiextensionsv1.Established, Reason: "InitialNamesAccepted",
+			Message: "the initial names have been accepted"},
 	} {
 		condition.Status = apiextensionsv1.ConditionTrue
 		apihelpers.SetCRDCondition(definition, condition)
@@ -81,7 +83,9 @@ func Schema(definition *apiextensionsv1.CustomResourceDefinition, version string
 	return nil
 }
 
-func findVersion(definition *apiextensionsv1.CustomResourceDefinition, name string) *apiextensionsv1.CustomResourceDefinitionVersion {
+func findVersion(
+	definition *apiextensionsv1.CustomResourceDefinition, name string,
+) *apiextensionsv1.CustomResourceDefinitionVersion {
 	if definition == nil {
 		return nil
 	}
@@ -108,20 +112,25 @@ func Resources(definition *apiextensionsv1.CustomResourceDefinition) (lists []*m
 		resources := []metav1.APIResource{{
 			Name: names.Plural, SingularName: names.Singular, Namespaced: namespaced, Kind: names.Kind,
 			Verbs:      strings.Fields("delete deletecollection get list patch create update watch"),
-			ShortNames: slices.Clone(names.ShortNames), Categories: slices.Clone(names.Categories), StorageVersionHash: storageHash,
+			ShortNames: slices.Clone(names.ShortNames), Categories: slices.Clone(names.Categories),
+			StorageVersionHash: storageHash,
 		}}
 		if version.Subresources != nil && version.Subresources.Status != nil {
 			resources = append(resources, metav1.APIResource{
-				Name: names.Plural + "/status", Namespaced: namespaced, Kind: names.Kind, Verbs: []string{"get", "patch", "update"},
+				Name: names.Plural + "/status", Namespaced: namespaced, Kind: names.Kind,
+				Verbs: []string{"get", "patch", "update"},
 			})
 		}
 		if version.Subresources != nil && version.Subresources.Scale != nil {
 			resources = append(resources, metav1.APIResource{
-				Name: names.Plural + "/scale", Namespaced: namespaced, Group: "autoscaling", Version: "v1", Kind: "Scale",
+				Name: names.Plural + "/scale", Namespaced: namespaced,
+				Group: "autoscaling", Version: "v1", Kind: "Scale",
 				Verbs: []string{"get", "patch", "update"},
 			})
 		}
-		lists = append(lists, &metav1.APIResourceList{GroupVersion: spec.Group + "/" + version.Name, APIResources: resources})
+		lists = append(lists, &metav1.APIResourceList{
+			GroupVersion: spec.Group + "/" + version.Name, APIResources: resources,
+		})
 	}
 	return lists
 }
@@ -139,7 +148,8 @@ func Compatible(a, b *apiextensionsv1.CustomResourceDefinition) bool {
 // claimedNames marks the kinds, which do not compete with the names of resources.
 func claimedNames(definition *apiextensionsv1.CustomResourceDefinition) []string {
 	names := defaultedSpec(definition).Names
-	return append([]string{names.Plural, names.Singular, "kind " + names.Kind, "kind " + names.ListKind}, names.ShortNames...)
+	claimed := []string{names.Plural, names.Singular, "kind " + names.Kind, "kind " + names.ListKind}
+	return append(claimed, names.ShortNames...)
 }
 
 // defaultedSpec shares the versions with the CRD, since copying schemas is slow.

@@ -15,11 +15,14 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 )
 
-const widgets = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
+const widgets = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: widgets.example.com},
  spec: {group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets, shortNames: [w]},
   conversion: {strategy: Webhook, webhook: {clientConfig: {service: {name: s}}}},
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {
-   size: {type: integer, maximum: 9}, tier: {type: string, enum: [a, b]}, free: {type: object, x-kubernetes-preserve-unknown-fields: true},
+  versions: [{name: v1, served: true, storage: true,
+    schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {
+   size: {type: integer, maximum: 9}, tier: {type: string, enum: [a, b]},
+    free: {type: object, x-kubernetes-preserve-unknown-fields: true},
    parts: {type: array, items: {type: object, properties: {id: {type: string}}}}}}}}}}]}}`
 
 // edited returns the widgets CRD after pairs of replacements in its text.
@@ -42,7 +45,8 @@ func TestConversion(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if again, err := crd.From(object); err != nil || !reflect.DeepEqual(again, definition) || again.Spec.Names.ListKind != "WidgetList" {
+	again, err := crd.From(object)
+	if err != nil || !reflect.DeepEqual(again, definition) || again.Spec.Names.ListKind != "WidgetList" {
 		t.Errorf("got %v, %v", again, err)
 	}
 	object.SetAPIVersion("apiextensions.k8s.io/v1beta1")
@@ -60,19 +64,24 @@ func TestEstablished(t *testing.T) {
 	got := crd.Established(original)
 	condition := apihelpers.FindCRDCondition(got, apiextensionsv1.Established)
 	if !slices.Equal(got.Status.StoredVersions, []string{"v0", "v1"}) || got.Status.AcceptedNames.Kind != "Widget" ||
-		condition.Status != apiextensionsv1.ConditionTrue || condition.LastTransitionTime.Year() >= time.Now().Year() || original.Status.Conditions != nil {
+		condition.Status != apiextensionsv1.ConditionTrue || condition.LastTransitionTime.Year() >= time.Now().Year() ||
+		original.Status.Conditions != nil {
 		t.Errorf("got %+v", got.Status)
 	}
 }
 
 func TestResources(t *testing.T) {
 	var got []string
-	for _, list := range crd.Resources(edited(t, "{name: v1,", "{name: v0}, {name: v1, subresources: {status: {}, scale: {}},")) {
+	definition := edited(t, "{name: v1,", "{name: v0}, {name: v1, subresources: {status: {}, scale: {}},")
+	for _, list := range crd.Resources(definition) {
 		for _, resource := range list.APIResources {
 			got = append(got, list.GroupVersion+" "+resource.Name+" "+resource.Kind)
 		}
 	}
-	if want := []string{"example.com/v1 widgets Widget", "example.com/v1 widgets/status Widget", "example.com/v1 widgets/scale Scale"}; !slices.Equal(got, want) {
+	want := []string{
+		"example.com/v1 widgets Widget", "example.com/v1 widgets/status Widget", "example.com/v1 widgets/scale Scale",
+	}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -83,15 +92,22 @@ func TestDifferencesAndBreaks(t *testing.T) {
 		{"service: {name: s}", "caBundle: eA==, service: {name: s, port: 443}", "", ""},
 		{"[a, b]", "[b, a]", "", ""},
 		{"size:", "quota:", "adds spec.quota (v1); removes spec.size (v1)", "spec.size is removed"},
-		{"id: {type: string}", "id: {type: integer}", "changes type of spec.parts[*].id (v1)", "spec.parts[*].id changes type from string to integer"},
+		{"id: {type: string}", "id: {type: integer}",
+			"changes type of spec.parts[*].id (v1)", "spec.parts[*].id changes type from string to integer"},
 		{"type: integer", "type: number", "changes type of spec.size (v1)", ""},
 		{"maximum: 9", "maximum: 5", "changes maximum of spec.size (v1)", "spec.size now has the maximum 5"},
 		{"maximum: 9", "maximum: 10", "changes maximum of spec.size (v1)", ""},
-		{"[a, b]", "[a, c], pattern: x", "changes pattern, enum of spec.tier (v1)", `spec.tier no longer allows "b"; spec.tier must now match x`},
-		{"properties: {id:", "required: [id], properties: {id:", "changes required of spec.parts[*] (v1)", "spec.parts[*].id is now required"},
-		{"properties: {id: {", "required: [id], properties: {id: {default: a, ", "changes required of spec.parts[*] (v1); changes default of spec.parts[*].id (v1)", ""},
-		{"maximum: 9", "maximum: 9, x-kubernetes-validations: [{rule: self > 1}]", "changes x-kubernetes-validations of spec.size (v1)", "spec.size has the new rule self > 1"},
-		{", x-kubernetes-preserve-unknown-fields: true", "", "changes x-kubernetes-preserve-unknown-fields of spec.free (v1)", "spec.free now has its unknown fields pruned"},
+		{"[a, b]", "[a, c], pattern: x",
+			"changes pattern, enum of spec.tier (v1)", `spec.tier no longer allows "b"; spec.tier must now match x`},
+		{"properties: {id:", "required: [id], properties: {id:",
+			"changes required of spec.parts[*] (v1)", "spec.parts[*].id is now required"},
+		{"properties: {id: {", "required: [id], properties: {id: {default: a, ",
+			"changes required of spec.parts[*] (v1); changes default of spec.parts[*].id (v1)", ""},
+		{"maximum: 9", "maximum: 9, x-kubernetes-validations: [{rule: self > 1}]",
+			"changes x-kubernetes-validations of spec.size (v1)", "spec.size has the new rule self > 1"},
+		{", x-kubernetes-preserve-unknown-fields: true", "",
+			"changes x-kubernetes-preserve-unknown-fields of spec.free (v1)",
+			"spec.free now has its unknown fields pruned"},
 		{"name: v1", "name: v2", "adds version v2; removes version v1", "version v1 is removed"},
 		{"served: true", "served: false", "stops serving version v1", "version v1 is no longer served"},
 		{"served: true", "served: true, subresources: {status: {}}", "changes subresources (v1)", ""},
@@ -102,7 +118,8 @@ func TestDifferencesAndBreaks(t *testing.T) {
 		for _, found := range crd.Breaking(before, after) {
 			breaks = append(breaks, found.Text)
 		}
-		if got := strings.Join(crd.Differences(before, after), "; "); got != c.differences || strings.Join(breaks, "; ") != c.breaks {
+		got := strings.Join(crd.Differences(before, after), "; ")
+		if got != c.differences || strings.Join(breaks, "; ") != c.breaks {
 			t.Errorf("%s: got %q and %q", c.new, got, breaks)
 		}
 	}
@@ -112,12 +129,14 @@ func TestLeftovers(t *testing.T) {
 	old := edited(t, "scope:", "preserveUnknownFields: true, scope:", "type: integer,", "")
 	want := []string{
 		"spec.preserveUnknownFields is true",
-		"the schema of v1 is not structural: properties[spec].properties[size].type: Required value: must not be empty for specified object fields",
+		"the schema of v1 is not structural: properties[spec].properties[size].type: " +
+			"Required value: must not be empty for specified object fields",
 	}
 	if got := crd.Leftovers(old); !slices.Equal(got, want) || crd.Leftovers(edited(t)) != nil {
 		t.Errorf("got %q", got)
 	}
-	if got := crd.Differences(old, edited(t)); !slices.Contains(got, "spec.preserveUnknownFields is true on the cluster") {
+	got := crd.Differences(old, edited(t))
+	if !slices.Contains(got, "spec.preserveUnknownFields is true on the cluster") {
 		t.Errorf("got %q", got)
 	}
 	if got := crd.Breaking(old, edited(t)); got[0].Text != "unknown fields are now pruned" {

@@ -68,7 +68,9 @@ func ownRules(node schemaNode) *schemaNode {
 	}
 	node.Description, node.Title, node.Example, node.ExternalDocs = "", "", nil, nil
 	node.Required = slices.Sorted(slices.Values(node.Required))
-	node.Enum = slices.SortedFunc(slices.Values(node.Enum), func(a, b apiextensionsv1.JSON) int { return slices.Compare(a.Raw, b.Raw) })
+	node.Enum = slices.SortedFunc(slices.Values(node.Enum), func(a, b apiextensionsv1.JSON) int {
+		return slices.Compare(a.Raw, b.Raw)
+	})
 	return &node
 }
 
@@ -87,7 +89,9 @@ func (d *differences) compareVersions(cluster, chart apiextensionsv1.CustomResou
 	}
 }
 
-func comparableVersion(version apiextensionsv1.CustomResourceDefinitionVersion) *apiextensionsv1.CustomResourceDefinitionVersion {
+func comparableVersion(
+	version apiextensionsv1.CustomResourceDefinitionVersion,
+) *apiextensionsv1.CustomResourceDefinitionVersion {
 	version.Schema = nil
 	if version.Subresources == nil {
 		version.Subresources = &apiextensionsv1.CustomResourceSubresources{}
@@ -103,7 +107,8 @@ func (d *differences) compareSpecs(cluster, chart *apiextensionsv1.CustomResourc
 	for _, key := range differingKeys(cluster, chart) {
 		switch key {
 		case "preserveUnknownFields":
-			d.rest = append(d.rest, fmt.Sprintf("spec.preserveUnknownFields is %t on the cluster", cluster.PreserveUnknownFields))
+			d.rest = append(d.rest,
+				fmt.Sprintf("spec.preserveUnknownFields is %t on the cluster", cluster.PreserveUnknownFields))
 		case "scope":
 			d.rest = append(d.rest, fmt.Sprintf("spec.scope is %s on the cluster", cluster.Scope))
 		case "names":
@@ -116,7 +121,9 @@ func (d *differences) compareSpecs(cluster, chart *apiextensionsv1.CustomResourc
 	}
 }
 
-func comparableSpec(definition *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinitionSpec {
+func comparableSpec(
+	definition *apiextensionsv1.CustomResourceDefinition,
+) *apiextensionsv1.CustomResourceDefinitionSpec {
 	spec := defaultedSpec(definition)
 	spec.Versions = nil
 	if webhook := spec.Conversion.Webhook; webhook != nil && webhook.ClientConfig != nil {

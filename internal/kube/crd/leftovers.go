@@ -27,13 +27,15 @@ func structuralProblem(definition *apiextensionsv1.CustomResourceDefinition, ver
 	if stated == nil {
 		// With preserveUnknownFields set, the condition only repeats that.
 		condition := apihelpers.FindCRDCondition(definition, apiextensionsv1.NonStructuralSchema)
-		if condition != nil && condition.Status == apiextensionsv1.ConditionTrue && !definition.Spec.PreserveUnknownFields {
+		if condition != nil && condition.Status == apiextensionsv1.ConditionTrue &&
+			!definition.Spec.PreserveUnknownFields {
 			return oneLine(condition.Message)
 		}
 		return "it is missing"
 	}
 	var internal apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(stated, &internal, nil); err != nil {
+	err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(stated, &internal, nil)
+	if err != nil {
 		return err.Error()
 	}
 	structural, err := schema.NewStructural(&internal)

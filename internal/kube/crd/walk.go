@@ -46,7 +46,8 @@ func Values(node *schemaNode) *schemaNode {
 // standard fields, declared or not.
 func onlyIn(node, other *schemaNode, field string) (names []string) {
 	for name := range node.Properties {
-		isStandard := (field == "" || other.XEmbeddedResource) && (name == "apiVersion" || name == "kind" || name == "metadata")
+		isStandard := (field == "" || other.XEmbeddedResource) &&
+			(name == "apiVersion" || name == "kind" || name == "metadata")
 		if _, shared := other.Properties[name]; !shared && !isStandard {
 			names = append(names, name)
 		}

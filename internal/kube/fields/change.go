@@ -20,7 +20,9 @@ const longestShownValue = 120
 // Change finds the first value at or below path that the chart (after) would change in the stored
 // object (before), and gives both as short JSON. It passes over what the server merely defaulted,
 // and over the mutable fields, which are named relative to path.
-func Change(before, after *unstructured.Unstructured, path fieldpath.Path, mutable ...string) (at fieldpath.Path, old, new string, ok bool) {
+func Change(
+	before, after *unstructured.Unstructured, path fieldpath.Path, mutable ...string,
+) (at fieldpath.Path, old, new string, ok bool) {
 	if before == nil || after == nil {
 		return nil, "", "", false
 	}

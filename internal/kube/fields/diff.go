@@ -31,7 +31,9 @@ func Diff(before, after *unstructured.Unstructured) string {
 		hideValues(old, current, "data", func(string) bool { return true })
 		oldMetadata, _ := old["metadata"].(map[string]any)
 		metadata, _ := current["metadata"].(map[string]any)
-		hideValues(oldMetadata, metadata, "annotations", func(key string) bool { return key == corev1.LastAppliedConfigAnnotation })
+		hideValues(oldMetadata, metadata, "annotations", func(key string) bool {
+			return key == corev1.LastAppliedConfigAnnotation
+		})
 	}
 	text := string(diff.Diff(title(before), asYAML(old), title(after), asYAML(current)))
 	// The first line only repeats the two titles.
@@ -48,7 +50,10 @@ func authored(object *unstructured.Unstructured, moreMetadata ...string) map[str
 	delete(content, "status")
 	if metadata, isMap := content["metadata"].(map[string]any); isMap {
 		metadata = maps.Clone(metadata)
-		for _, key := range append(moreMetadata, "managedFields", "resourceVersion", "uid", "generation", "creationTimestamp", "selfLink") {
+		bookkeeping := []string{
+			"managedFields", "resourceVersion", "uid", "generation", "creationTimestamp", "selfLink",
+		}
+		for _, key := range append(bookkeeping, moreMetadata...) {
 			delete(metadata, key)
 		}
 		content["metadata"] = metadata

@@ -37,7 +37,8 @@ func widgetSchema(t *testing.T) *apiextensionsv1.JSONSchemaProps {
 	var schema apiextensionsv1.JSONSchemaProps
 	if err := yaml.Unmarshal([]byte(`{properties: {spec: {properties: {size: {}, free: {type: object},
   open: {x-kubernetes-preserve-unknown-fields: true, properties: {inner: {properties: {a: {}}}}},
-  byName: {additionalProperties: {properties: {a: {}}}}, parts: {items: {properties: {count: {}}}}}}}}`), &schema); err != nil {
+  byName: {additionalProperties: {properties: {a: {}}}},
+  parts: {items: {properties: {count: {}}}}}}}}`), &schema); err != nil {
 		t.Fatal(err)
 	}
 	return &schema
@@ -56,7 +57,8 @@ func TestSiblings(t *testing.T) {
 		{widget, "metadata.lables", "labels", widgetSchema(t)},
 		{widget, "spec.parts[0].cont", "count", widgetSchema(t)},
 	} {
-		if got := fields.Siblings(parse(t, c.object), fieldpath.Resolve(nil, c.field), c.schema); !slices.Contains(got, c.want) {
+		got := fields.Siblings(parse(t, c.object), fieldpath.Resolve(nil, c.field), c.schema)
+		if !slices.Contains(got, c.want) {
 			t.Errorf("%s: got %q, want %q among them", c.field, got, c.want)
 		}
 	}
@@ -74,7 +76,8 @@ func TestElsewhere(t *testing.T) {
 		"spec.containers[0].resources.name":    "spec.containers[0].resources.claims[0].name",
 		"spec.containers[0].somethingElseHere": "",
 	} {
-		if got, found := fields.Elsewhere(object, fieldpath.Resolve(object.Object, field), nil); got.String() != want || found != (want != "") {
+		got, found := fields.Elsewhere(object, fieldpath.Resolve(object.Object, field), nil)
+		if got.String() != want || found != (want != "") {
 			t.Errorf("%s: got %q, want %q", field, got, want)
 		}
 	}
@@ -83,18 +86,24 @@ func TestElsewhere(t *testing.T) {
 func TestUnknown(t *testing.T) {
 	object := parse(t, widget+`metadata: {name: a}, spec: {size: 1, quota: {a: 1}, unset: null, free: {a: 1},
   open: {any: 1, inner: {b: 1}}, byName: {k: {a: 1, b: 2}}, parts: [{count: 1}, {cont: 1}]}`)
-	if got, want := fmt.Sprint(fields.Unknown(object, widgetSchema(t))), "[spec.byName.k.b spec.open.inner.b spec.parts[1].cont spec.quota]"; got != want {
+	got := fmt.Sprint(fields.Unknown(object, widgetSchema(t)))
+	if want := "[spec.byName.k.b spec.open.inner.b spec.parts[1].cont spec.quota]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestMistyped(t *testing.T) {
 	for object, want := range map[string]string{
-		pod + "spec: {priority: 3000000000, nodeName: null, other: 1}": "[{spec.priority must be an integer that fits in 32 bits}]",
-		pod + "metadata: {creationTimestamp: today}":                   "[{metadata.creationTimestamp must be a time such as 2006-01-02T15:04:05Z}]",
-		service + "spec: {ports: [{targetPort: [1]}, http]}":           "[{spec.ports[0].targetPort must be an integer or a string, not a list} {spec.ports[1] must be an object, not a string}]",
+		pod + "spec: {priority: 3000000000, nodeName: null, other: 1}": "[{spec.priority " +
+			"must be an integer that fits in 32 bits}]",
+		pod + "metadata: {creationTimestamp: today}": "[{metadata.creationTimestamp " +
+			"must be a time such as 2006-01-02T15:04:05Z}]",
+		service + "spec: {ports: [{targetPort: [1]}, http]}": "[{spec.ports[0].targetPort " +
+			"must be an integer or a string, not a list} {spec.ports[1] must be an object, not a string}]",
 		widget + "spec: 1": "[]",
-		definition + "spec: {versions: [{schema: {openAPIV3Schema: {additionalProperties: true, default: {a: 1}, items: {type: 1}}}}]}": "[{spec.versions[0].schema.openAPIV3Schema.items.type must be a string, not an integer}]",
+		definition + "spec: {versions: [{schema: {openAPIV3Schema: {additionalProperties: true, " +
+			"default: {a: 1}, items: {type: 1}}}}]}": "[{spec.versions[0].schema.openAPIV3Schema.items.type " +
+			"must be a string, not an integer}]",
 	} {
 		if got := fmt.Sprint(fields.Mistyped(parse(t, object))); got != want {
 			t.Errorf("%s: got %s, want %s", object, got, want)

@@ -12,7 +12,9 @@ import (
 
 // Siblings returns the names allowed where the path's last key stands, in order. With a nil
 // schema they come from the kind's Go type.
-func Siblings(object *unstructured.Unstructured, path fieldpath.Path, schema *apiextensionsv1.JSONSchemaProps) []string {
+func Siblings(
+	object *unstructured.Unstructured, path fieldpath.Path, schema *apiextensionsv1.JSONSchemaProps,
+) []string {
 	if len(path) == 0 {
 		return nil
 	}
@@ -20,7 +22,9 @@ func Siblings(object *unstructured.Unstructured, path fieldpath.Path, schema *ap
 }
 
 // Elsewhere finds a free place, one or two levels up or down, where the path's last key is valid.
-func Elsewhere(object *unstructured.Unstructured, path fieldpath.Path, schema *apiextensionsv1.JSONSchemaProps) (fieldpath.Path, bool) {
+func Elsewhere(
+	object *unstructured.Unstructured, path fieldpath.Path, schema *apiextensionsv1.JSONSchemaProps,
+) (fieldpath.Path, bool) {
 	if len(path) == 0 || path[len(path)-1].IsIndex {
 		return nil, false
 	}

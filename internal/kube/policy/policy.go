@@ -52,11 +52,14 @@ func ParamKind(policy *unstructured.Unstructured) (schema.GroupVersionKind, bool
 func ParamsOf(binding *unstructured.Unstructured, objects []*unstructured.Unstructured) (Params, bool) {
 	bound := specOf(binding)
 	for _, object := range objects {
-		if bound.ParamRef == nil || object.GetKind()+"Binding" != binding.GetKind() || object.GetName() != bound.PolicyName {
+		isBound := object.GetKind()+"Binding" == binding.GetKind() && object.GetName() == bound.PolicyName
+		if bound.ParamRef == nil || !isBound {
 			continue
 		}
 		kind, takesParams := ParamKind(object)
-		wanted := Params{Binding: binding.GetName(), Kind: kind, Namespace: bound.ParamRef.Namespace, Name: bound.ParamRef.Name}
+		wanted := Params{
+			Binding: binding.GetName(), Kind: kind, Namespace: bound.ParamRef.Namespace, Name: bound.ParamRef.Name,
+		}
 		if selector, err := metav1.LabelSelectorAsSelector(bound.ParamRef.Selector); err == nil {
 			wanted.Selector = selector.String()
 		}

@@ -91,7 +91,8 @@ func Current(history []*Release) (last, current *Release) {
 }
 
 func damaged(record *unstructured.Unstructured, cause error) error {
-	return fmt.Errorf("%s %s/%s is not a readable Helm release record: %w", record.GetKind(), record.GetNamespace(), record.GetName(), cause)
+	return fmt.Errorf("%s %s/%s is not a readable Helm release record: %w",
+		record.GetKind(), record.GetNamespace(), record.GetName(), cause)
 }
 
 // unpack returns the release's JSON.

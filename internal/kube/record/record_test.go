@@ -21,10 +21,12 @@ import (
 )
 
 const (
-	kept     = "---\n# Source: c/templates/a.yaml\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  text: |+\n    --- x\n\n"
+	kept = "---\n# Source: c/templates/a.yaml\napiVersion: v1\nkind: ConfigMap\n" +
+		"metadata: {name: a}\ndata:\n  text: |+\n    --- x\n\n"
 	removed  = "---\n# Source: c/templates/old.yaml\napiVersion: v1\nkind: Old\nmetadata: {name: o}\n"
 	unusable = "---\n# only a comment\n---\n{ not yaml\n"
-	list     = "---\n# Source: c/templates/list.yaml\n{apiVersion: v1, kind: List, items: [{kind: Old, metadata: {name: p}}, {kind: Secret, metadata: {name: b}}]}\n"
+	list     = "---\n# Source: c/templates/list.yaml\n{apiVersion: v1, kind: List, " +
+		"items: [{kind: Old, metadata: {name: p}}, {kind: Secret, metadata: {name: b}}]}\n"
 	manifest = kept + removed + unusable + list
 )
 
@@ -96,7 +98,10 @@ func TestHelm3RecordsDecodeAndSurviveAnEdit(t *testing.T) {
 	}))
 	decoded, err := Decode(stored.object(t))
 	must(t, err)
-	want := &Release{Name: "r", Namespace: "n", Status: "deployed", Revision: 2, Manifest: manifest, Hooks: []Hook{{"old", removed}, {"kept", kept}}}
+	want := &Release{
+		Name: "r", Namespace: "n", Status: "deployed", Revision: 2, Manifest: manifest,
+		Hooks: []Hook{{"old", removed}, {"kept", kept}},
+	}
 	if !reflect.DeepEqual(decoded, want) {
 		t.Errorf("got %+v", decoded)
 	}
@@ -107,7 +112,8 @@ func TestHelm3RecordsDecodeAndSurviveAnEdit(t *testing.T) {
 	if !strings.HasPrefix(edited.Manifest, kept+unusable) || names(edited.Manifest) != "a@a.yaml b@list.yaml " {
 		t.Errorf("the manifest is now:\n%s", edited.Manifest)
 	}
-	if len(edited.Hooks) != 1 || edited.Hooks[0].Weight != 5 || edited.Config["a"] != "b" || edited.Info.Notes != "notes" {
+	if len(edited.Hooks) != 1 || edited.Hooks[0].Weight != 5 ||
+		edited.Config["a"] != "b" || edited.Info.Notes != "notes" {
 		t.Errorf("the release is now %+v", edited)
 	}
 }
@@ -115,7 +121,9 @@ func TestHelm3RecordsDecodeAndSurviveAnEdit(t *testing.T) {
 func TestHelm4RecordsKeepTheirOwnFields(t *testing.T) {
 	stored := &slot{}
 	helm := driver4.NewSecrets(stored)
-	must(t, helm.Create("r", &release4.Release{Name: "r", Manifest: kept + removed, ApplyMethod: "ssa", Info: &release4.Info{Status: "failed"}}))
+	must(t, helm.Create("r", &release4.Release{
+		Name: "r", Manifest: kept + removed, ApplyMethod: "ssa", Info: &release4.Info{Status: "failed"},
+	}))
 	stored.dropOld(t)
 	got, err := helm.Get("r")
 	must(t, err)
@@ -145,7 +153,8 @@ func TestCurrent(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add([]byte(`{"name":"r","manifest":"---\nkind: Old\n---\nitems: [{kind: Old}, {kind: A}, 1]","hooks":[null,{"manifest":"kind: Old"}]}`))
+	f.Add([]byte(`{"name":"r","manifest":"---\nkind: Old\n---\nitems: [{kind: Old}, {kind: A}, 1]",` +
+		`"hooks":[null,{"manifest":"kind: Old"}]}`))
 	f.Add([]byte("\x1f\x8b\x08 not gzip"))
 	f.Add([]byte("null"))
 	f.Fuzz(func(t *testing.T, content []byte) {

@@ -22,7 +22,9 @@ type filter func(*unstructured.Unstructured) bool
 
 // Without returns a copy of the record with the chosen objects gone from its manifest and hooks.
 // A hook that is left with no object goes too. All else stays as it is.
-func Without(record *unstructured.Unstructured, drop func(*unstructured.Unstructured) bool) (*unstructured.Unstructured, error) {
+func Without(
+	record *unstructured.Unstructured, drop func(*unstructured.Unstructured) bool,
+) (*unstructured.Unstructured, error) {
 	content, err := unpack(record)
 	if err == nil {
 		content, err = filter(drop).release(content)

@@ -20,9 +20,10 @@ const (
 var (
 	conflictManager = regexp.MustCompile(`conflicts? with ("(?:[^"\\]|\\.)*")(.*?):(?: (\..*))?$`)
 	typedPatchStart = regexp.MustCompile(typedPatchFailed + `(?: \(.*?\))?: (?:errors:\n)?`)
-	typedProblem    = regexp.MustCompile(`^(?:(\..*?): )??(field not declared in schema|expected .*|duplicate entries for key .*|element \d+: .*)$`)
-	typedElement    = regexp.MustCompile(`^element (\d+): (.*)`)
-	typedWanted     = regexp.MustCompile(`^expected (numeric|string|boolean|list|map|any scalar)`)
+	typedProblem    = regexp.MustCompile(`^(?:(\..*?): )??` +
+		`(field not declared in schema|expected .*|duplicate entries for key .*|element \d+: .*)$`)
+	typedElement = regexp.MustCompile(`^element (\d+): (.*)`)
+	typedWanted  = regexp.MustCompile(`^expected (numeric|string|boolean|list|map|any scalar)`)
 )
 
 func readConflicts(text string, object *unstructured.Unstructured) (faults []Fault) {
@@ -38,7 +39,8 @@ func readConflicts(text string, object *unstructured.Unstructured) (faults []Fau
 		if field == "" {
 			continue
 		}
-		fault := newFault(Conflict, fieldpath.Resolve(object.Object, field), "conflict with field manager "+quotedManager+how)
+		path := fieldpath.Resolve(object.Object, field)
+		fault := newFault(Conflict, path, "conflict with field manager "+quotedManager+how)
 		fault.Subject = unquote(quotedManager)
 		if !slices.ContainsFunc(faults, fault.sameField) {
 			faults = append(faults, fault)

@@ -21,10 +21,12 @@ var (
 	causeLabel = regexp.MustCompile(`^(Invalid value|Unsupported value|Required value|Duplicate value|Not found|` +
 		`Forbidden|Too long|Too short|Too many|Too few|Internal error)(?:: |$)`)
 	// valueStart matches JSON, and the Go syntax that older servers print.
-	valueStart   = regexp.MustCompile(`^(?:["{\[(]|(?:-?[\d.]+(?:e[+-]?\d+)?|true|false|null)(?::|$)|&?[\w.\[\]*]+[{(]|map\[)`)
+	valueStart = regexp.MustCompile(`^(?:["{\[(]|(?:-?[\d.]+(?:e[+-]?\d+)?|true|false|null)(?::|$)|` +
+		`&?[\w.\[\]*]+[{(]|map\[)`)
 	inBody       = regexp.MustCompile(`^\S* in body `)
 	regexpLesson = regexp.MustCompile(` \((?:e\.g\. .*)?regex used for validation is '.*'\)`)
-	wrongType    = regexp.MustCompile(`^must be of type ((?:integer|number|string|boolean|array|object|null|int32|int64|float|double|,)+): "(\w*)"$`)
+	wrongType    = regexp.MustCompile(`^must be of type ` +
+		`((?:integer|number|string|boolean|array|object|null|int32|int64|float|double|,)+): "(\w*)"$`)
 	// fieldInDetail matches the schema errors that name their field only in their text.
 	fieldInDetail = regexp.MustCompile(`^"(\S+)" (must (?:not )?validate .*)|^Checked value (must be .*) in (\S+)$`)
 	immutable     = regexp.MustCompile(`immutable|may not change once set|cannot change roleRef|pod updates may not|` +
@@ -42,7 +44,8 @@ func parseCause(from metav1.StatusCause) cause {
 	if match := causeLabel.FindStringSubmatch(c.detail); match != nil {
 		c.label, c.detail = match[1], c.detail[len(match[0]):]
 	}
-	hasValue := !slices.Contains([]string{"", "Required value", "Forbidden", "Too long", "Too short", "Internal error"}, c.label)
+	valueless := []string{"", "Required value", "Forbidden", "Too long", "Too short", "Internal error"}
+	hasValue := !slices.Contains(valueless, c.label)
 	if hasValue && valueStart.MatchString(c.detail) {
 		c.value, c.detail = cutValue(c.detail)
 	}
@@ -172,7 +175,8 @@ func (c cause) showsValue(object *unstructured.Unstructured) bool {
 		return false
 	case slices.Equal(c.path, fieldpath.Keys("metadata", "name")):
 		return false
-	case object.GetKind() == "Secret" && (strings.HasPrefix(c.field, "data") || strings.HasPrefix(c.field, "stringData")):
+	case object.GetKind() == "Secret" &&
+		(strings.HasPrefix(c.field, "data") || strings.HasPrefix(c.field, "stringData")):
 		return false
 	case typeName(plain) != "" && stated != plain:
 		return false // For a CEL rule, older servers give the field's type as its value.

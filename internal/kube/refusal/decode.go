@@ -14,7 +14,8 @@ import (
 var (
 	// undecodable matches what precedes a decoder's error, on create and on server-side apply.
 	undecodable = regexp.MustCompile(`cannot be handled as a \w+: |the object provided is unrecognized \(.*?\): |` +
-		`failed to convert new object(?: \(.*?\))? to proper version: (?:unable to convert unstructured object to .*?: )?`)
+		`failed to convert new object(?: \(.*?\))? to proper version: ` +
+		`(?:unable to convert unstructured object to .*?: )?`)
 	unknownField = regexp.MustCompile(`unknown field ("(?:[^"\\]|\\.)*")`)
 	// quotedInput matches where a decoder starts to quote the object.
 	quotedInput = regexp.MustCompile(`(?s)(?:, error found in #|,? got &?(?:\{|map\[|value\.)).*`)

@@ -13,10 +13,12 @@ var (
 	forbiddenPrefix = regexp.MustCompile(`^(?:[\w./-]+(?: "[^"]*")? is )?forbidden: `)
 	policyDenial    = regexp.MustCompile(`^(?:\w+AdmissionPolicy|policy) ['"]([^'"]+)['"].*? denied request`)
 	quotaDenial     = regexp.MustCompile(`^(?:(?:exceeded|failed) quota: ([^\s,:]+)|insufficient quota)`)
-	limitDenial     = regexp.MustCompile(`(?:imum \S+ usage|max limit to request ratio) per (?:Container|Pod|PersistentVolumeClaim)`)
-	userDenial      = regexp.MustCompile(`^User ".*" cannot `)
-	userGroups      = regexp.MustCompile(` \(groups=\[.*?\]\)`)
-	notReady        = regexp.MustCompile(`^(?:not yet ready to handle request|status unknown for quota|caches not synchronized)`)
+	limitDenial     = regexp.MustCompile(`(?:imum \S+ usage|max limit to request ratio) ` +
+		`per (?:Container|Pod|PersistentVolumeClaim)`)
+	userDenial = regexp.MustCompile(`^User ".*" cannot `)
+	userGroups = regexp.MustCompile(` \(groups=\[.*?\]\)`)
+	notReady   = regexp.MustCompile(`^(?:not yet ready to handle request|` +
+		`status unknown for quota|caches not synchronized)`)
 
 	missingAccount  = regexp.MustCompile(`^error looking up service account .*serviceaccounts? "([^"]*)" not found`)
 	missingPriority = regexp.MustCompile(`^no PriorityClass with name (\S+) was found`)

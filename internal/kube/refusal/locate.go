@@ -107,7 +107,8 @@ func search(path fieldpath.Path, value, detail string, object *unstructured.Unst
 	}
 	fieldpath.Walk(start, func(below fieldpath.Path, stated any) bool {
 		keys := slices.DeleteFunc(slices.Clone(below), func(step fieldpath.Step) bool { return step.IsIndex })
-		if slices.Equal(keys, path[len(known):]) && (scalarText(stated) == value || wrongType.MatchString(detail) && hasType(stated, value)) {
+		hasValue := scalarText(stated) == value || wrongType.MatchString(detail) && hasType(stated, value)
+		if slices.Equal(keys, path[len(known):]) && hasValue {
 			paths = append(paths, slices.Concat(known, below))
 		}
 		return true

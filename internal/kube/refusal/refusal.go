@@ -122,17 +122,20 @@ var missingNamespace = regexp.MustCompile(`^namespaces "([^"]*)" not found`)
 func readRare(status metav1.Status, object *unstructured.Unstructured) []Fault {
 	text, kind := status.Message, Other
 	if match := missingNamespace.FindStringSubmatch(text); match != nil && object.GetKind() != "Namespace" {
-		fault := newFault(MissingNamespace, existing(object, "metadata", "namespace"), `namespace "`+match[1]+`" not found`)
+		path := existing(object, "metadata", "namespace")
+		fault := newFault(MissingNamespace, path, `namespace "`+match[1]+`" not found`)
 		fault.Subject = match[1]
 		return []Fault{fault}
 	}
 	if reason := unmergeable.FindString(text); reason != "" {
 		// The rest of the text prints whole list items.
-		return []Fault{newFault(Invalid, nil, "the patch cannot be merged, since a list has a missing or repeated key: "+reason)}
+		return []Fault{newFault(Invalid, nil,
+			"the patch cannot be merged, since a list has a missing or repeated key: "+reason)}
 	}
 	switch {
 	case strings.Contains(text, "resourceVersion should not be set on objects to be created"):
-		return []Fault{newFault(Invalid, fieldpath.Keys("metadata", "resourceVersion"), "should not be set on objects to be created")}
+		path := fieldpath.Keys("metadata", "resourceVersion")
+		return []Fault{newFault(Invalid, path, "should not be set on objects to be created")}
 	case strings.Contains(text, "failed to create typed live object"):
 		// The stored object is at fault, and the real server would say the same.
 	case status.Code == http.StatusBadRequest, status.Code == http.StatusUnprocessableEntity:
@@ -143,7 +146,8 @@ func readRare(status metav1.Status, object *unstructured.Unstructured) []Fault {
 	case status.Code == http.StatusConflict && object.GetResourceVersion() == "" && object.GetUID() == "":
 		kind = ServerFault // Another writer came between; a second try would pass.
 	case status.Code >= http.StatusInternalServerError, status.Code == http.StatusTooManyRequests,
-		status.Code == http.StatusUnauthorized, status.Code == http.StatusRequestTimeout, status.Code == http.StatusGone:
+		status.Code == http.StatusUnauthorized, status.Code == http.StatusRequestTimeout,
+		status.Code == http.StatusGone:
 		kind = ServerFault
 	}
 	return []Fault{newFault(kind, nil, text)}

@@ -66,7 +66,8 @@ func (s server) write(t *testing.T, how verb, object *unstructured.Unstructured,
 		t.Fatal(err)
 	}
 	patchType := map[verb]types.PatchType{apply: types.ApplyPatchType, patch: types.StrategicMergePatchType}[how]
-	_, err = client.Patch(t.Context(), object.GetName(), patchType, body, metav1.PatchOptions{DryRun: dry, FieldManager: "helm"})
+	options := metav1.PatchOptions{DryRun: dry, FieldManager: "helm"}
+	_, err = client.Patch(t.Context(), object.GetName(), patchType, body, options)
 	return err
 }
 
@@ -110,7 +111,10 @@ func TestRealAnswers(t *testing.T) {
 			got = append(got, strings.TrimPrefix(fault.Path.String(), firstContainer))
 		}
 		slices.Sort(got)
-		want := []string{".env[1]", ".env[2].name", ".ports[0].containerPort", "spec.minReadySeconds", "spec.replica", "spec.replicas"}
+		want := []string{
+			".env[1]", ".env[2].name", ".ports[0].containerPort",
+			"spec.minReadySeconds", "spec.replica", "spec.replicas",
+		}
 		if !slices.Equal(got, want) {
 			t.Errorf("got %+v, want faults on %q", faults, want)
 		}

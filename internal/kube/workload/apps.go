@@ -25,7 +25,8 @@ func ofDeployment(deployment *appsv1.Deployment) *Workload {
 		workload.Replicas = 0
 	}
 	if spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType {
-		rolling, quarter := ptr.Deref(spec.Strategy.RollingUpdate, appsv1.RollingUpdateDeployment{}), intstr.FromString("25%")
+		rolling := ptr.Deref(spec.Strategy.RollingUpdate, appsv1.RollingUpdateDeployment{})
+		quarter := intstr.FromString("25%")
 		// When both come to 0, the controller lets one Pod be unavailable.
 		if workload.Replicas > 0 && scaled(cmp.Or(rolling.MaxUnavailable, &quarter), workload.Replicas, false) == 0 &&
 			scaled(cmp.Or(rolling.MaxSurge, &quarter), workload.Replicas, true) > 0 {
@@ -51,8 +52,9 @@ func ofReplicaSet(set *appsv1.ReplicaSet) *Workload {
 
 func ofReplicationController(controller *corev1.ReplicationController) *Workload {
 	template := cmp.Or(controller.Spec.Template, &corev1.PodTemplateSpec{})
+	kind := corev1.SchemeGroupVersion.WithKind("ReplicationController")
 	return &Workload{
-		Pod:        newPod(template, controller.ObjectMeta, corev1.SchemeGroupVersion.WithKind("ReplicationController"), nil),
+		Pod:        newPod(template, controller.ObjectMeta, kind, nil),
 		Replicas:   int(ptr.Deref(controller.Spec.Replicas, 1)),
 		Controller: controllerUser("replication-controller"),
 	}
@@ -67,8 +69,11 @@ func ofStatefulSet(set *appsv1.StatefulSet) *Workload {
 		appsv1.PodIndexLabel:            ordinal,
 	})
 	pod.Name, pod.Spec.Hostname, pod.Spec.Subdomain = name, name, set.Spec.ServiceName
-	workload := &Workload{Pod: pod, Replicas: int(ptr.Deref(set.Spec.Replicas, 1)), Controller: controllerUser("statefulset-controller")}
+	workload := &Workload{
+		Pod: pod, Replicas: int(ptr.Deref(set.Spec.Replicas, 1)), Controller: controllerUser("statefulset-controller"),
+	}
 
+	selected := ptr.Deref(set.Spec.Selector, metav1.LabelSelector{}).MatchLabels
 	var volumes []corev1.Volume
 	for _, template := range set.Spec.VolumeClaimTemplates {
 		claim := &corev1.PersistentVolumeClaim{
@@ -76,7 +81,7 @@ func ofStatefulSet(set *appsv1.StatefulSet) *Workload {
 			ObjectMeta: metav1.ObjectMeta{
 				Name:        template.Name + "-" + name,
 				Namespace:   set.Namespace,
-				Labels:      labels.Merge(template.Labels, ptr.Deref(set.Spec.Selector, metav1.LabelSelector{}).MatchLabels),
+				Labels:      labels.Merge(template.Labels, selected),
 				Annotations: template.Annotations,
 			},
 			Spec: template.Spec,
@@ -88,7 +93,8 @@ func ofStatefulSet(set *appsv1.StatefulSet) *Workload {
 	}
 	// The template's volumes keep their indexes, so that a path into the Pod is true of the template.
 	for _, volume := range volumes {
-		if i := slices.IndexFunc(pod.Spec.Volumes, func(own corev1.Volume) bool { return own.Name == volume.Name }); i >= 0 {
+		sameName := func(own corev1.Volume) bool { return own.Name == volume.Name }
+		if i := slices.IndexFunc(pod.Spec.Volumes, sameName); i >= 0 {
 			pod.Spec.Volumes[i] = volume
 		} else {
 			pod.Spec.Volumes = append(pod.Spec.Volumes, volume)
@@ -105,7 +111,8 @@ func ofDaemonSet(set *appsv1.DaemonSet) *Workload {
 	tolerate := func(effect corev1.TaintEffect, taints ...string) {
 		for _, taint := range taints {
 			toleration := corev1.Toleration{Key: taint, Operator: corev1.TolerationOpExists, Effect: effect}
-			if !slices.ContainsFunc(pod.Spec.Tolerations, func(own corev1.Toleration) bool { return own.MatchToleration(&toleration) }) {
+			matches := func(own corev1.Toleration) bool { return own.MatchToleration(&toleration) }
+			if !slices.ContainsFunc(pod.Spec.Tolerations, matches) {
 				pod.Spec.Tolerations = append(pod.Spec.Tolerations, toleration)
 			}
 		}
@@ -118,7 +125,8 @@ func ofDaemonSet(set *appsv1.DaemonSet) *Workload {
 	}
 
 	workload := &Workload{Pod: pod, Replicas: 1, Controller: controllerUser("daemon-set-controller")}
-	if strategy := set.Spec.UpdateStrategy; strategy.Type != appsv1.OnDeleteDaemonSetStrategyType && strategy.RollingUpdate != nil {
+	strategy := set.Spec.UpdateStrategy
+	if strategy.Type != appsv1.OnDeleteDaemonSetStrategyType && strategy.RollingUpdate != nil {
 		workload.Surge = min(1, scaled(strategy.RollingUpdate.MaxSurge, 1, true))
 	}
 	return workload

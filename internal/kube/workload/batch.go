@@ -18,7 +18,8 @@ func ofJob(job *batchv1.Job) *Workload {
 		// A stored Job has these already; one that a CronJob would create does not.
 		uid := string(cmp.Or(job.UID, standInUID))
 		spec.Template.Labels = labels.Merge(labels.Set{
-			"job-name": job.Name, batchv1.JobNameLabel: job.Name, "controller-uid": uid, batchv1.ControllerUidLabel: uid,
+			"job-name": job.Name, batchv1.JobNameLabel: job.Name,
+			"controller-uid": uid, batchv1.ControllerUidLabel: uid,
 		}, spec.Template.Labels)
 	}
 	pod := newPod(&spec.Template, job.ObjectMeta, batchv1.SchemeGroupVersion.WithKind("Job"), nil)

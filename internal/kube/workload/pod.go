@@ -23,7 +23,9 @@ func controllerUser(account string) string {
 }
 
 // newPod makes a Pod from a template, named as the server would name it from its owner.
-func newPod(template *corev1.PodTemplateSpec, owner metav1.ObjectMeta, kind schema.GroupVersionKind, extraLabels labels.Set) *corev1.Pod {
+func newPod(
+	template *corev1.PodTemplateSpec, owner metav1.ObjectMeta, kind schema.GroupVersionKind, extraLabels labels.Set,
+) *corev1.Pod {
 	owner.UID = cmp.Or(owner.UID, standInUID)
 	pod := &corev1.Pod{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},

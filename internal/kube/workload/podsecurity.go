@@ -87,7 +87,8 @@ func (t trial) offending() (fields []fieldpath.Path) {
 }
 
 func (t trial) missing() (fields []fieldpath.Path) {
-	for _, keys := range [][]string{{"allowPrivilegeEscalation"}, {"capabilities", "drop"}, {"runAsNonRoot"}, {"seccompProfile"}} {
+	required := [][]string{{"allowPrivilegeEscalation"}, {"capabilities", "drop"}, {"runAsNonRoot"}, {"seccompProfile"}}
+	for _, keys := range required {
 		field := append(fieldpath.Keys("securityContext"), fieldpath.Keys(keys...)...)
 		if _, inherited := field.Get(t.spec); inherited {
 			continue

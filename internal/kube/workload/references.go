@@ -11,9 +11,10 @@ import (
 
 const (
 	anyContainer = "initContainers|containers.*"
-	storageGroup = "storage.k8s.io"
 	rbacGroup    = "rbac.authorization.k8s.io"
 )
+
+var storageClass = Reference{Group: "storage.k8s.io", Kind: "StorageClass"}
 
 // Reference names an object that another cannot work without.
 type Reference struct {
@@ -33,11 +34,11 @@ func References(object *unstructured.Unstructured) []Reference {
 	switch object.GroupVersionKind().GroupKind().String() {
 	case "StatefulSet.apps":
 		c.dropReplacedVolumes()
-		c.add(nil, "spec.volumeClaimTemplates.*.spec.storageClassName", Reference{Group: storageGroup, Kind: "StorageClass"})
+		c.add(nil, "spec.volumeClaimTemplates.*.spec.storageClassName", storageClass)
 	case "PersistentVolumeClaim":
 		// A claim that names its volume needs no provisioner, and its class is only a label.
 		if textAt(c.root, fieldpath.Keys("spec", "volumeName")) == "" {
-			c.add(nil, "spec.storageClassName", Reference{Group: storageGroup, Kind: "StorageClass"})
+			c.add(nil, "spec.storageClassName", storageClass)
 		}
 	case "RoleBinding." + rbacGroup, "ClusterRoleBinding." + rbacGroup:
 		role := Reference{Group: rbacGroup, Kind: textAt(c.root, fieldpath.Keys("roleRef", "kind"))}
@@ -49,13 +50,15 @@ func References(object *unstructured.Unstructured) []Reference {
 		c.add(nil, "spec.defaultBackend.service.name", Reference{Kind: "Service", Namespace: namespace})
 		c.add(nil, "spec.rules.*.http.paths.*.backend.service.name", Reference{Kind: "Service", Namespace: namespace})
 		c.add(nil, "spec.tls.*.secretName", Reference{Kind: "Secret", Namespace: namespace})
-	case "MutatingWebhookConfiguration.admissionregistration.k8s.io", "ValidatingWebhookConfiguration.admissionregistration.k8s.io":
+	case "MutatingWebhookConfiguration.admissionregistration.k8s.io",
+		"ValidatingWebhookConfiguration.admissionregistration.k8s.io":
 		c.addServices("webhooks.*.clientConfig.service")
 	case "APIService.apiregistration.k8s.io":
 		c.addServices("spec.service")
 	case "HorizontalPodAutoscaler.autoscaling":
 		target := fieldpath.Keys("spec", "scaleTargetRef")
-		kind := schema.FromAPIVersionAndKind(textAt(c.root, target.Child("apiVersion")), textAt(c.root, target.Child("kind")))
+		apiVersion := textAt(c.root, target.Child("apiVersion"))
+		kind := schema.FromAPIVersionAndKind(apiVersion, textAt(c.root, target.Child("kind")))
 		c.add(target, "name", Reference{Group: kind.Group, Kind: kind.Kind, Namespace: namespace})
 	}
 	return c.found
@@ -108,7 +111,7 @@ func (c *collector) addPodSpec(spec fieldpath.Path, namespace string) {
 	}
 	c.add(spec, "priorityClassName", Reference{Group: "scheduling.k8s.io", Kind: "PriorityClass"})
 	c.add(spec, "runtimeClassName", Reference{Group: "node.k8s.io", Kind: "RuntimeClass"})
-	c.add(spec, "volumes.*.ephemeral.volumeClaimTemplate.spec.storageClassName", Reference{Group: storageGroup, Kind: "StorageClass"})
+	c.add(spec, "volumes.*.ephemeral.volumeClaimTemplate.spec.storageClassName", storageClass)
 }
 
 // dropReplacedVolumes forgets the volumes that a StatefulSet's claim templates take the place of.
@@ -116,7 +119,9 @@ func (c *collector) dropReplacedVolumes() {
 	for _, claim := range expand(c.root, nil, "spec.volumeClaimTemplates.*.metadata.name") {
 		for _, volume := range expand(c.root, nil, "spec.template.spec.volumes.*") {
 			if textAt(c.root, volume.Child("name")) == textAt(c.root, claim) {
-				c.found = slices.DeleteFunc(c.found, func(reference Reference) bool { return reference.Path.HasPrefix(volume) })
+				c.found = slices.DeleteFunc(c.found, func(reference Reference) bool {
+					return reference.Path.HasPrefix(volume)
+				})
 			}
 		}
 	}

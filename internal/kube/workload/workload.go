@@ -79,7 +79,8 @@ func specPath(object *unstructured.Unstructured) fieldpath.Path {
 	switch object.GroupVersionKind().GroupKind().String() {
 	case "Pod":
 		return fieldpath.Keys("spec")
-	case "Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch", "ReplicationController":
+	case "Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch",
+		"ReplicationController":
 		return fieldpath.Keys("spec", "template", "spec")
 	case "CronJob.batch":
 		return fieldpath.Keys("spec", "jobTemplate", "spec", "template", "spec")

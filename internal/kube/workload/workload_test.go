@@ -21,7 +21,8 @@ func parse(t *testing.T, kind, rest string) *unstructured.Unstructured {
 	t.Helper()
 	apiVersion, kind, _ := strings.Cut(kind, " ")
 	object := &unstructured.Unstructured{}
-	document := fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: web, namespace: demo}, %s}", apiVersion, kind, rest)
+	document := fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: web, namespace: demo}, %s}",
+		apiVersion, kind, rest)
 	if err := yaml.Unmarshal([]byte(document), &object.Object); err != nil {
 		t.Fatal(err)
 	}
@@ -50,22 +51,28 @@ func TestOf(t *testing.T) {
 		{"apps/v1 ReplicaSet", "replicas: 0", `web-\w{5}`, "app", "replicaset", 0, 0},
 		{"v1 ReplicationController", "replicas: 2", `web-\w{5}`, "app", "replication", 2, 0},
 		{"apps/v1 StatefulSet", "ordinals: {start: 5}", `web-5`, "apps.kubernetes.io/pod-index", "statefulset", 1, 0},
-		{"apps/v1 DaemonSet", "updateStrategy: {rollingUpdate: {maxSurge: 10%}}", `web-\w{5}`, "controller-revision-hash", "daemon-set", 1, 1},
+		{"apps/v1 DaemonSet", "updateStrategy: {rollingUpdate: {maxSurge: 10%}}",
+			`web-\w{5}`, "controller-revision-hash", "daemon-set", 1, 1},
 		{"apps/v1 DaemonSet", "updateStrategy: {rollingUpdate: {maxSurge: 0}}", `web-\w{5}`, "app", "daemon-set", 1, 0},
-		{"batch/v1 Job", "parallelism: 5, completions: 2, completionMode: Indexed", `web-0-\w{5}`, "job-name", "job", 2, 0},
+		{"batch/v1 Job", "parallelism: 5, completions: 2, completionMode: Indexed",
+			`web-0-\w{5}`, "job-name", "job", 2, 0},
 		{"batch/v1 Job", "suspend: true", `web-\w{5}`, "app", "job", 0, 0},
-		{"batch/v1beta1 CronJob", "jobTemplate: {spec: {parallelism: 3, " + template + "}}", `web-\d{8}-\w{5}`, "job-name", "job", 1, 0},
+		{"batch/v1beta1 CronJob", "jobTemplate: {spec: {parallelism: 3, " + template + "}}",
+			`web-\d{8}-\w{5}`, "job-name", "job", 1, 0},
 	} {
 		t.Run(c.kind+" "+c.spec, func(t *testing.T) {
 			spec := c.spec + ", " + template
 			got := of(t, c.kind, spec)
-			if got.Replicas != c.replicas || got.Surge != c.surge || got.Controller != "system:serviceaccount:kube-system:"+c.controller+"-controller" {
+			if got.Replicas != c.replicas || got.Surge != c.surge ||
+				got.Controller != "system:serviceaccount:kube-system:"+c.controller+"-controller" {
 				t.Errorf("got %d replicas, surge %d, from %s", got.Replicas, got.Surge, got.Controller)
 			}
-			if pod := got.Pod; !regexp.MustCompile("^"+c.name+"$").MatchString(pod.Name) || pod.Labels[c.label] == "" || pod.Namespace != "demo" || pod.OwnerReferences[0].UID == "" {
+			if pod := got.Pod; !regexp.MustCompile("^"+c.name+"$").MatchString(pod.Name) || pod.Labels[c.label] == "" ||
+				pod.Namespace != "demo" || pod.OwnerReferences[0].UID == "" {
 				t.Errorf("got %+v", pod.ObjectMeta)
 			}
-			if _, found := got.SpecPath.Child("containers").Get(parse(t, c.kind, "spec: {"+spec+"}").Object); !found || !reflect.DeepEqual(got, of(t, c.kind, spec)) {
+			_, found := got.SpecPath.Child("containers").Get(parse(t, c.kind, "spec: {"+spec+"}").Object)
+			if !found || !reflect.DeepEqual(got, of(t, c.kind, spec)) {
 				t.Errorf("%v is no pod spec, or a second call differs", got.SpecPath)
 			}
 		})
@@ -79,11 +86,14 @@ func TestOf(t *testing.T) {
 }
 
 func TestStatefulSetPod(t *testing.T) {
-	got := of(t, "apps/v1 StatefulSet", `serviceName: peers, selector: {matchLabels: {app: web}}, volumeClaimTemplates: [{metadata: {name: data}}],
+	got := of(t, "apps/v1 StatefulSet", `serviceName: peers, selector: {matchLabels: {app: web}},
+  volumeClaimTemplates: [{metadata: {name: data}}],
   template: {spec: {volumes: [{name: tmp}, {name: data, emptyDir: {}}]}}`)
 	pod, claim := got.Pod, got.Claims[0]
-	if pod.Spec.Hostname != "web-0" || pod.Spec.Subdomain != "peers" || len(pod.Labels["controller-revision-hash"]) != len("web-")+10 ||
-		len(pod.Spec.Volumes) != 2 || pod.Spec.Volumes[1].PersistentVolumeClaim.ClaimName != "data-web-0" || claim.Name != "data-web-0" || claim.Labels["app"] != "web" {
+	if pod.Spec.Hostname != "web-0" || pod.Spec.Subdomain != "peers" ||
+		len(pod.Labels["controller-revision-hash"]) != len("web-")+10 ||
+		len(pod.Spec.Volumes) != 2 || pod.Spec.Volumes[1].PersistentVolumeClaim.ClaimName != "data-web-0" ||
+		claim.Name != "data-web-0" || claim.Labels["app"] != "web" {
 		t.Errorf("got %v and %v", pod, claim)
 	}
 }
@@ -104,14 +114,23 @@ func TestReferences(t *testing.T) {
 		{"v1 Pod", `spec: {serviceAccountName: a, priorityClassName: p, imagePullSecrets: [{name: i}],
   initContainers: [{envFrom: [{configMapRef: {name: c}}, {secretRef: {name: o, optional: true}}]}],
   volumes: [{projected: {sources: [{secret: {name: s}}]}}, {persistentVolumeClaim: {claimName: v}}]}`,
-			"/ConfigMap demo/c, /Secret demo/s, /PersistentVolumeClaim demo/v, /ServiceAccount demo/a, scheduling.k8s.io/PriorityClass /p"},
-		{"apps/v1 StatefulSet", `spec: {serviceName: s, volumeClaimTemplates: [{metadata: {name: d}, spec: {storageClassName: fast}}],
-  template: {spec: {serviceAccountName: default, volumes: [{name: d, persistentVolumeClaim: {claimName: d}}]}}}`, "storage.k8s.io/StorageClass /fast"},
-		{"rbac.authorization.k8s.io/v1 RoleBinding", "roleRef: {kind: ClusterRole, name: r}", "rbac.authorization.k8s.io/ClusterRole /r"},
-		{"networking.k8s.io/v1 Ingress", "spec: {tls: [{secretName: t}], rules: [{http: {paths: [{backend: {service: {name: s}}}]}}]}", "/Service demo/s, /Secret demo/t"},
-		{"admissionregistration.k8s.io/v1 MutatingWebhookConfiguration", "webhooks: [{clientConfig: {service: {namespace: o, name: s}}}]", "/Service o/s"},
+			"/ConfigMap demo/c, /Secret demo/s, /PersistentVolumeClaim demo/v, " +
+				"/ServiceAccount demo/a, scheduling.k8s.io/PriorityClass /p"},
+		{"apps/v1 StatefulSet", `spec: {serviceName: s,
+  volumeClaimTemplates: [{metadata: {name: d}, spec: {storageClassName: fast}}],
+  template: {spec: {serviceAccountName: default, volumes: [{name: d, persistentVolumeClaim: {claimName: d}}]}}}`,
+			"storage.k8s.io/StorageClass /fast"},
+		{"rbac.authorization.k8s.io/v1 RoleBinding", "roleRef: {kind: ClusterRole, name: r}",
+			"rbac.authorization.k8s.io/ClusterRole /r"},
+		{"networking.k8s.io/v1 Ingress",
+			"spec: {tls: [{secretName: t}], rules: [{http: {paths: [{backend: {service: {name: s}}}]}}]}",
+			"/Service demo/s, /Secret demo/t"},
+		{"admissionregistration.k8s.io/v1 MutatingWebhookConfiguration",
+			"webhooks: [{clientConfig: {service: {namespace: o, name: s}}}]", "/Service o/s"},
 		{"apiregistration.k8s.io/v1 APIService", "spec: {service: {namespace: o, name: s}}", "/Service o/s"},
-		{"autoscaling/v2 HorizontalPodAutoscaler", "spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}}", "apps/Deployment demo/d"},
+		{"autoscaling/v2 HorizontalPodAutoscaler",
+			"spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}}",
+			"apps/Deployment demo/d"},
 		{"v1 PersistentVolumeClaim", `spec: {storageClassName: ""}`, ""},
 	} {
 		object := parse(t, c.kind, c.content)
@@ -131,14 +150,19 @@ func TestReferences(t *testing.T) {
 func TestPodSecurity(t *testing.T) {
 	const probing = "containers: [{livenessProbe: {tcpSocket: {host: a, port: 1}}}]"
 	for _, c := range []struct{ level, spec, fields, admittedBy string }{
-		{"baseline:latest", "hostPID: true, volumes: [{name: a, emptyDir: {}}, {name: b, hostPath: {path: /}}], containers: [{}, {securityContext: {privileged: true, runAsUser: 0}}]",
+		{"baseline:latest", "hostPID: true, volumes: [{name: a, emptyDir: {}}, {name: b, hostPath: {path: /}}], " +
+			"containers: [{}, {securityContext: {privileged: true, runAsUser: 0}}]",
 			"containers[1].securityContext.privileged hostPID volumes[1].hostPath", "privileged"},
-		{"restricted:latest", "securityContext: {seccompProfile: {type: RuntimeDefault}}, initContainers: [{securityContext: {runAsNonRoot: true, capabilities: {add: [CHOWN]}}}]",
-			"initContainers[0].securityContext.capabilities.add initContainers[0].securityContext.allowPrivilegeEscalation initContainers[0].securityContext.capabilities.drop", "baseline"},
+		{"restricted:latest", "securityContext: {seccompProfile: {type: RuntimeDefault}}, " +
+			"initContainers: [{securityContext: {runAsNonRoot: true, capabilities: {add: [CHOWN]}}}]",
+			"initContainers[0].securityContext.capabilities.add " +
+				"initContainers[0].securityContext.allowPrivilegeEscalation " +
+				"initContainers[0].securityContext.capabilities.drop", "baseline"},
 		{"baseline:v1.34", probing, "containers[0].livenessProbe.tcpSocket.host", "privileged"},
 		{"baseline:v1.33", probing, "", "baseline"},
 	} {
-		paths, admittedBy := workload.PodSecurity(of(t, "v1 Pod", c.spec).Pod, `violates PodSecurity "`+c.level+`": reasons`)
+		text := `violates PodSecurity "` + c.level + `": reasons`
+		paths, admittedBy := workload.PodSecurity(of(t, "v1 Pod", c.spec).Pod, text)
 		var got []string
 		for _, path := range paths {
 			got = append(got, path.String())

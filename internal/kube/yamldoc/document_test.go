@@ -24,7 +24,8 @@ func TestFind(t *testing.T) {
 			t.Fatal(err)
 		}
 		e, _ := doc.Find(fieldpath.Resolve(nil, test.field))
-		if key, value := test.text[e.Start:e.KeyEnd], test.text[e.ValueStart:e.ValueEnd]; key != test.key || value != test.value {
+		key, value := e.Key().Of(test.text), e.Value().Of(test.text)
+		if key != test.key || value != test.value {
 			t.Errorf("%s in %q is %q and %q, want %q and %q", test.field, test.text, key, value, test.key, test.value)
 		}
 	}
@@ -45,7 +46,8 @@ func FuzzDocument(f *testing.F) {
 		}
 		fieldpath.Walk(doc.Data(), func(path fieldpath.Path, _ any) bool {
 			e, _ := doc.Find(path)
-			if e.Start < 0 || e.Start > e.KeyEnd || e.KeyEnd > e.ValueStart || e.ValueStart > e.ValueEnd || e.ValueEnd > len(text) {
+			if e.Start < 0 || e.Start > e.KeyEnd || e.KeyEnd > e.ValueStart ||
+				e.ValueStart > e.ValueEnd || e.ValueEnd > len(text) {
 				t.Fatalf("%s is at %+v", path, e)
 			}
 			doc.PathOf(e)

@@ -62,8 +62,11 @@ func (f textFile) source(span yamldoc.Span, hidden []yamldoc.Span) *finding.Sour
 	span = yamldoc.Span{Start: min(span.Start, line.End), End: min(span.End, line.End)}.Trim(f.text)
 	source.Excerpt = mask(f.text, line, hidden)
 	if span.Start < span.End {
-		source.Column = 1 + utf8.RuneCountInString(mask(f.text, yamldoc.Span{Start: line.Start, End: span.Start}, hidden))
-		source.EndColumn = 1 + utf8.RuneCountInString(mask(f.text, yamldoc.Span{Start: line.Start, End: span.End}, hidden))
+		column := func(offset int) int {
+			return 1 + utf8.RuneCountInString(mask(f.text, yamldoc.Span{Start: line.Start, End: offset}, hidden))
+		}
+		source.Column = column(span.Start)
+		source.EndColumn = column(span.End)
 	}
 	return source
 }
@@ -76,7 +79,8 @@ func (s *sources) renderedAs(text string, span yamldoc.Span, hidden []yamldoc.Sp
 	if !s.mayShowOutput() {
 		return ""
 	}
-	firstLine := yamldoc.Span{Start: span.Start, End: min(span.End, max(span.Start, yamldoc.LineAt(text, span.Start).End))}
+	lineEnd := max(span.Start, yamldoc.LineAt(text, span.Start).End)
+	firstLine := yamldoc.Span{Start: span.Start, End: min(span.End, lineEnd)}
 	shown := mask(text, firstLine, hidden)
 	if runes := []rune(shown); len(runes) > maxRenderedAs {
 		return string(runes[:maxRenderedAs]) + "..."

@@ -62,13 +62,15 @@ func TestField(t *testing.T) {
 		{"changed value", "a: {{ upper .Values.size }}", "a", "templates/x.yaml:1 «{{ upper .Values.size }}» = LARGE"},
 		{"overwritten value", "{{ $_ := set .Values `size` `small` }}a: {{ .Values.size }}", "a",
 			"templates/x.yaml:1 «{{ .Values.size }}» = small"},
-		{"else if", "{{- if .Values.empty }}\na: 1\n{{- else if .Values.size }}\na: 1\n{{- else }}\na: 1\n{{- end }}", "a",
+		{"else if",
+			"{{- if .Values.empty }}\na: 1\n{{- else if .Values.size }}\na: 1\n{{- else }}\na: 1\n{{- end }}", "a",
 			"templates/x.yaml:4 «1»"},
 		{"with", "{{- with .Values.labels }}\na: {{ .app }}\n{{- end }}", "a",
 			"templates/x.yaml:2 «{{ .app }}» = shop <- values.yaml:5 labels.app"},
 		{"range over a list", "l:\n{{- range .Values.ports }}\n- p: {{ .port }}\n{{- end }}", "l[1].p",
 			"templates/x.yaml:3 «{{ .port }}» = 81 <- values.yaml:10 ports[1].port"},
-		{"continue", "l:\n{{- range $i, $p := .Values.ports }}\n{{- if eq $i 0 }}{{ continue }}{{ end }}\n- {{ $p.name }}\n{{- end }}", "l[0]",
+		{"continue", "l:\n{{- range $i, $p := .Values.ports }}\n" +
+			"{{- if eq $i 0 }}{{ continue }}{{ end }}\n- {{ $p.name }}\n{{- end }}", "l[0]",
 			"templates/x.yaml:4 «{{ $p.name }}» = admin <- values.yaml:9 ports[1].name"},
 		{"range over a map", "{{- range $k, $v := .Values.labels }}\n{{ $k }}: {{ $v }}\n{{- end }}", "tier",
 			"templates/x.yaml:2 «{{ $v }}» = web <- values.yaml:4 labels.tier"},
@@ -81,7 +83,8 @@ func TestField(t *testing.T) {
 		{"toJson", "m: {{ toJson .Values.labels }}", "m.tier",
 			`templates/x.yaml:1 «{{ toJson .Values.labels }}» = "tier":"web" <- values.yaml:4 labels.tier`},
 		{"merge", "{{ merge (dict) .Values.extra .Values.labels | toYaml }}", "tier",
-			"templates/x.yaml:1 «{{ merge (dict) .Values.extra .Values.labels | toYaml }}» = tier: db <- values.yaml:12 extra.tier"},
+			"templates/x.yaml:1 «{{ merge (dict) .Values.extra .Values.labels | toYaml }}» = " +
+				"tier: db <- values.yaml:12 extra.tier"},
 		{"tpl", "a: {{ tpl .Values.greeting . }}", "a",
 			"templates/x.yaml:1 «{{ tpl .Values.greeting . }}» = hello first <- values.yaml:13 greeting"},
 		{"YAML in a string", "m:\n{{ tpl .Values.block . | indent 2 }}", "m.a",
@@ -91,17 +94,23 @@ func TestField(t *testing.T) {
 			`templates/_helpers.tpl:6 «{{ .tier | quote }}» = "web" <- values.yaml:4 labels.tier`},
 		{"template", `{{ template "labels" . }}`, "fixed", "templates/_helpers.tpl:2 «one»"},
 		{"piped include", "{{ . | include `labels` }}", "fixed", "templates/_helpers.tpl:2 «one»"},
-		{"include in a variable", "{{ $l := include `labels` . }}m:{{ $l | nindent 2 }}", "m.fixed", "templates/_helpers.tpl:2 «one»"},
-		{"include through fromYaml", "{{ include `labels` . | fromYaml | toYaml }}", "fixed", "templates/_helpers.tpl:2 «one»"},
+		{"include in a variable", "{{ $l := include `labels` . }}m:{{ $l | nindent 2 }}", "m.fixed",
+			"templates/_helpers.tpl:2 «one»"},
+		{"include through fromYaml", "{{ include `labels` . | fromYaml | toYaml }}", "fixed",
+			"templates/_helpers.tpl:2 «one»"},
 		{"include of a scalar", "a: {{ include `size` . | quote }}", "a",
 			"templates/x.yaml:1 «{{ include `size` . | quote }}» = \"large\" <- values.yaml:1 size"},
 		{"include with a dict", "{{ include `print` (dict `value` .Values.labels) }}", "app",
 			"templates/_helpers.tpl:9 «{{ toYaml .value }}» = app: shop <- values.yaml:5 labels.app"},
-		{"include in a checksum", "a: {{ include `size` . | sha256sum | trunc 4 }}\n{{ if eq (include `size` .) `large` }}b: 1{{ end }}", "b",
+		{"include in a checksum", "a: {{ include `size` . | sha256sum | trunc 4 }}\n" +
+			"{{ if eq (include `size` .) `large` }}b: 1{{ end }}", "b",
 			"templates/x.yaml:2 «1»"},
-		{"include of a file", "a: {{ include (print $.Template.BasePath `/other.yaml`) . | b64enc }}\nb: 1", "b", "templates/x.yaml:2 «1»"},
-		{"value set by another file", "{{ if .Values.flag }}\na: 1\nb: 1\n{{ else }}\na: 1\n{{ end }}", "a", "templates/x.yaml:2 «1»"},
-		{"beside a random value", "kind: A\nmetadata:\n  name: {{ randAlpha 20 }}\nl:\n- a: {{ randAlpha 20 }}\n  b: 1\n- a: {{ randAlpha 20 }}\n  b: 1", "l[1].b",
+		{"include of a file", "a: {{ include (print $.Template.BasePath `/other.yaml`) . | b64enc }}\nb: 1", "b",
+			"templates/x.yaml:2 «1»"},
+		{"value set by another file", "{{ if .Values.flag }}\na: 1\nb: 1\n{{ else }}\na: 1\n{{ end }}", "a",
+			"templates/x.yaml:2 «1»"},
+		{"beside a random value", "kind: A\nmetadata:\n  name: {{ randAlpha 20 }}\nl:\n" +
+			"- a: {{ randAlpha 20 }}\n  b: 1\n- a: {{ randAlpha 20 }}\n  b: 1", "l[1].b",
 			"templates/x.yaml:8 «1»"},
 		{"random block scalar", "kind: A\na: |\n  {{ randAlpha 20 }}", "a", "templates/x.yaml:2 «|»"},
 		{"marker characters in the text", "a: \"\ufdd0\"\nb: 1", "b", "templates/x.yaml:0 rendered 2: b: 1"},
@@ -128,11 +137,13 @@ func TestKeyMarksTheKey(t *testing.T) {
 func TestRandomFieldShowsTheValueThatWasSent(t *testing.T) {
 	in, docs := fixture{files: files{"templates/x.yaml": "kind: A\nid: {{ randAlpha 20 }}"}}.render(t, mainTemplate)
 	sent := docs[0].Text[len("kind: A\nid: "):]
-	expect(t, locate.New(in).Field(t.Context(), docs[0], field("id")), "templates/x.yaml:2 «{{ randAlpha 20 }}» = "+sent)
+	place := locate.New(in).Field(t.Context(), docs[0], field("id"))
+	expect(t, place, "templates/x.yaml:2 «{{ randAlpha 20 }}» = "+sent)
 }
 
 func TestOccurrenceTellsTwinsApart(t *testing.T) {
-	in, docs := fixture{files: files{"templates/x.yaml": "kind: A\n---\nkind: B\n--- # again\nkind: A\n---\nkind: A"}}.render(t, mainTemplate)
+	const template = "kind: A\n---\nkind: B\n--- # again\nkind: A\n---\nkind: A"
+	in, docs := fixture{files: files{"templates/x.yaml": template}}.render(t, mainTemplate)
 	docs[3].Occurrence = 2
 	expect(t, locate.New(in).Field(t.Context(), docs[0], nil), "templates/x.yaml:1 «A»")
 	expect(t, locate.New(in).Field(t.Context(), docs[3], nil), "templates/x.yaml:7 «A»")
@@ -148,7 +159,8 @@ items:
 - name: own
   port: 1
 `}}.render(t, mainTemplate)
-	const sent = "added: 1\nedited: 2\nitems:\n- name: sidecar\n  port: 1\n- name: own\n  port: 1\nkind: A\nmetadata:\n  name: a"
+	const sent = "added: 1\nedited: 2\nitems:\n- name: sidecar\n  port: 1\n- name: own\n  port: 1\n" +
+		"kind: A\nmetadata:\n  name: a"
 	tests := []struct{ template, field, want string }{
 		{mainTemplate, "items[1].port", "templates/x.yaml:8 «1»"},
 		{"", "items[1].port", "templates/x.yaml:8 «1»"},
@@ -157,7 +169,8 @@ items:
 		{"demo/generated.yaml", "added", "rendered 1: added: 1"},
 	}
 	for _, test := range tests {
-		expect(t, locate.New(in).Field(t.Context(), locate.Document{Template: test.template, Text: sent}, field(test.field)), test.want)
+		doc := locate.Document{Template: test.template, Text: sent}
+		expect(t, locate.New(in).Field(t.Context(), doc, field(test.field)), test.want)
 	}
 }
 
@@ -169,7 +182,8 @@ func TestCRDFileIsNotRendered(t *testing.T) {
 }
 
 func TestOnlyTheNeededTemplatesRunOnce(t *testing.T) {
-	in, docs := fixture{files: files{"templates/x.yaml": "a: 1\nb: 2", "templates/other.yaml": "c: 3"}}.render(t, mainTemplate)
+	templates := files{"templates/x.yaml": "a: 1\nb: 2", "templates/other.yaml": "c: 3"}
+	in, docs := fixture{files: templates}.render(t, mainTemplate)
 	render, ran := in.Render, 0
 	in.Render = func(ctx context.Context, rewrite func(string, []byte) []byte) (map[string]string, error) {
 		rendered, err := render(ctx, rewrite)

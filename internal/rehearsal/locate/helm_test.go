@@ -165,7 +165,8 @@ func archive(t *testing.T, name string, content files) string {
 	zipped := gzip.NewWriter(&packed)
 	tarred := tar.NewWriter(zipped)
 	for file, text := range content {
-		if err := tarred.WriteHeader(&tar.Header{Name: name + "/" + file, Mode: 0o644, Size: int64(len(text))}); err != nil {
+		header := &tar.Header{Name: name + "/" + file, Mode: 0o644, Size: int64(len(text))}
+		if err := tarred.WriteHeader(header); err != nil {
 			t.Fatal(err)
 		}
 		if _, err := tarred.Write([]byte(text)); err != nil {

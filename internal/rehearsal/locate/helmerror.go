@@ -16,9 +16,10 @@ var (
 	// failedError is how both majors report fail and required. Its location is the outermost call.
 	failedError = regexp.MustCompile(`execution error at \((.+?):(\d+):(\d+)\): `)
 	// templateLocation matches Go's form, Helm's form for parse errors, and a line of Helm 4's traces.
-	templateLocation = regexp.MustCompile(`(?m)(?:^|: |error at \(|started at )([^:\n()"]+/templates/[^:\n"]+):(\d+)(?::(\d+))?`)
-	callsTemplate    = regexp.MustCompile(`\b(?:include|tpl)\b`)
-	fileOnlyError    = regexp.MustCompile(`(?:parse|execution) error in \((.+?)\): `)
+	templateLocation = regexp.MustCompile(`(?m)(?:^|: |error at \(|started at )` +
+		`([^:\n()"]+/templates/[^:\n"]+):(\d+)(?::(\d+))?`)
+	callsTemplate = regexp.MustCompile(`\b(?:include|tpl)\b`)
+	fileOnlyError = regexp.MustCompile(`(?:parse|execution) error in \((.+?)\): `)
 )
 
 // HelmError finds the place that an error of Helm 3 or Helm 4 is about. It is zero if none is known.
@@ -33,7 +34,8 @@ func (l *Locator) HelmError(ctx context.Context, message string) finding.Place {
 		return l.manifestErrorPlace(ctx, match[1], match[2])
 	}
 	for _, find := range []func(string) finding.Place{
-		l.values.schemaErrorPlace, l.sources.crdErrorPlace, l.sources.templateErrorPlace, l.values.valuesFileErrorPlace, l.sources.loadErrorPlace,
+		l.values.schemaErrorPlace, l.sources.crdErrorPlace, l.sources.templateErrorPlace,
+		l.values.valuesFileErrorPlace, l.sources.loadErrorPlace,
 	} {
 		if place := find(message); place.Source != nil || place.Value != nil {
 			return place
@@ -57,7 +59,8 @@ func (l *Locator) failurePlace(ctx context.Context, message string, match []stri
 		if r.err == nil {
 			break
 		}
-		if call, said, found := r.program.Failure(r.err); found && strings.Contains(message, match[0]+strings.TrimSpace(said)) {
+		call, said, found := r.program.Failure(r.err)
+		if found && strings.Contains(message, match[0]+strings.TrimSpace(said)) {
 			return l.sources.innermostPlace(append(stack, call))
 		}
 	}

@@ -13,8 +13,9 @@ import (
 )
 
 var (
-	inSubchart        = regexp.MustCompile(`error unpacking (?:subchart )?(\S+) in \S+: `)
-	unloadableFile    = regexp.MustCompile(`cannot load (Chart\.yaml|Chart\.lock|values\.yaml|requirements\.yaml|requirements\.lock): `)
+	inSubchart     = regexp.MustCompile(`error unpacking (?:subchart )?(\S+) in \S+: `)
+	unloadableFile = regexp.MustCompile(`cannot load (Chart\.yaml|Chart\.lock|values\.yaml|` +
+		`requirements\.yaml|requirements\.lock): `)
 	invalidMetadata   = regexp.MustCompile(`validation: chart\.metadata\.(\w+)`)
 	missingDependency = regexp.MustCompile(`missing in charts/ directory: ([^\s,]+)`)
 	invalidDependency = regexp.MustCompile(`(?:dependency|name or alias) "([^"]+)"`)
@@ -25,7 +26,9 @@ func (v *valueFinder) valuesFileErrorPlace(message string) finding.Place {
 		return finding.Place{}
 	}
 	// The message has the name as it was typed, which may not be the one to show.
-	named := filter(v.in.ValueFiles, func(file File) bool { return strings.Contains(message, filepath.Base(file.Name)+": ") })
+	named := filter(v.in.ValueFiles, func(file File) bool {
+		return strings.Contains(message, filepath.Base(file.Name)+": ")
+	})
 	for _, file := range named {
 		if place := brokenFilePlace(openValuesFile(file), message); place.Source.Line > 0 || len(named) == 1 {
 			return place
@@ -57,7 +60,8 @@ func (s *sources) loadErrorPlace(message string) finding.Place {
 	if match := missingDependency.FindStringSubmatch(message); match != nil {
 		return s.dependencyPlace(c, match[1])
 	}
-	if match := invalidDependency.FindStringSubmatch(message); match != nil && strings.Contains(message, "validation: ") {
+	match := invalidDependency.FindStringSubmatch(message)
+	if match != nil && strings.Contains(message, "validation: ") {
 		return s.dependencyPlace(c, match[1])
 	}
 	return finding.Place{}
@@ -127,7 +131,8 @@ func (s *sources) dependencyPlace(c *chart, name string) finding.Place {
 		dependencies, _ := fieldpath.Keys("dependencies").Get(doc.Data())
 		for i := range asList(dependencies) {
 			for _, key := range []string{"name", "alias"} {
-				if candidate := fieldpath.Keys("dependencies").Item(i).Child(key); path == nil && doc.Scalar(candidate) == name {
+				candidate := fieldpath.Keys("dependencies").Item(i).Child(key)
+				if path == nil && doc.Scalar(candidate) == name {
 					path = candidate
 				}
 			}

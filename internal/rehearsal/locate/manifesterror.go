@@ -72,7 +72,8 @@ var errorLine = regexp.MustCompile(`yaml: line \d+: `)
 // Helm 3 keeps the second of two separators in a row, so each may count one more.
 func sameErrorLine(text, problem string) bool {
 	for _, variant := range []string{text, text + "\n", "---\n" + text} {
-		if _, err := yaml.YAMLToJSON([]byte(variant)); err != nil && errorLine.FindString(err.Error()) == errorLine.FindString(problem) {
+		_, err := yaml.YAMLToJSON([]byte(variant))
+		if err != nil && errorLine.FindString(err.Error()) == errorLine.FindString(problem) {
 			return true
 		}
 	}
@@ -141,7 +142,8 @@ func (s *sources) crdErrorPlace(message string) finding.Place {
 		if file := (chartFile{c, match[1]}); file.exists() {
 			named = append(named, filePlace(s.shown(file)))
 			if span, found := crdFault(file.text(), match[2]); found {
-				atFault = append(atFault, finding.Place{Source: s.openChartFile(file).source(span, guessSecretLines(file.text()))})
+				source := s.openChartFile(file).source(span, guessSecretLines(file.text()))
+				atFault = append(atFault, finding.Place{Source: source})
 			}
 		}
 	}

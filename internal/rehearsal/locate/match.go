@@ -193,7 +193,8 @@ func alignItem(sent, traced []any, index int, sameLayout bool) int {
 		return -1
 	}
 	for i, other := range sent {
-		if i != index && !reflect.DeepEqual(other, traced[i]) && (reflect.DeepEqual(other, traced[index]) || sameName(other, traced[index])) {
+		if i != index && !reflect.DeepEqual(other, traced[i]) &&
+			(reflect.DeepEqual(other, traced[index]) || sameName(other, traced[index])) {
 			return -1
 		}
 	}

@@ -52,9 +52,11 @@ func (g *generator) block(file string, indent, depth int) {
 		}
 		switch g.IntN(choices) {
 		case 0:
-			g.source[key] = g.write(file, "%s%s: %s", pad, key, g.pick("é", `"a b"`, "[1, 2]", "{{ `{{` | quote }}", "{{ $.Values.none }}"))
+			g.source[key] = g.write(file, "%s%s: %s", pad, key,
+				g.pick("é", `"a b"`, "[1, 2]", "{{ `{{` | quote }}", "{{ $.Values.none }}"))
 		case 1:
-			g.source[key] = g.write(file, "%s%s: {{ %s.%s %s }}", pad, key, g.newValue(key), key, g.pick("", "| quote", "| default `one`"))
+			g.source[key] = g.write(file, "%s%s: {{ %s.%s %s }}", pad, key, g.newValue(key), key,
+				g.pick("", "| quote", "| default `one`"))
 		case 2:
 			g.source[key] = g.write(file, "{{- toYaml %s | nindent %d }}", g.newValue(key), indent)
 		case 3:
@@ -71,7 +73,8 @@ func (g *generator) block(file string, indent, depth int) {
 			g.source[key] = g.write(file, "%s%s: {{ $v }}", pad, key)
 			g.write(file, "{{- end }}")
 		case 6:
-			g.source[key] = g.write(file, "%s%s: {{ include %q $ | %s | quote }}", pad, key, g.helper(0), g.pick("sha256sum", "b64enc", "len", "fromYaml | len"))
+			g.source[key] = g.write(file, "%s%s: {{ include %q $ | %s | quote }}", pad, key, g.helper(0),
+				g.pick("sha256sum", "b64enc", "len", "fromYaml | len"))
 		case 7:
 			g.source[key] = g.write(file, "%s%s:", pad, key)
 			g.block(file, indent+2, depth-1)
@@ -88,7 +91,8 @@ func (g *generator) block(file string, indent, depth int) {
 			g.block(file, indent+2, depth-1)
 			g.write(file, "{{- end }}")
 		default:
-			g.write(file, "{{- include %q $ %s | nindent %d }}", g.helper(depth-1), g.pick("", "| trim", "| fromYaml | toYaml"), indent)
+			g.write(file, "{{- include %q $ %s | nindent %d }}",
+				g.helper(depth-1), g.pick("", "| trim", "| fromYaml | toYaml"), indent)
 		}
 	}
 }
@@ -109,7 +113,10 @@ func (g *generator) helper(depth int) string {
 
 func TestGeneratedCharts(t *testing.T) {
 	for seed := range uint64(150) {
-		g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), lines: map[string][]string{}, source: map[string]string{}, value: map[string]string{}}
+		g := &generator{
+			Rand:  rand.New(rand.NewPCG(seed, 0)),
+			lines: map[string][]string{}, source: map[string]string{}, value: map[string]string{},
+		}
 		g.block("templates/x.yaml", 0, 3)
 		f, newline := fixture{files: files{}}, g.pick("\n", "\r\n")
 		for name, lines := range g.lines {
@@ -130,7 +137,8 @@ func TestGeneratedCharts(t *testing.T) {
 			if got := fmt.Sprintf("%s:%d", place.Source.File, place.Source.Line); got != g.source[key] {
 				t.Errorf("seed %d: %s is at %s, want %s", seed, path, got, g.source[key])
 			}
-			if want := g.value[key]; want != "" && (place.Value == nil || fmt.Sprintf("%s:%d", place.Value.File, place.Value.Line) != want) {
+			if want := g.value[key]; want != "" &&
+				(place.Value == nil || fmt.Sprintf("%s:%d", place.Value.File, place.Value.Line) != want) {
 				t.Errorf("seed %d: %s is set at %v, want %s", seed, path, place.Value, want)
 			} else if _, isMap := data.(map[string]any); want == "" && !isMap && place.Value != nil {
 				t.Errorf("seed %d: %s is set at %v, want nowhere", seed, path, place.Value)

@@ -87,7 +87,8 @@ func literalsOf(source string, line, keep yamldoc.Span) []yamldoc.Span {
 	slices.SortFunc(shown, byStart)
 	start := line.Start
 	for _, span := range shown {
-		if gap := (yamldoc.Span{Start: start, End: span.Start}); start < span.Start && strings.Trim(gap.Of(source), " \t:\"'|") != "" {
+		gap := yamldoc.Span{Start: start, End: span.Start}
+		if start < span.Start && strings.Trim(gap.Of(source), " \t:\"'|") != "" {
 			literals = append(literals, gap.Trim(source))
 		}
 		start = max(start, span.End)

@@ -15,7 +15,8 @@ import (
 
 func expectNoSecret(t *testing.T, place finding.Place) {
 	t.Helper()
-	if shown := fmt.Sprint(place.Source, place.Rendered); strings.Contains(shown, "hunter2") || strings.Contains(shown, "aHVudGVyMg") {
+	shown := fmt.Sprint(place.Source, place.Rendered)
+	if strings.Contains(shown, "hunter2") || strings.Contains(shown, "aHVudGVyMg") {
 		t.Errorf("a secret value is shown: %s", shown)
 	}
 }
@@ -35,7 +36,8 @@ func TestSecretValuesAreNeverShown(t *testing.T) {
 		"{{ dict `kind` `Secret` `data` (dict `p` (b64enc `hunter2`)) | toYaml }}",
 		"kind: List\nitems:\n- kind: Secret\n  stringData:\n    p: hunter2",
 	} {
-		in, docs := fixture{files: files{"values.yaml": "p: hunter2", "templates/x.yaml": template}}.render(t, mainTemplate)
+		chartFiles := files{"values.yaml": "p: hunter2", "templates/x.yaml": template}
+		in, docs := fixture{files: chartFiles}.render(t, mainTemplate)
 		untraced := in
 		untraced.Render = nil
 		doc, err := yamldoc.Parse(docs[0].Text)

@@ -121,7 +121,9 @@ func (v *valueFinder) settingsIn(file textFile, path fieldpath.Path) []setting {
 		data, found := path.Get(doc.Data())
 		if entry, depth := doc.Find(path); found && depth == len(path) {
 			later := span.Start > 0 && v.holdsData(file.text[:span.Start])
-			all = append(all, setting{file: &file, entry: entry.Shift(span.Start), path: path, data: data, laterDocument: later})
+			all = append(all, setting{
+				file: &file, entry: entry.Shift(span.Start), path: path, data: data, laterDocument: later,
+			})
 		}
 	}
 	slices.Reverse(all)

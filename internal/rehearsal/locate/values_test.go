@@ -17,20 +17,25 @@ func TestValuePrecedence(t *testing.T) {
 		want string
 	}{
 		{"default", fixture{}, " = 0 <- values.yaml:2 w.size"},
-		{"last file", fixture{valueFiles: []locate.File{one, two, valuesFile("three.yaml", "w: {other: 1}")}}, " = 1 <- two.yaml:4 w.size"},
+		{"last file", fixture{valueFiles: []locate.File{one, two, valuesFile("three.yaml", "w: {other: 1}")}},
+			" = 1 <- two.yaml:4 w.size"},
 		{"set flag", fixture{valueFiles: []locate.File{one}, set: size}, " = 1 <- :0 w.size"},
 		{"stored release", fixture{stored: size}, " = 1"},
-		{"BOM, CRLF and marker", fixture{valueFiles: []locate.File{valuesFile("f.yaml", "\ufeff# é\r\n---\r\nw:\r\n  size: 1\r\n")}},
+		{"BOM, CRLF and marker",
+			fixture{valueFiles: []locate.File{valuesFile("f.yaml", "\ufeff# é\r\n---\r\nw:\r\n  size: 1\r\n")}},
 			" = 1 <- f.yaml:4 w.size"},
-		{"anchor", fixture{valueFiles: []locate.File{valuesFile("f.yaml", "base: &b\n  size: 1\nw: *b\n")}}, " = 1 <- f.yaml:2 w.size"},
-		{"document that Helm 3 ignores", fixture{valueFiles: []locate.File{valuesFile("f.yaml", "w: {size: 1}\n---\nw: {size: 2}\n")}},
+		{"anchor", fixture{valueFiles: []locate.File{valuesFile("f.yaml", "base: &b\n  size: 1\nw: *b\n")}},
+			" = 1 <- f.yaml:2 w.size"},
+		{"document that Helm 3 ignores",
+			fixture{valueFiles: []locate.File{valuesFile("f.yaml", "w: {size: 1}\n---\nw: {size: 2}\n")}},
 			" = 1 <- f.yaml:1 w.size"},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			test.files = files{"values.yaml": "w:\n  size: 0\n", "templates/x.yaml": "a: {{ .Values.w.size }}"}
 			in, docs := test.render(t, mainTemplate)
-			expect(t, locate.New(in).Field(t.Context(), docs[0], field("a")), "templates/x.yaml:1 «{{ .Values.w.size }}»"+test.want)
+			place := locate.New(in).Field(t.Context(), docs[0], field("a"))
+			expect(t, place, "templates/x.yaml:1 «{{ .Values.w.size }}»"+test.want)
 		})
 	}
 }
@@ -48,14 +53,16 @@ func TestSubcharts(t *testing.T) {
 		"charts/folder/values.yaml":      values,
 		"charts/folder/templates/y.yaml": template,
 		"charts/sub-2.0.0.tgz": archive(t, "sub", files{
-			"Chart.yaml": "apiVersion: v2\nname: sub\nversion: 2.0.0", "values.yaml": values, "templates/y.yaml": "\n" + template,
+			"Chart.yaml":  "apiVersion: v2\nname: sub\nversion: 2.0.0",
+			"values.yaml": values, "templates/y.yaml": "\n" + template,
 		}),
 	}}
 	tests := []struct{ alias, field, want string }{
 		{"old", "own", "charts/folder/templates/y.yaml:1 «{{ .Values.own }}» = 1 <- charts/folder/values.yaml:1 own"},
 		{"old", "set", "charts/folder/templates/y.yaml:2 «{{ .Values.set }}» = 2 <- values.yaml:2 old.set"},
 		{"old", "global", "charts/folder/templates/y.yaml:3 «{{ .Values.global.g }}» = 3 <- values.yaml:5 global.g"},
-		{"new", "set", "charts/sub-2.0.0.tgz/templates/y.yaml:3 «{{ .Values.set }}» = 1 <- charts/sub-2.0.0.tgz/values.yaml:2 set"},
+		{"new", "set", "charts/sub-2.0.0.tgz/templates/y.yaml:3 «{{ .Values.set }}» = 1 " +
+			"<- charts/sub-2.0.0.tgz/values.yaml:2 set"},
 	}
 	for _, test := range tests {
 		in, docs := f.render(t, "demo/charts/"+test.alias+"/templates/y.yaml")

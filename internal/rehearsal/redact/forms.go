@@ -50,7 +50,8 @@ func forms(value string) []string {
 func quotedForms(text string) []string {
 	inside := func(quoted string) string { return quoted[1 : len(quoted)-1] }
 	all := []string{text, strings.ReplaceAll(text, "'", "''")}
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) }) {
+	needsEscape := func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) }
+	if !strings.ContainsFunc(text, needsEscape) {
 		return all
 	}
 	all = append(all, inside(strconv.Quote(text)))

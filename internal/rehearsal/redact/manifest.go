@@ -106,8 +106,9 @@ func (h hider) object(node *yaml.Node, inSecretList bool) {
 	}
 	secrets := slices.Concat(values(node, "data"), values(node, "stringData"))
 	// A misspelt key holds what was meant to be secret too.
+	harmless := []string{"apiVersion", "kind", "metadata", "type", "immutable", "<<"}
 	for pair := range slices.Chunk(node.Content, 2) {
-		if node.Kind == yaml.MappingNode && !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable", "<<"}, pair[0].Value) {
+		if node.Kind == yaml.MappingNode && !slices.Contains(harmless, pair[0].Value) {
 			secrets = append(secrets, pair[1])
 		}
 	}

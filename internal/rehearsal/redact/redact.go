@@ -136,7 +136,8 @@ func (r *Redactor) longestAt(text string) int {
 
 // insideMarker lets a text be cleaned twice even when a secret is the word "hidden".
 func insideMarker(text string, s span) bool {
-	return s.end-s.start <= len(Hidden) && strings.Contains(text[max(0, s.end-len(Hidden)):min(len(text), s.start+len(Hidden))], Hidden)
+	return s.end-s.start <= len(Hidden) &&
+		strings.Contains(text[max(0, s.end-len(Hidden)):min(len(text), s.start+len(Hidden))], Hidden)
 }
 
 func hide(text string, spans []span) string {

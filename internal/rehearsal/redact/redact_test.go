@@ -17,7 +17,8 @@ import (
 
 func TestText(t *testing.T) {
 	const value = "p\"a<s>s?w>>ord"
-	const file = "-----BEGIN KEY-----\nTUlJRXZRSUJBREFOQmdr==\napiVersion: example.com/v1\nenabled: true\npassword: tr0ub4dor\n"
+	const file = "-----BEGIN KEY-----\nTUlJRXZRSUJBREFOQmdr==\n" +
+		"apiVersion: example.com/v1\nenabled: true\npassword: tr0ub4dor\n"
 	large := strings.Repeat("a", 1<<20)
 	var r redact.Redactor
 	r.Add(value, file, large, "short", "abcdefgh", "abcdefghij", "ghijklmn", "hidden")
@@ -47,7 +48,9 @@ func TestAddSecret(t *testing.T) {
 	for _, kind := range []string{"Secret", "ConfigMap"} {
 		r.AddSecret(&unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": "v1", "kind": kind,
-			"data":       map[string]any{"a": base64.StdEncoding.EncodeToString([]byte(kind + "-1")), "b": kind + "-2", "c": nil},
+			"data": map[string]any{
+				"a": base64.StdEncoding.EncodeToString([]byte(kind + "-1")), "b": kind + "-2", "c": nil,
+			},
 			"stringData": map[string]any{"d": kind + "-3"},
 		}})
 	}
@@ -84,7 +87,9 @@ func TestResult(t *testing.T) {
 		Findings: []finding.Finding{{
 			Message: value, Detail: value, Hint: value, Field: value, Object: &finding.Object{Name: value},
 			Place: finding.Place{
-				Source:   &finding.Source{File: value, Excerpt: value + ": é" + value + "!", Column: 16, EndColumn: 20, RenderedAs: value},
+				Source: &finding.Source{
+					File: value, Excerpt: value + ": é" + value + "!", Column: 16, EndColumn: 20, RenderedAs: value,
+				},
 				Rendered: []finding.RenderedLine{{Text: value}},
 			},
 		}},
@@ -94,7 +99,8 @@ func TestResult(t *testing.T) {
 	if marked := string([]rune(source.Excerpt)[source.Column-1 : source.EndColumn-1]); marked != "é<hidden>" {
 		t.Errorf("the columns mark %q", marked)
 	}
-	if text, err := json.Marshal(result); err != nil || strings.Count(string(text), value) != 1 || source.File != value {
+	text, err := json.Marshal(result)
+	if err != nil || strings.Count(string(text), value) != 1 || source.File != value {
 		t.Errorf("only the file should keep the value: %s, %v", text, err)
 	}
 }
@@ -102,16 +108,19 @@ func TestResult(t *testing.T) {
 func TestHideSecrets(t *testing.T) {
 	const (
 		secret = "apiVersion: v1\nkind: Secret\n"
-		others = "---\nkind:   ConfigMap # no Secret\ndata: {a:   b}\n\n---\napiVersion: example.com/v1\nkind: Secret\ndata: {a:   b}\n"
+		others = "---\nkind:   ConfigMap # no Secret\ndata: {a:   b}\n\n" +
+			"---\napiVersion: example.com/v1\nkind: Secret\ndata: {a:   b}\n"
 	)
 	for manifest, want := range map[string]string{
 		others: others,
-		others + "---\n# Source: a.yaml\n" + secret + "data:\n  a: x\nstringData:\n  b: |\n    x\n    x\n" + others: others +
+		others + "---\n# Source: a.yaml\n" + secret +
+			"data:\n  a: x\nstringData:\n  b: |\n    x\n    x\n" + others: others +
 			"---\n# Source: a.yaml\n" + secret + "data:\n  a: <hidden>\nstringData:\n  b: <hidden>\n" + others,
-		"kind: List\nitems:\n  - {apiVersion: v1, kind: Secret, data: {a: 1}}\n": "kind: List\nitems:\n  - {apiVersion: v1, kind: Secret, data: {a: <hidden>}}\n",
-		secret + "x: &x {a: b}\ndata: *x\n":                                      secret + "x: &x {a: <hidden>}\ndata: *x\n",
-		secret + "data: {a: b}\ndata: {a: c}\n":                                  secret + "data: {a: <hidden>}\ndata: {a: <hidden>}\n",
-		"# Source: a.yaml\n" + secret + "data: {a: b\n":                          "# Source: a.yaml\n# <hidden>\n",
+		"kind: List\nitems:\n  - {apiVersion: v1, kind: Secret, data: {a: 1}}\n": "kind: List\nitems:\n" +
+			"  - {apiVersion: v1, kind: Secret, data: {a: <hidden>}}\n",
+		secret + "x: &x {a: b}\ndata: *x\n":             secret + "x: &x {a: <hidden>}\ndata: *x\n",
+		secret + "data: {a: b}\ndata: {a: c}\n":         secret + "data: {a: <hidden>}\ndata: {a: <hidden>}\n",
+		"# Source: a.yaml\n" + secret + "data: {a: b\n": "# Source: a.yaml\n# <hidden>\n",
 	} {
 		if got := redact.HideSecrets(manifest); got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)

@@ -117,7 +117,9 @@ func (l *treeLister) lookUp(ctx context.Context, name string) (treeEntry, error)
 	return trail[len(trail)-1], nil
 }
 
-func (l *treeLister) child(ctx context.Context, parent treeEntry, name string) (entry treeEntry, found bool, err error) {
+func (l *treeLister) child(
+	ctx context.Context, parent treeEntry, name string,
+) (entry treeEntry, found bool, err error) {
 	if parent.mode != modeTree {
 		return treeEntry{}, false, nil
 	}

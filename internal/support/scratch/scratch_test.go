@@ -26,7 +26,8 @@ func TestNewSweepsOnlyAbandonedFolders(t *testing.T) {
 	abandoned, err := New()
 	must(err)
 	must(abandoned.lock.Close()) // as the end of its process would
-	starting, neverStarted, foreign := filepath.Join(base, prefix+"new"), filepath.Join(base, prefix+"old"), filepath.Join(base, "other")
+	starting, neverStarted := filepath.Join(base, prefix+"new"), filepath.Join(base, prefix+"old")
+	foreign := filepath.Join(base, "other")
 	for _, path := range []string{starting, neverStarted, foreign} {
 		must(os.Mkdir(path, 0o700))
 	}
@@ -36,7 +37,9 @@ func TestNewSweepsOnlyAbandonedFolders(t *testing.T) {
 
 	next, err := New()
 	must(err)
-	for path, stays := range map[string]bool{inUse.Path: true, starting: true, foreign: true, abandoned.Path: false, neverStarted: false} {
+	for path, stays := range map[string]bool{
+		inUse.Path: true, starting: true, foreign: true, abandoned.Path: false, neverStarted: false,
+	} {
 		if _, err := os.Stat(path); (err == nil) != stays {
 			t.Errorf("%s: stays is %t, but Stat gives %v", path, stays, err)
 		}

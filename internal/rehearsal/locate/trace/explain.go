@@ -183,15 +183,16 @@ func (o *Output) LineSource(line yamldoc.Span) (Part, bool) {
 		return Part{}, false
 	}
 	if from := p.origin; line.End <= p.End && o.reindents(p) {
-		inner := reindented(yamldoc.Entry{Start: line.Start, KeyEnd: line.End, ValueStart: line.End, ValueEnd: line.End},
-			o.Text[:p.End], p.Start, from.included.Text)
+		entry := yamldoc.Entry{Start: line.Start, KeyEnd: line.End, ValueStart: line.End, ValueEnd: line.End}
+		inner := reindented(entry, o.Text[:p.End], p.Start, from.included.Text)
 		// The helper is to blame only if its text is broken on its own, and not by how it was indented.
 		if from.included.wholeYAML() == nil {
 			return from.included.LineSource(inner.Key())
 		}
 	}
 	first, found := o.source(p, line)
-	if rest := o.sourceOnLine(first, o.piecesIn(yamldoc.Span{Start: p.End, End: line.End}), line); found && rest != nil {
+	later := o.piecesIn(yamldoc.Span{Start: p.End, End: line.End})
+	if rest := o.sourceOnLine(first, later, line); found && rest != nil {
 		first.End, first.Computed = rest.End, first.Computed || rest.Computed
 	}
 	return first, found

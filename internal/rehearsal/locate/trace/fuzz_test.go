@@ -14,7 +14,8 @@ func parses(source string) error {
 
 func FuzzRewrite(f *testing.F) {
 	f.Add(`{ {{- range $k, $v := .a }}{{ break }}{{ else }}{{ (include "a" .).b | fail }}{{ end }}`)
-	f.Add("{{ define `a` }}{{/* }} */}}{{ end }}{{ block \"b\" '\\'' }}{{ with $x := 1 }}{{ else with 2 }}{{ end }}{{ end }}")
+	f.Add("{{ define `a` }}{{/* }} */}}{{ end }}" +
+		"{{ block \"b\" '\\'' }}{{ with $x := 1 }}{{ else with 2 }}{{ end }}{{ end }}")
 	f.Fuzz(func(t *testing.T, source string) {
 		for _, action := range Actions(source) {
 			_ = action.Of(source)
@@ -33,7 +34,8 @@ func FuzzRead(f *testing.F) {
 	f.Add("\ufdd00\ufdd1a: \ufdd01:\ufdd00\ufdd2b\ufdd1\ufdd02\ufdd1b")
 	f.Fuzz(func(_ *testing.T, marked string) {
 		var program Program
-		program.Rewrite("x", []byte(`a: {{ include "h" . }}{{ range $k, $v := .Values }}{{ with $v }}{{ merge . $v }}{{ end }}{{ end }}`))
+		program.Rewrite("x", []byte(`a: {{ include "h" . }}`+
+			`{{ range $k, $v := .Values }}{{ with $v }}{{ merge . $v }}{{ end }}{{ end }}`))
 		out, err := program.Read(marked, map[string]any{"a": 1}, nil)
 		if err != nil || out.wholeYAML() == nil {
 			return

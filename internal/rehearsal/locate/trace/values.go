@@ -34,7 +34,8 @@ func (o *Output) valuesPrinted(pieces []piece) []fieldpath.Path {
 		switch from := p.origin; {
 		case from.is(fromValues) && (o.prints(p, from.data) || from.wasTemplate()):
 			paths = append(paths, from.path)
-		case from.is(fromInclude) && len(from.path) == 0 && sameInk(unquoted(p.Of(o.Text)), unquoted(from.included.Text)):
+		case from.is(fromInclude) && len(from.path) == 0 &&
+			sameInk(unquoted(p.Of(o.Text)), unquoted(from.included.Text)):
 			paths = append(paths, from.included.valuesPrinted(from.included.pieces)...)
 		}
 	}
