@@ -2,7 +2,6 @@
 package finding
 
 import (
-	"cmp"
 	"slices"
 )
 
@@ -18,8 +17,15 @@ const (
 	Note Severity = "note"
 )
 
-func (s Severity) rank() int {
-	return slices.Index([]Severity{Error, Warning, Note}, s)
+// Compare is positive if s is the graver. The empty severity is below all others.
+func (s Severity) Compare(other Severity) int {
+	order := []Severity{Note, Warning, Error}
+	return slices.Index(order, s) - slices.Index(order, other)
+}
+
+// AtLeast reports whether s is as grave as the other, or graver.
+func (s Severity) AtLeast(other Severity) bool {
+	return s.Compare(other) >= 0
 }
 
 // Finding is one fault, or one thing worth knowing.
@@ -37,6 +43,8 @@ type Finding struct {
 	Schema string `json:"schema,omitempty"`
 	// OnlyHelm is "3" or "4" when both majors ran and only that one has the finding.
 	OnlyHelm string `json:"onlyHelm,omitempty"`
+	// Identity is the same for the same fault in two results. It is a hash of real names, and never printed.
+	Identity string `json:"-"`
 	Place
 }
 
@@ -100,7 +108,7 @@ type RenderedLine struct {
 // Sort puts the gravest findings first, and otherwise keeps their order.
 func Sort(findings []Finding) {
 	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return cmp.Compare(a.Severity.rank(), b.Severity.rank())
+		return b.Severity.Compare(a.Severity)
 	})
 }
 

@@ -1,5 +1,31 @@
 package plan
 
+import (
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Cluster is the target, and what is assumed of it.
+type Cluster struct {
+	Target Target
+	// Minor is the version to judge with; 0 means the target's, or the embedded one.
+	Minor int
+	// GitVersion is --kube-version when it has a patch level, such as "v1.34.2-eks-1".
+	GitVersion   string
+	Exact        bool
+	ServerBinary string
+	ServerMirror string
+	PodSecurity  string
+	NodePorts    string
+	// Rights is "mine", "admin", or "" for mine if the user can write the release record.
+	Rights      string
+	CRDs        []string
+	Objects     []string
+	APIVersions []string
+}
+
 // Target chooses the cluster to read. The zero value is the current kubeconfig context, as for Helm.
 type Target struct {
 	Blank      bool
@@ -15,4 +41,19 @@ type Connection struct {
 	InsecureSkipTLSVerify bool
 	AsUser                string
 	AsGroups              []string
+}
+
+var kubeVersionPattern = regexp.MustCompile(`^v?1\.([1-9][0-9]{0,2})(\.[0-9]+([-+][0-9A-Za-z.+-]+)?)?$`)
+
+// ParseKubeVersion gives a gitVersion only for a text that has a patch level.
+func ParseKubeVersion(text string) (minor int, gitVersion string, err error) {
+	match := kubeVersionPattern.FindStringSubmatch(text)
+	if match == nil {
+		return 0, "", errors.New("give a Kubernetes version such as 1.34 or v1.34.2")
+	}
+	if match[2] != "" {
+		gitVersion = "v" + strings.TrimPrefix(text, "v")
+	}
+	minor, err = strconv.Atoi(match[1])
+	return minor, gitVersion, err
 }

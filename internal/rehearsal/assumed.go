@@ -18,11 +18,12 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 // readAssumed reads --crds and --objects.
-func readAssumed(ctx context.Context, helm render.Helm, cluster Cluster) (all []mirror.Manifest, _ error) {
+func readAssumed(ctx context.Context, helm render.Helm, cluster plan.Cluster) (all []mirror.Manifest, _ error) {
 	for _, path := range cluster.CRDs {
 		crds, err := readCRDs(ctx, helm, path)
 		if err != nil {

@@ -7,57 +7,51 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/judge/rules"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/render"
 )
 
-// describe says what the deploy did, apart from its faults.
-func (r *rehearsal) describe(evidence *gate.Evidence) {
-	r.result.Action = "install"
-	if evidence.Run.Upgrade {
-		r.result.Action = "upgrade"
-	}
+// describe says what a deploy did, apart from its faults.
+func describe(result *finding.Result, e *evidence.Evidence, extras plan.Extras) {
 	changes, objects := &finding.Changes{}, sets.New[finding.Object]()
-	var diff strings.Builder
-	for _, step := range evidence.Steps {
-		if step.Phase != render.PhaseStored && step.Phase != render.PhaseRecord && step.Phase != render.PhaseNamespace && step.Verb != render.VerbDelete {
-			objects.Insert(rules.Identify(step.Stated))
+	var diff, manifest strings.Builder
+	for _, entry := range e.Journal {
+		name := evidence.Identify(entry.Stated)
+		isLasting := entry.Phase == render.PhaseManifest || entry.Phase == render.PhaseCRDs
+		if (isLasting || entry.Phase.IsHook()) && entry.Verb != render.VerbDelete {
+			objects.Insert(name)
 		}
-		if !step.Succeeded() || step.Phase != render.PhaseManifest && step.Phase != render.PhaseStored && step.Phase != render.PhaseCRDs {
+		switch {
+		case entry.Outcome != evidence.Done || !isLasting && entry.Phase != render.PhaseStored:
 			continue
-		}
-		switch name := rules.Identify(step.Stated); {
-		case step.Before == nil && step.Stored == nil:
+		case entry.Before == nil && entry.Stored == nil:
 			continue
-		case step.Before == nil:
+		case entry.Before == nil:
 			changes.Created = append(changes.Created, name)
-		case step.Stored == nil:
+		case entry.Stored == nil:
 			changes.Deleted = append(changes.Deleted, name)
-		case fields.Equal(step.Before, step.Stored):
+		case fields.Equal(entry.Before, entry.Stored):
 			changes.Unchanged++
 		default:
 			changes.Changed = append(changes.Changed, name)
 		}
-		if r.request.Diff {
-			diff.WriteString(fields.Diff(step.Before, step.Stored))
+		if extras.Diff {
+			diff.WriteString(fields.Diff(entry.Before, entry.Stored))
 		}
 	}
-	r.result.Objects, r.result.Diff = objects.Len(), diff.String()
-	if evidence.Run.Upgrade && evidence.Run.Err == nil {
-		r.result.Changes = changes
+	result.Action, result.Objects, result.Diff = "install", objects.Len(), diff.String()
+	if e.Output.Upgrade {
+		if result.Action = "upgrade"; e.Output.Error == "" {
+			result.Changes = changes
+		}
 	}
-	if r.request.ShowManifest {
-		r.result.Manifest = manifestOf(evidence.Run)
+	if extras.Manifest {
+		// The hooks come first, as in Helm's dry run.
+		for _, hook := range e.Output.Hooks {
+			fmt.Fprintf(&manifest, "---\n# Source: %s\n%s\n", hook.Template, hook.Text)
+		}
+		result.Manifest = manifest.String() + e.Output.Manifest
 	}
-}
-
-// manifestOf puts the hooks before the manifest, as Helm's dry run does.
-func manifestOf(run *render.Run) string {
-	var text strings.Builder
-	for _, hook := range run.Hooks {
-		fmt.Fprintf(&text, "---\n# Source: %s\n%s\n", hook.Template, hook.Text)
-	}
-	return text.String() + run.Manifest
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chartcheck/chartcheck/internal/cluster/pool"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/support/testenv"
@@ -35,10 +36,10 @@ func (f files) write(t *testing.T, dir string) string {
 
 const chartYAML = "apiVersion: v2\nname: demo\nversion: 1.0.0\n"
 
-func (f files) chart(t *testing.T) Chart {
+func (f files) chart(t *testing.T) plan.Chart {
 	all := files{"Chart.yaml": chartYAML}
 	maps.Copy(all, f)
-	return Chart{Source: render.Source{Ref: all.write(t, filepath.Join(t.TempDir(), "my chärt"))}}
+	return plan.Chart{Source: render.Source{Ref: all.write(t, filepath.Join(t.TempDir(), "my chärt"))}}
 }
 
 func templates(documents ...string) files {
@@ -50,8 +51,13 @@ func (f files) withCRDs(documents ...string) files {
 	return f
 }
 
-func onBlank(chart Chart, helm int) Request {
-	return Request{Chart: chart, Helm: helm, Cluster: Cluster{Target: plan.Target{Blank: true}}}
+func onBlank(chart plan.Chart, helm int) plan.Plan {
+	blank := plan.Cluster{Target: plan.Target{Blank: true}}
+	return plan.Plan{Cluster: blank, Ops: []plan.Op{deployOf(chart, helm, plan.Checked)}}
+}
+
+func deployOf(chart plan.Chart, helm int, role plan.Role) plan.Op {
+	return plan.Op{Action: plan.Deploy, Role: role, Release: plan.Release{Chart: chart, Helm: helm}}
 }
 
 // countedSession knows how many sandboxes it has started.
@@ -61,20 +67,20 @@ type countedSession struct {
 }
 
 func newSession(t *testing.T) *countedSession {
-	s := &countedSession{}
-	s.Session = NewSession(Environment{Program: testenv.Program(t), Progress: func(text string) {
+	s, sandboxes := &countedSession{}, &pool.Pool{Program: testenv.Program(t)}
+	s.Session = NewSession(Environment{Pool: sandboxes, Progress: func(text string) {
 		if text == "starting the sandbox" {
 			s.boots++
 		}
 	}})
-	t.Cleanup(func() { must(t, s.Close()) })
+	t.Cleanup(func() { must(t, sandboxes.Close()) })
 	return s
 }
 
 // check fails the test if the rehearsal has no verdict.
-func (s *countedSession) check(t *testing.T, request Request) finding.Result {
+func (s *countedSession) check(t *testing.T, request plan.Plan) finding.Result {
 	t.Helper()
-	result := s.Run(t.Context(), request)
+	result := s.Run(t.Context(), request)[0]
 	if result.Error != "" {
 		t.Fatalf("no verdict: %s", result.Error)
 	}

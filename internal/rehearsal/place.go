@@ -6,7 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/judge/rules"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/locate"
@@ -16,43 +19,42 @@ import (
 // mostLocated bounds the findings that get a line, for a chart in which everything is wrong.
 const mostLocated = 2000
 
-// place gives each draft its file and line.
-func (r *rehearsal) place(ctx context.Context, chart *render.Chart, run *render.Run, drafts []rules.Draft) []finding.Finding {
-	findings := make([]finding.Finding, len(drafts))
+// place gives the finding of each draft its file and line.
+func place(ctx context.Context, findings []finding.Finding, drafts []rules.Draft, outcome *outcome, notesToo bool) {
 	if len(drafts) == 0 {
-		return findings
+		return
 	}
-	locator := locate.New(r.locatorInput(chart, run))
+	locator := locate.New(locatorInput(outcome))
 	for i, draft := range drafts {
+		f := &findings[i]
 		if draft.HelmError != "" {
-			draft.Place = locator.HelmError(ctx, draft.HelmError)
+			f.Place = locator.HelmError(ctx, draft.HelmError)
 		}
 		switch {
-		case draft.At == nil || draft.Source != nil && draft.Source.Line > 0:
-		case draft.Severity == finding.Note && !r.request.LocateNotes || i > mostLocated || draft.At.Text == "":
-			draft.Place = locator.File(draft.At.Template)
+		case draft.At == nil || f.Source != nil && f.Source.Line > 0:
+		case draft.Severity == finding.Note && !notesToo || i > mostLocated || draft.At.Text == "":
+			f.Place = locator.File(draft.At.Template)
 		case draft.OnKey:
-			draft.Place = locator.Key(ctx, documentOf(run, draft.At), pathInDocument(draft))
+			f.Place = locator.Key(ctx, documentOf(outcome.Journal, draft.At), pathInDocument(draft))
 		default:
-			draft.Place = locator.Field(ctx, documentOf(run, draft.At), pathInDocument(draft))
+			f.Place = locator.Field(ctx, documentOf(outcome.Journal, draft.At), pathInDocument(draft))
 		}
 		if source := locator.File(draft.SchemaFile).Source; source != nil {
-			draft.Schema += source.File
+			f.Schema += source.File
 		} else if draft.SchemaFile != "" {
-			draft.Schema += "the chart"
+			f.Schema += "the chart"
 		}
-		findings[i] = draft.Finding
 	}
-	return findings
 }
 
-func (r *rehearsal) locatorInput(chart *render.Chart, run *render.Run) locate.Input {
-	input := locate.Input{Root: relative(r.request.Chart.name()), Set: chart.Set, Render: run.Render}
+func locatorInput(outcome *outcome) locate.Input {
+	chart := outcome.chart
+	input := locate.Input{Root: relative(outcome.Chart.Name()), Set: chart.Set}
 	if chart.IsDir {
 		input.Dir = chart.Path
 	}
-	if run.Values != nil {
-		input.Values = run.Values()
+	if run := outcome.run; run != nil {
+		input.Values, input.Render = run.Values(), run.Render
 	}
 	for _, file := range chart.Files {
 		input.Files = append(input.Files, locate.File(file))
@@ -83,17 +85,18 @@ func pathInDocument(draft rules.Draft) fieldpath.Path {
 	return slices.Concat(fieldpath.Keys("items").Item(draft.At.Item), draft.Path)
 }
 
-func documentOf(run *render.Run, object *render.Object) locate.Document {
-	document := locate.Document{Template: object.Template, Text: object.Text}
-	for _, step := range run.Steps {
-		if step.Object == object {
-			return document
+// documentOf counts the object's twins that come before it in its template.
+func documentOf(journal []*evidence.Entry, object *render.Object) locate.Document {
+	document, twins := locate.Document{Template: object.Template, Text: object.Text}, sets.New[*render.Object]()
+	for _, entry := range journal {
+		if entry.Object == object {
+			document.Occurrence = twins.Len()
+			break
 		}
-		if step.Verb != render.VerbDelete && step.Phase == object.Phase && step.Template == object.Template && object.Item < 0 &&
-			rules.Identify(step.Stated) == rules.Identify(object.Stated) {
-			document.Occurrence++
+		if entry.Verb != render.VerbDelete && entry.Phase == object.Phase && entry.Template == object.Template &&
+			object.Item < 0 && evidence.Identify(entry.Stated) == evidence.Identify(object.Stated) {
+			twins.Insert(entry.Object)
 		}
 	}
-	document.Occurrence = 0
 	return document
 }

@@ -13,66 +13,83 @@ import (
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/judge/rules"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/record"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
+
+// PreflightRequest asks which releases a move to Cluster.Minor would strand.
+type PreflightRequest struct {
+	Cluster plan.Cluster
+	// Namespace defaults to the target's.
+	Namespace     string
+	AllNamespaces bool
+	Policy        plan.Policy
+}
 
 // Preflight returns a result for each release as it would fare on another minor, and a last one
 // for the cluster's CRDs.
 func (s *Session) Preflight(ctx context.Context, request PreflightRequest) []finding.Result {
 	s.forgetSecrets()
-	cluster := finding.Result{Action: "preflight", Findings: []finding.Finding{}}
+	cluster := finding.Result{Action: "preflight"}
 	results, err := s.preflight(ctx, request, &cluster)
 	if err != nil {
-		results, cluster.Error = nil, s.cause(ctx, err).Error()
+		cluster.Error = s.cause(ctx, err).Error()
+		judge.Decide(&cluster, nil, request.Policy)
 	}
 	results = append(results, cluster)
 	for i := range results {
-		finding.Sort(results[i].Findings)
 		s.redactor.Result(&results[i])
 	}
 	return results
 }
 
-func (s *Session) preflight(ctx context.Context, request PreflightRequest, cluster *finding.Result) (results []finding.Result, _ error) {
-	from, err := s.openTarget(ctx, request.Cluster.Target)
+func (s *Session) preflight(ctx context.Context, r PreflightRequest, cluster *finding.Result) ([]finding.Result, error) {
+	from, err := s.openTarget(ctx, r.Cluster.Target)
 	if err != nil {
 		return nil, err
 	}
 	facts := from.Facts()
 	if cluster.Target = facts.Description; facts.Kind == target.Blank {
-		return nil, errors.New("preflight needs a cluster, and there is no kubeconfig; pass --kubeconfig, or --snapshot with one that has --releases")
+		return nil, errors.New("preflight needs a cluster, and there is no kubeconfig; " +
+			"pass --kubeconfig, or --snapshot with one that has --releases")
 	}
-	m, err := s.openMirror(ctx, request.Cluster, from)
-	if errors.Is(err, mirror.ErrNeedsOpenAPI) {
-		s.needsOpenAPI = true
-		m, err = s.openMirror(ctx, request.Cluster, from)
-	}
+	m, err := s.openMirror(ctx, s.sandboxFor(r.Cluster, from), from)
 	if err != nil {
 		return nil, err
 	}
-	if cluster.Server = s.site.server(); !request.AllNamespaces {
-		cluster.Namespace = cmp.Or(request.Namespace, facts.Namespace)
+	if cluster.Server = m.Lease.Server(); !r.AllNamespaces {
+		cluster.Namespace = cmp.Or(r.Namespace, facts.Namespace)
 	}
+
 	s.env.Progress("reading the releases")
 	releases, err := currentReleases(ctx, m, cluster.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	if len(releases) == 0 && cluster.Namespace != "" {
-		if namespace, err := m.Get(ctx, mirror.Ref{Resource: mirror.Namespaces, Name: cluster.Namespace}); err == nil && namespace == nil {
-			return nil, fmt.Errorf("the cluster has no namespace %q; -A checks them all", cluster.Namespace)
-		}
-		cluster.Findings = append(cluster.Findings, rules.NotChecked("namespace %s has no release; -A checks all namespaces", cluster.Namespace).Finding)
-	}
+	var results []finding.Result
 	for _, release := range releases {
-		result := *cluster
-		result.Release, result.Namespace = release.Name, release.Namespace
-		checkRelease(m, release, &result)
+		result, objects := *cluster, release.Objects()
+		result.Release, result.Namespace, result.Objects = release.Name, release.Namespace, len(objects)
+		judge.Decide(&result, stranded(m, release, objects), r.Policy)
 		results = append(results, result)
 	}
-	return results, checkLeftovers(ctx, m, cluster)
+	var notes []rules.Draft
+	if name := cluster.Namespace; len(releases) == 0 && name != "" {
+		if found, err := m.State.Get(ctx, mirror.Ref{Resource: mirror.Namespaces, Name: name}); err == nil && found == nil {
+			return nil, fmt.Errorf("the cluster has no namespace %q; -A checks them all", name)
+		}
+		notes = append(notes, rules.NotChecked("namespace %s has no release; -A checks all namespaces", name))
+	}
+	drafts, err := leftovers(ctx, m, &cluster.Objects)
+	if err != nil {
+		return nil, err
+	}
+	judge.Decide(cluster, append(notes, drafts...), r.Policy)
+	return results, nil
 }
 
 // currentReleases returns of each release the revision that an upgrade would start from.
@@ -80,11 +97,12 @@ func currentReleases(ctx context.Context, m *mirror.Mirror, namespace string) (r
 	for _, inConfigMaps := range []bool{false, true} {
 		// Only the records that can be current are kept: a cluster may have thousands.
 		deployed, newest := map[string]*record.Release{}, map[string]*record.Release{}
-		query := target.Query{Resource: mirror.Records(inConfigMaps), Namespace: namespace, LabelSelector: record.Selector("") + ",status!=superseded"}
-		err := m.Visit(ctx, query, func(object *unstructured.Unstructured) error {
+		selector := record.Selector("") + ",status!=superseded"
+		query := target.Query{Resource: record.Resource(inConfigMaps), Namespace: namespace, LabelSelector: selector}
+		err := m.State.List(ctx, query, func(object *unstructured.Unstructured) error {
 			release, err := record.Decode(object)
 			if err != nil {
-				return fmt.Errorf("reading %s: %w", rules.Identify(object), err)
+				return fmt.Errorf("reading %s: %w", evidence.Identify(object), err)
 			}
 			keep := newest
 			if release.Status == "deployed" {
@@ -110,37 +128,37 @@ func currentReleases(ctx context.Context, m *mirror.Mirror, namespace string) (r
 	return releases, nil
 }
 
-func checkRelease(m *mirror.Mirror, release *record.Release, result *finding.Result) {
-	documents := release.Objects()
-	result.Objects, result.Findings = len(documents), []finding.Finding{}
-	for _, document := range documents {
-		kind := document.GroupVersionKind()
-		if _, served := m.Catalog.Find(kind); served || slices.Contains(m.Facts().Unavailable, kind.GroupVersion().String()) {
+func stranded(m *mirror.Mirror, release *record.Release, objects []*unstructured.Unstructured) (drafts []rules.Draft) {
+	apis, facts := m.CRDs.APIs(), m.Facts()
+	for _, object := range objects {
+		kind := object.GroupVersionKind()
+		if _, served := apis.Find(kind); served || slices.Contains(facts.Unavailable, object.GetAPIVersion()) {
 			continue
 		}
 		replacement := ""
-		if others := m.Catalog.Versions(kind.GroupKind()); len(others) > 0 {
+		if others := apis.Versions(kind.GroupKind()); len(others) > 0 {
 			replacement = others[0].APIVersion()
 		}
-		resource, _, _ := m.Facts().ResourceFor(kind.GroupKind())
-		_, servedToday := m.Facts().Serves(kind.GroupVersion().WithResource(resource.Resource))
-		result.Findings = append(result.Findings, rules.Stranded(release, document, m.Sandbox.Minor(), replacement, servedToday))
+		resource, _, _ := facts.ResourceFor(kind.GroupKind())
+		_, servedToday := facts.Serves(kind.GroupVersion().WithResource(resource.Resource))
+		drafts = append(drafts, rules.Stranded(release, object, m.Lease.Minor(), replacement, servedToday))
 	}
+	return drafts
 }
 
-func checkLeftovers(ctx context.Context, m *mirror.Mirror, cluster *finding.Result) error {
-	err := m.Visit(ctx, target.Query{Resource: mirror.CRDs}, func(object *unstructured.Unstructured) error {
+func leftovers(ctx context.Context, m *mirror.Mirror, checked *int) (drafts []rules.Draft, _ error) {
+	err := m.State.List(ctx, target.Query{Resource: crd.Resource}, func(object *unstructured.Unstructured) error {
 		definition, err := crd.From(object)
 		if err != nil {
 			return fmt.Errorf("reading CRD %s: %w", object.GetName(), err)
 		}
-		if cluster.Objects++; len(crd.Leftovers(definition)) > 0 {
-			cluster.Findings = append(cluster.Findings, rules.Leftovers(object, crd.Leftovers(definition)))
+		if *checked++; len(crd.Leftovers(definition)) > 0 {
+			drafts = append(drafts, rules.Leftovers(object, crd.Leftovers(definition)))
 		}
 		return nil
 	})
 	if errors.Is(err, target.ErrUnreadable) {
-		cluster.Findings, err = append(cluster.Findings, rules.NotChecked("the cluster's CRDs were not checked: the user may not list them").Finding), nil
+		return append(drafts, rules.NotChecked("the cluster's CRDs were not checked: the user may not list them")), nil
 	}
-	return err
+	return drafts, err
 }

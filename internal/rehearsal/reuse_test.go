@@ -4,12 +4,18 @@ import (
 	"context"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/chartcheck/chartcheck/internal/cluster/pool"
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/support/testenv"
 )
 
 const (
@@ -29,8 +35,8 @@ func pod(metadata string) string {
 	return object("v1", "Pod", metadata, "spec: {containers: [{name: c, image: c}]}")
 }
 
-// policy judges the ConfigMap "s". With parameters, it takes them from the ConfigMap "limit".
-func policy(expression string, hasParameters bool) string {
+// policyOnS judges the ConfigMap "s". With parameters, it takes them from the ConfigMap "limit".
+func policyOnS(expression string, hasParameters bool) string {
 	var kind, reference string
 	if hasParameters {
 		kind = "paramKind: {apiVersion: v1, kind: ConfigMap}, "
@@ -50,37 +56,99 @@ type scenario struct {
 	faults  string
 }
 
-func scenarios() map[string]scenario {
-	plain := templates(settings("name: s", "a"), pod("name: p"), nodePort("first"))
-	const matchesLimit = "object.data.key == params.data.key"
-	return map[string]scenario{
-		"plain":           {chart: plain, helm: 3},
-		"port taken":      {chart: plain, assumed: nodePort("other"), helm: 4, faults: "invalid-object"},
-		"integer CRD":     {chart: templates(widget("3")).withCRDs(widgets("type: integer")), helm: 3},
-		"string CRD":      {chart: templates(widget("3")).withCRDs(widgets("type: string")), helm: 4, faults: "invalid-object"},
-		"renamed kind":    {chart: templates(widget("3")).withCRDs(crdText("widgets", "Gadget", "Cluster", "type: integer")), helm: 3, faults: "unknown-kind"},
-		"no CRD":          {chart: templates(widget("3")), helm: 4, faults: "unknown-kind"},
-		"templated CRD":   {chart: templates(widgets("type: boolean")), helm: 3},
-		"policy":          {chart: plain, assumed: policy("object.data.key == 'b'", false), helm: 3, faults: "policy-denied"},
-		"parameter met":   {chart: plain, assumed: policy(matchesLimit, true) + "\n---\n" + settings("name: limit", "a"), helm: 4},
-		"parameter unmet": {chart: plain, assumed: policy(matchesLimit, true) + "\n---\n" + settings("name: limit", "b"), helm: 3, faults: "policy-denied"},
-		"hooks": {helm: 4, chart: templates(settings("name: s"+earlyHook, "a"),
-			object("v1", "Namespace", "name: extra, labels: {pod-security.kubernetes.io/enforce: restricted}"+earlyHook), pod("name: p, namespace: extra")),
-			faults: "policy-denied"},
-		"no namespace": {chart: templates(settings("name: s, namespace: extra", "a")), helm: 3, faults: "missing-namespace"},
-		"quota":        {chart: plain, assumed: object("v1", "ResourceQuota", "name: q", "spec: {hard: {services: '0'}}"), helm: 3, faults: "policy-denied"},
-		"immutable": {helm: 4, from: templates(settings("name: s", "b") + "\nimmutable: true"), chart: templates(settings("name: s", "a") + "\nimmutable: true"),
-			faults: "immutable-field"},
-		"stale CRD": {helm: 3, from: templates(widget("3")).withCRDs(widgets("type: integer")), chart: templates(widget("big")).withCRDs(widgets("type: string")),
-			faults: "invalid-object stale-crd"},
+// budget takes parameters of the kind Widget, and so refuses every ConfigMap while nothing serves that.
+func budget() []string {
+	return []string{
+		object(admission, "ValidatingAdmissionPolicy", "name: p"+earlyHook, "spec:",
+			"  paramKind: {apiVersion: example.com/v1, kind: Widget}", `  validations: [{expression: "true"}]`,
+			"  matchConstraints:", "    resourceRules:",
+			`      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}`),
+		object(admission, "ValidatingAdmissionPolicyBinding", "name: p"+earlyHook, "spec:",
+			"  policyName: p", "  validationActions: [Deny]",
+			"  paramRef: {name: w, namespace: default, parameterNotFoundAction: Allow}"),
 	}
 }
 
-func (s scenario) request(t *testing.T) Request {
+// crdPolicy lets a CRD in only if the ConfigMap "limit" says so.
+func crdPolicy(allows string) string {
+	return strings.Join([]string{
+		object(admission, "ValidatingAdmissionPolicy", "name: p", "spec:",
+			"  paramKind: {apiVersion: v1, kind: ConfigMap}", `  validations: [{expression: "params.data.key == 'a'"}]`,
+			"  matchConstraints:", "    resourceRules:",
+			`      - {apiGroups: [apiextensions.k8s.io], apiVersions: [v1], operations: ["*"], resources: ["*"]}`),
+		object(admission, "ValidatingAdmissionPolicyBinding", "name: p", "spec:",
+			"  policyName: p", "  validationActions: [Deny]",
+			"  paramRef: {name: limit, namespace: default, parameterNotFoundAction: Deny}"),
+		settings("name: limit", allows),
+	}, "\n---\n")
+}
+
+func scenarios(t *testing.T) map[string]scenario {
+	plain, frozen := templates(settings("name: s", "a"), pod("name: p"), nodePort("first")), "\nimmutable: true"
+	limited := policyOnS("object.data.key == params.data.key", true) + "\n---\n"
+	withWidget := func(size, schema string) files { return templates(widget(size)).withCRDs(widgets("type: " + schema)) }
+	restricted := "name: extra, labels: {pod-security.kubernetes.io/enforce: restricted}"
+	adapter := object("apiregistration.k8s.io/v1", "APIService", "name: v1.example.com", "spec:",
+		"  {group: example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1,",
+		"   service: {name: adapter, namespace: default}}")
+	return map[string]scenario{
+		"plain":         {chart: plain, helm: 3},
+		"port taken":    {chart: plain, assumed: nodePort("other"), helm: 4, faults: "invalid-object"},
+		"integer CRD":   {chart: withWidget("3", "integer"), helm: 3},
+		"string CRD":    {chart: withWidget("3", "string"), helm: 4, faults: "invalid-object"},
+		"no CRD":        {chart: templates(widget("3")), helm: 4, faults: "unknown-kind"},
+		"templated CRD": {chart: templates(widgets("type: boolean")), helm: 3},
+		"renamed kind": {
+			chart: templates(widget("3")).withCRDs(crdText("widgets", "Gadget", "Cluster", "type: integer")),
+			helm:  3, faults: "unknown-kind",
+		},
+		"CRD admitted":           {chart: withWidget("3", "integer"), assumed: crdPolicy("a"), helm: 3},
+		"CRD denied":             {chart: withWidget("3", "integer"), assumed: crdPolicy("b"), helm: 3, faults: "policy-denied"},
+		"CRD's group aggregated": {chart: templates(adapter), helm: 3},
+		"parameters without CRD": {
+			chart: templates(append(budget(), settings("name: s", "a"))...), helm: 3, faults: "policy-denied",
+		},
+		"policy":          {chart: plain, assumed: policyOnS("object.data.key == 'b'", false), helm: 3, faults: "policy-denied"},
+		"parameter met":   {chart: plain, assumed: limited + settings("name: limit", "a"), helm: 4},
+		"parameter unmet": {chart: plain, assumed: limited + settings("name: limit", "b"), helm: 3, faults: "policy-denied"},
+		"hooks": {helm: 4, faults: "policy-denied", chart: templates(settings("name: s"+earlyHook, "a"),
+			object("v1", "Namespace", restricted+earlyHook), pod("name: p, namespace: extra"))},
+		"no namespace": {chart: templates(settings("name: s, namespace: extra", "a")), helm: 3, faults: "missing-namespace"},
+		"quota": {
+			chart: plain, assumed: object("v1", "ResourceQuota", "name: q", "spec: {hard: {services: '0'}}"),
+			helm: 3, faults: "policy-denied",
+		},
+		"immutable": {
+			from: templates(settings("name: s", "b") + frozen), chart: templates(settings("name: s", "a") + frozen),
+			helm: 4, faults: "immutable-field",
+		},
+		"stale CRD": {
+			from: withWidget("3", "integer"), chart: withWidget("big", "string"),
+			helm: 3, faults: "invalid-object stale-crd",
+		},
+		"every kind, Helm 3": {chart: everyKind(t), helm: 3, faults: "deprecated-api"},
+		"every kind, Helm 4": {chart: everyKind(t), helm: 4, faults: "deprecated-api"},
+	}
+}
+
+// everyKind is a chart with an object of each resource that the pool holds to be resettable.
+func everyKind(t *testing.T) files {
+	text, err := os.ReadFile("testdata/every_kind.yaml")
+	must(t, err)
+	var resources []string
+	for _, object := range testenv.Objects(t, string(text)) {
+		resources = append(resources, object.Resource.String())
+	}
+	if lacking := sets.New(pool.Resettable()...).Delete(resources...); lacking.Len() > 0 {
+		t.Fatalf("no scenario writes %v, so nothing shows that a reset undoes that", sets.List(lacking))
+	}
+	return templates(string(text))
+}
+
+func (s scenario) request(t *testing.T) plan.Plan {
 	request := onBlank(s.chart.chart(t), s.helm)
 	if s.from != nil {
-		from := s.from.chart(t)
-		request.From = &from
+		request.Ops = slices.Insert(request.Ops, 0, deployOf(s.from.chart(t), s.helm, plan.Setup))
 	}
 	if s.assumed != "" {
 		request.Cluster.Objects = []string{files{"objects.yaml": s.assumed}.write(t, t.TempDir())}
@@ -89,13 +157,13 @@ func (s scenario) request(t *testing.T) Request {
 }
 
 func TestAResetSandboxGivesAFreshOnesFindings(t *testing.T) {
-	requests, fresh := map[string]Request{}, map[string]string{}
+	requests, fresh := map[string]plan.Plan{}, map[string]string{}
 	session := newSession(t)
-	for name, s := range scenarios() {
+	for name, s := range scenarios(t) {
 		requests[name] = s.request(t)
 		first := newSession(t)
 		result := first.check(t, requests[name])
-		must(t, first.Close())
+		must(t, first.pool.Close())
 		if fresh[name] = asJSON(t, result); faults(result) != s.faults {
 			t.Errorf("%s: want %q, got %s", name, s.faults, fresh[name])
 		}
@@ -105,7 +173,7 @@ func TestAResetSandboxGivesAFreshOnesFindings(t *testing.T) {
 	for seed := range uint64(orders) {
 		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 		for _, name := range names {
-			if got := asJSON(t, session.Run(t.Context(), requests[name])); got != fresh[name] {
+			if got := asJSON(t, session.Run(t.Context(), requests[name])[0]); got != fresh[name] {
 				t.Errorf("seed %d, %s after %s:\n got %s\nwant %s", seed, name, previous, got, fresh[name])
 			}
 			previous = name
@@ -126,7 +194,7 @@ func withDetailsSorted(result finding.Result) finding.Result {
 }
 
 func TestTheSameFindingsEveryTime(t *testing.T) {
-	request := scenario{helm: 3, assumed: policy("false", false), chart: templates(
+	request := scenario{helm: 3, assumed: policyOnS("false", false), chart: templates(
 		widget("big"), settings("name: s", "a"), nodePort("first"), nodePort("second"),
 		object("v1", "ConfigMap", "name: labels, labels: {a: _, b: _, c: _}", "data: {'x x': a, 'y y': b, 'z z': c}"),
 		object("v1", "ConfigMap", "name: unknown", "one: 1", "two: 2", "three: 3"),
@@ -146,7 +214,7 @@ func TestTheSameFindingsEveryTime(t *testing.T) {
 		}()
 	}
 	for run := range 100 {
-		if got, want := asJSON(t, withDetailsSorted(session.Run(t.Context(), request))), asJSON(t, withDetailsSorted(first)); got != want {
+		if got, want := asJSON(t, withDetailsSorted(session.Run(t.Context(), request)[0])), asJSON(t, withDetailsSorted(first)); got != want {
 			t.Fatalf("run %d:\n got %s\nwant %s", run, got, want)
 		}
 	}

@@ -5,181 +5,144 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"regexp"
-	"strings"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/validation"
+	"slices"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/judge/rules"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/deploy"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/repair"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 // rehearsal is one Run.
 type rehearsal struct {
-	*Session
-	request Request
-	result  *finding.Result
-	sdk     render.Helm
-	target  *openTarget
-
-	chart, earlier *render.Chart
-	assumed        []mirror.Manifest
-	// notes are on what the rehearsal itself left out.
-	notes []rules.Draft
+	session  *Session
+	deployer *deploy.Deployer
+	target   *openTarget
+	assumed  []mirror.Manifest
+	// server is the one that judges, once it is known.
+	server finding.Server
+	// leftOut has the reason for each optional set-up that failed, by its index.
+	leftOut map[int]string
 }
 
-// Run rehearses one deploy. The result has no verdict yet; its Error says that none can be given.
-func (s *Session) Run(ctx context.Context, request Request) finding.Result {
-	kept := s.site
-	result := s.runOnce(ctx, request)
-	// A sandbox that was kept from the last run may have died a moment ago.
-	if result.Error != "" && ctx.Err() == nil && kept != nil && kept == s.site && kept.Sandbox.Err() != nil {
-		return s.runOnce(ctx, request)
-	}
-	return result
-}
-
-func (s *Session) runOnce(ctx context.Context, request Request) finding.Result {
+// Run plays a plan, and returns a result for each of its Checked operations. If it cannot, they are unchecked.
+func (s *Session) Run(ctx context.Context, given plan.Plan) (results []finding.Result) {
 	s.forgetSecrets()
-	s.redactor.Add(request.Chart.Source.Password)
-	result := finding.Result{
-		Chart: request.Chart.name(), Values: request.Chart.Values.Files, Findings: []finding.Finding{},
-		Release: request.Options.Release, Namespace: request.Options.Namespace,
+	r := &rehearsal{session: s, leftOut: map[int]string{}, deployer: &deploy.Deployer{
+		Helms: s.helms, Limits: given.Limits, Redactor: s.redactor, Log: s.debug(), Progress: s.env.Progress,
+	}}
+	resolved, err := r.prepare(ctx, given)
+	if err == nil {
+		results, err = r.check(ctx, resolved)
 	}
-	r := &rehearsal{Session: s, request: request, result: &result}
-	if request.NotChecked != "" {
-		r.notes = append(r.notes, rules.NotChecked("%s", request.NotChecked))
+	if err != nil || ctx.Err() != nil {
+		results = resolved.Unchecked(cmp.Or(context.Cause(ctx), err))
 	}
-	if err := r.run(ctx); err != nil {
-		result.Error, result.Findings = s.cause(ctx, err).Error(), []finding.Finding{}
-	}
-	finding.Sort(result.Findings)
-	s.redactor.Result(&result)
-	return result
-}
-
-// cause prefers the sandbox's end to the failed request that showed it.
-func (s *Session) cause(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	if s.site != nil && (s.site.Sandbox.Err() != nil || errors.As(err, new(*url.Error))) {
-		select {
-		case <-s.site.Sandbox.Done():
-			return s.site.Sandbox.Err()
-		case <-time.After(time.Second):
+	next := 0
+	for index := range resolved.Results() {
+		result := &results[next]
+		if helm := s.helms[resolved.Ops[index].Release.Helm]; helm != nil {
+			result.Helm = helm.Version()
 		}
+		if result.Server = r.server; r.target != nil {
+			result.Target = r.target.Facts().Description
+		}
+		s.redactor.Result(result)
+		next++
 	}
-	return err
+	return results
 }
 
-func (c Chart) name() string {
-	return cmp.Or(c.Shown, c.Source.Ref)
-}
-
-func (r *rehearsal) run(ctx context.Context) (err error) {
-	if r.sdk, err = r.helm(r.request.Helm); err != nil {
-		return err
-	}
-	r.result.Helm = r.sdk.Version()
-	var refused *render.LoadError
-	if err := r.prepare(ctx); errors.As(err, &refused) {
-		r.result.Findings = r.place(ctx, refused.Chart, &render.Run{}, []rules.Draft{rules.LoadFailure(refused)})
-		return nil
-	} else if err != nil {
-		return err
-	}
-	evidence, err := r.rehearse(ctx, nil)
-	if err != nil {
-		return err
-	}
-	r.describe(evidence)
-	r.result.Findings = r.place(ctx, r.chart, evidence.Run, append(rules.Run(evidence), r.notes...))
-	if r.request.FixDir != "" {
-		r.result.Repairs, err = r.repair(ctx, evidence)
-	}
-	return cmp.Or(err, context.Cause(ctx))
-}
-
-// prepare loads the charts while the target is read and the sandbox starts.
-func (r *rehearsal) prepare(ctx context.Context) error {
-	siteCtx, stopSite := context.WithCancel(ctx)
-	defer stopSite()
+// prepare loads the charts while the target is read and the sandbox starts, and resolves the plan.
+func (r *rehearsal) prepare(ctx context.Context, given plan.Plan) (plan.Plan, error) {
+	s := r.session
+	starting, stop := context.WithCancel(ctx)
+	defer stop()
 	started := make(chan error, 1)
 	go func() {
 		var err error
-		// A target that cannot be read is reported whatever the chart is like.
-		if r.target, err = r.openTarget(ctx, r.request.Cluster.Target); err == nil {
-			_, err = r.openSite(siteCtx, r.request.Cluster, r.target)
+		// A target that cannot be read is reported whatever the charts are like.
+		if r.target, err = s.openTarget(ctx, given.Cluster.Target); err == nil {
+			_, err = s.pool.Lease(starting, s.sandboxFor(given.Cluster, r.target))
 		}
 		started <- err
 	}()
-	loadErr := r.load(ctx)
-	if loadErr != nil {
-		stopSite()
+	needsSandbox, loadErr := r.load(ctx, given)
+	if !needsSandbox {
+		stop()
 	}
-	siteErr := <-started
-	isChartsFault := errors.As(loadErr, new(*render.LoadError))
-	if r.target == nil && (loadErr == nil || isChartsFault) {
-		return siteErr
-	}
+	startErr, namespace := <-started, ""
 	if r.target != nil {
-		options := &r.request.Options
-		options.Namespace = cmp.Or(options.Namespace, r.target.Facts().Namespace)
-		options.StorageNamespace = cmp.Or(options.StorageNamespace, options.Namespace)
-		r.result.Target, r.result.Namespace, r.result.Release = r.target.Facts().Description, options.Namespace, options.Release
-	}
-	return cmp.Or(loadErr, siteErr)
-}
-
-func (r *rehearsal) load(ctx context.Context) (err error) {
-	if r.chart, err = r.loadChart(ctx, r.request.Chart); err != nil {
-		return err
-	}
-	r.request.Options.Release = cmp.Or(r.request.Options.Release, releaseName(r.chart.Name))
-	if from := r.request.From; from != nil {
-		r.result.From = from.name()
-		if r.earlier, err = r.loadChart(ctx, *from); errors.As(err, new(*render.LoadError)) {
-			err = r.earlierFailed(err.Error())
-		}
-		if err != nil {
-			return err
+		if namespace = r.target.Facts().Namespace; !needsSandbox {
+			startErr = nil
 		}
 	}
-	r.assumed, err = readAssumed(ctx, r.sdk, r.request.Cluster)
-	return err
+	return given.Resolve(namespace, func(release plan.Release) string {
+		if chart, _ := r.deployer.Load(ctx, release); chart != nil {
+			return chart.Name
+		}
+		return ""
+	}), cmp.Or(loadErr, startErr)
 }
 
-var notInReleaseName = regexp.MustCompile(`[^a-z0-9]+`)
-
-// releaseName makes a valid one of a chart's name, which may have any form.
-func releaseName(chart string) string {
-	const longest = 53
-	if len(chart) <= longest && len(validation.IsDNS1123Subdomain(chart)) == 0 {
-		return chart
+// load leaves the charts' own faults for their operations to meet. It reports whether one can be played.
+func (r *rehearsal) load(ctx context.Context, p plan.Plan) (playable bool, err error) {
+	// The checked chart goes before those that lead up to it, as its faults are the ones to tell.
+	for _, op := range slices.Backward(p.Ops) {
+		_, err := r.deployer.Load(ctx, op.Release)
+		if err != nil && !errors.As(err, new(*render.LoadError)) {
+			return false, err
+		}
+		playable = playable || err == nil && op.Role == plan.Checked
 	}
-	name := notInReleaseName.ReplaceAllString(strings.ToLower(chart), "-")
-	return cmp.Or(strings.Trim(name[:min(len(name), longest)], "-"), "release")
+	if playable {
+		r.assumed, err = readAssumed(ctx, r.session.helms[p.Ops[0].Release.Helm], p.Cluster)
+	}
+	return playable && err == nil, err
 }
 
-func (r *rehearsal) loadChart(ctx context.Context, chart Chart) (*render.Chart, error) {
-	loaded, err := r.sdk.Load(ctx, chart.Source, chart.Values, r.debug())
+// check plays the plan for its results, and then once more for each of them that calls for repairs.
+func (r *rehearsal) check(ctx context.Context, p plan.Plan) (results []finding.Result, _ error) {
+	outcomes, err := r.play(ctx, p, true)
 	if err != nil {
 		return nil, err
 	}
-	return loaded, r.request.Limits.checkChart(loaded)
+	for index, outcome := range outcomes {
+		if outcome == nil {
+			continue
+		}
+		if p.Extras.FixDir != "" {
+			if outcome.result.Repairs, err = r.repair(ctx, p, index, outcome.Evidence); err != nil {
+				return nil, err
+			}
+		}
+		results = append(results, outcome.result)
+	}
+	return results, nil
 }
 
-// earlierFailed keeps a fault of the chart to upgrade from off the chart that is being checked.
-func (r *rehearsal) earlierFailed(fault string) error {
-	text := fmt.Sprintf("the upgrade was not rehearsed, because the chart to upgrade from (%s) does not deploy: %s", r.request.From.name(), fault)
-	if !r.request.FromMayFail {
-		return fmt.Errorf("%s; --from-values gives it other values", text)
+// repair writes the repairs that the evidence calls for, once they have been tried in the sandbox.
+func (r *rehearsal) repair(ctx context.Context, p plan.Plan, index int, e *evidence.Evidence) (*finding.Repairs, error) {
+	set, err := repair.For(e)
+	ops := set.Ops(e.Release)
+	if err != nil || len(ops) == 0 {
+		return nil, err
 	}
-	r.earlier, r.notes = nil, append(r.notes, rules.NotChecked("%s", text))
-	return nil
+	r.session.env.Progress("trying the repairs")
+	outcomes, err := r.play(ctx, p.Amended(index, ops), false)
+	if err != nil {
+		return nil, fmt.Errorf("trying the repairs: %w", err)
+	}
+	repaired := outcomes[len(outcomes)-1].result
+	repairs := &finding.Repairs{Passes: repaired.Count(finding.Error) == 0}
+	for _, f := range repaired.Findings {
+		if f.Severity != finding.Note {
+			repairs.Remaining = append(repairs.Remaining, f.Message)
+		}
+	}
+	repairs.Steps, err = set.Write(p.Extras.FixDir, p.Cluster.Target.Connection)
+	return repairs, err
 }

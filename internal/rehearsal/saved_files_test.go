@@ -58,7 +58,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 				wantPlaces(t, session.check(t, request), inTemplate, fmt.Sprintf("values.yaml:%d", 3+form.shift))
 
 				request = onBlank(chart.withCRDs(form.save(definition)).chart(t), helm)
-				request.Chart.Values.Files = []string{filepath.Join(outside, "my values.yaml")}
+				request.Ops[0].Release.Chart.Values.Files = []string{filepath.Join(outside, "my values.yaml")}
 				wantPlaces(t, session.check(t, request), inTemplate, fmt.Sprintf("my values.yaml:%d", 3+form.shift))
 			})
 		}
@@ -70,13 +70,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			"values.yaml":      "base: &base\n  size: big\nwidget:\n  <<: *base\n",
 			"templates/w.yaml": template, "templates/empty.yaml": comments, "crds/w.yaml": comments + "---\n" + definition,
 		}.chart(t), 3)
-		request.Chart.Values.Files = []string{filepath.Join(files{"empty.yaml": comments}.write(t, t.TempDir()), "empty.yaml")}
+		request.Ops[0].Release.Chart.Values.Files = []string{filepath.Join(files{"empty.yaml": comments}.write(t, t.TempDir()), "empty.yaml")}
 		wantPlaces(t, session.check(t, request), "w.yaml:5", "values.yaml:2")
 	})
 
 	t.Run("symbolic links", func(t *testing.T) {
 		request := onBlank(files{"shared/w.txt": template, "templates/NOTES.txt": ""}.chart(t), 3)
-		dir, links := request.Chart.Source.Ref, files{"real/crds.yaml": definition, "real/values.txt": values}.write(t, t.TempDir())
+		dir, links := request.Ops[0].Release.Chart.Source.Ref, files{"real/crds.yaml": definition, "real/values.txt": values}.write(t, t.TempDir())
 		for link, to := range map[string]string{
 			dir + "/templates/w.yaml": "../shared/w.txt", links + "/chart": dir, links + "/crds": "real", links + "/linked.yaml": "real/values.txt",
 		} {
@@ -84,7 +84,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 				t.Skipf("needs symbolic links: %v", err)
 			}
 		}
-		request.Chart.Source.Ref, request.Chart.Values.Files, request.Cluster.CRDs = links+"/chart", []string{links + "/linked.yaml"}, []string{links + "/crds"}
+		request.Ops[0].Release.Chart.Source.Ref, request.Ops[0].Release.Chart.Values.Files, request.Cluster.CRDs = links+"/chart", []string{links + "/linked.yaml"}, []string{links + "/crds"}
 		wantPlaces(t, session.check(t, request), "w.yaml:5", "linked.yaml:3")
 	})
 }

@@ -41,7 +41,7 @@ func TestRequestsDoNotGrowWithTheTargetsCRDs(t *testing.T) {
 	}))
 	defer front.Close()
 
-	request := Request{Chart: templates(widget("big")).chart(t), Helm: 3}
+	request := plan.Plan{Ops: []plan.Op{deployOf(templates(widget("big")).chart(t), 3, plan.Checked)}}
 	request.Cluster.Target.Connection = plan.Connection{Kubeconfig: testenv.Kubeconfig(t, &rest.Config{Host: front.URL})}
 	requestsWith := func(crds ...string) []string {
 		objects := testenv.Objects(t, crds...)

@@ -1,15 +1,19 @@
+// Package rehearsal plays a plan: it reads the target, runs each operation in a sandbox, and has
+// the evidence judged, located and redacted.
 package rehearsal
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"log/slog"
 	"sync"
 
 	"k8s.io/klog/v2"
 
+	"github.com/chartcheck/chartcheck/internal/cluster/pool"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/deploy"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/redact"
-	"github.com/chartcheck/chartcheck/render"
 )
 
 // Environment is what a session needs from the program around it.
@@ -18,22 +22,19 @@ type Environment struct {
 	Debug io.Writer
 	// Progress is told what the session is doing. It may be nil.
 	Progress func(text string)
-	// Program runs the sandbox's server. It defaults to this program.
-	Program string
+	// Pool gives the sandboxes, and is the caller's to close. With none the session has its own.
+	Pool *pool.Pool
 }
 
-// Session runs one rehearsal at a time, and keeps its sandbox for the next.
+// Session plays one plan at a time, and keeps its sandbox and what it has read for the next.
 type Session struct {
 	env   Environment
 	log   *debugLog
-	helms map[int]render.Helm
-	// redactor is the current rehearsal's.
+	pool  *pool.Pool
+	helms deploy.Helms
+	// redactor is the current plan's.
 	redactor *redact.Redactor
-
-	opened *openTarget
-	site   *site
-	// needsOpenAPI is set once a chart has needed the sandbox's OpenAPI documents.
-	needsOpenAPI bool
+	opened   *openTarget
 }
 
 // NewSession starts nothing yet.
@@ -41,7 +42,7 @@ func NewSession(env Environment) *Session {
 	if env.Progress == nil {
 		env.Progress = func(string) {}
 	}
-	s := &Session{env: env, log: &debugLog{out: env.Debug}, helms: map[int]render.Helm{}}
+	s := &Session{env: env, log: &debugLog{out: env.Debug}, pool: cmp.Or(env.Pool, &pool.Pool{}), helms: deploy.Helms{}}
 	s.forgetSecrets()
 	return s
 }
@@ -69,23 +70,20 @@ func (s *Session) debug() io.Writer {
 	return s.log
 }
 
-func (s *Session) helm(major int) (helm render.Helm, err error) {
-	if s.helms[major] == nil {
-		if helm, err = render.New(major); err != nil {
-			return nil, err
-		}
-		s.helms[major] = helm
+// cause says why a plan could not be played.
+func (s *Session) cause(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	return s.helms[major], nil
+	return s.pool.Explain(err)
 }
 
-// Close stops the sandbox.
+// Close stops the session's own sandbox.
 func (s *Session) Close() error {
-	if s.site == nil {
+	if s.env.Pool != nil {
 		return nil
 	}
-	defer func() { s.site = nil }()
-	return s.site.Sandbox.Stop()
+	return s.pool.Close()
 }
 
 // debugLog outlives the redactors, as the sandbox that writes to it does.

@@ -10,9 +10,23 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/deploy"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
 	"github.com/chartcheck/chartcheck/render"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
+
+// StageRequest asks for a sandbox that holds the target's state, for other programs to use.
+type StageRequest struct {
+	Cluster plan.Cluster
+	// Chart gives the sandbox its crds/. It may be nil.
+	Chart *plan.Chart
+	// Release is copied with its live objects. It defaults to the chart's name.
+	Release   string
+	Namespace string
+}
 
 // Staged is a sandbox that other programs may use until the session is closed.
 type Staged struct {
@@ -36,7 +50,7 @@ func (s *Session) Stage(ctx context.Context, request StageRequest) (*Staged, err
 }
 
 func (s *Session) stage(ctx context.Context, request StageRequest) (*Staged, error) {
-	helm, err := s.helm(3)
+	helm, err := s.helms.Get(3)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +58,7 @@ func (s *Session) stage(ctx context.Context, request StageRequest) (*Staged, err
 	if request.Chart != nil {
 		chart, err := helm.Load(ctx, request.Chart.Source, request.Chart.Values, s.debug())
 		if err == nil {
-			request.Release = cmp.Or(request.Release, releaseName(chart.Name))
+			request.Release = cmp.Or(request.Release, plan.ReleaseName(chart.Name))
 			crds, err = helm.CRDs(chart)
 		}
 		if err != nil {
@@ -60,36 +74,8 @@ func (s *Session) stage(ctx context.Context, request StageRequest) (*Staged, err
 		return nil, err
 	}
 	staged := &Staged{Namespace: cmp.Or(request.Namespace, from.Facts().Namespace), Description: from.Facts().Description}
-	m, err := s.startWhole(ctx, request, from, staged)
-	if err != nil {
-		return nil, err
-	}
-	if err := m.Assume(ctx, assumed, staged.Namespace); err != nil {
-		return nil, err
-	}
-	if from.Facts().Kind == target.Blank {
-		if err := m.SupplyNamespace(ctx, staged.Namespace); err != nil {
-			return nil, err
-		}
-	}
-	if err := installCRDs(ctx, m, crds, staged); err != nil {
-		return nil, err
-	}
-	staged.Config, staged.Done = m.Sandbox.Config(), m.Sandbox.Done()
-	return staged, m.Publish(ctx)
-}
-
-func (s *Session) startWhole(ctx context.Context, request StageRequest, from *openTarget, staged *Staged) (*mirror.Mirror, error) {
-	s.needsOpenAPI = true
-	options, err := s.chooseServer(ctx, request.Cluster, from.Facts())
-	if err != nil {
-		return nil, err
-	}
-	if options.Binary == "" {
-		reported := kubeVersion(request.Cluster, from.Facts(), sandbox.EmbeddedVersion(options.Minor), options.Minor)
-		options.Version = &reported
-	}
-	err = s.startSite(ctx, request.Cluster, options, func(ctx context.Context) ([]sandbox.Object, error) {
+	public := s.sandboxFor(request.Cluster, from)
+	public.Public, public.Seed = true, func(ctx context.Context) ([]sandbox.Object, error) {
 		if from.Facts().Kind == target.Blank {
 			return nil, nil
 		}
@@ -101,30 +87,46 @@ func (s *Session) startWhole(ctx context.Context, request StageRequest, from *op
 		}
 		staged.Notes = saved.Gaps()
 		return mirror.Whole(saved)
-	})
+	}
+	m, err := s.openMirror(ctx, public, from)
+	if err == nil {
+		err = m.Assume(ctx, assumed, staged.Namespace)
+	}
+	if err == nil && from.Facts().Kind == target.Blank {
+		err = m.SupplyNamespace(ctx, staged.Namespace)
+	}
+	if err == nil {
+		err = installCRDs(ctx, m, crds, staged)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return s.site.Open(ctx, s.view(request.Cluster, from, &mirror.Base{}))
+	staged.Config, staged.Done = m.Lease.Config(), m.Lease.Done()
+	return staged, m.CRDs.Publish(ctx)
 }
 
 // installCRDs keeps a CRD that the cluster has, as Helm does.
 func installCRDs(ctx context.Context, m *mirror.Mirror, crds []*render.Object, staged *Staged) error {
+	g, err := gate.New(m, "")
+	if err != nil {
+		return err
+	}
 	for _, object := range crds {
 		if object.Stated.GetKind() != "CustomResourceDefinition" {
 			continue
 		}
-		existing, err := m.CRD(ctx, object.Stated.GetName())
-		if err != nil {
-			return err
-		} else if existing != nil {
-			continue
+		existing, err := m.CRDs.Get(ctx, object.Stated.GetName())
+		if err == nil && existing == nil {
+			err = deploy.Apply(ctx, g, plan.ServerSideApply, deploy.AsCRD(object))
 		}
-		step, err := m.WriteCRD(ctx, mirror.Apply, object)
 		if err != nil {
 			return err
-		} else if step.Err != nil {
-			staged.Notes = append(staged.Notes, fmt.Sprintf("the server refused %s of %s: %s", object.Stated.GetName(), object.Template, step.Err))
+		}
+	}
+	for _, entry := range g.TakeJournal() {
+		if entry.Outcome == evidence.Refused {
+			staged.Notes = append(staged.Notes,
+				fmt.Sprintf("the server refused %s of %s: %s", entry.Stated.GetName(), entry.Template, entry.Refusal))
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package rehearsal
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"os"
@@ -8,8 +9,10 @@ import (
 	"time"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
+	"github.com/chartcheck/chartcheck/internal/cluster/pool"
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/sandbox"
 )
 
 // targetLife is how long a session goes on using what it has read of a live cluster.
@@ -51,13 +54,29 @@ func (s *Session) openTarget(ctx context.Context, spec plan.Target) (_ *openTarg
 	return s.opened, nil
 }
 
-func (t *openTarget) readBase(ctx context.Context) (_ *mirror.Base, err error) {
+// seed reads the base when it is first needed, which lets the sandbox boot meanwhile.
+func (t *openTarget) seed(ctx context.Context) (_ []sandbox.Object, err error) {
 	if t.base == nil {
-		base, err := mirror.ReadBase(ctx, t.Target)
-		if err != nil {
+		if t.base, err = mirror.ReadBase(ctx, t.Target); err != nil {
 			return nil, err
 		}
-		t.base = base
 	}
-	return t.base, nil
+	return t.base.Objects, nil
+}
+
+// sandboxFor describes the sandbox that stands in for a target.
+func (s *Session) sandboxFor(cluster plan.Cluster, from *openTarget) pool.Request {
+	return pool.Request{Cluster: cluster, Facts: from.Facts(), Seed: from.seed, Log: s.debug(), Progress: s.env.Progress}
+}
+
+// openMirror returns a new mirror of the target.
+func (s *Session) openMirror(ctx context.Context, request pool.Request, from *openTarget) (*mirror.Mirror, error) {
+	lease, err := s.pool.Lease(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return mirror.New(lease, mirror.Source{
+		Target: from.Target, Base: cmp.Or(from.base, &mirror.Base{}),
+		APIVersions: request.Cluster.APIVersions, Saw: s.redactor.AddObject,
+	})
 }

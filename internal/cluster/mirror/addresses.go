@@ -9,12 +9,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 )
 
-// addressBook maps each node port and cluster IP in use to the Service that has it.
-type addressBook map[string]*unstructured.Unstructured
+// addresses knows which Service has each node port and cluster IP.
+type addresses struct {
+	mirror *Mirror
+	// holders is read only for a chart that asks for a fixed address.
+	holders map[string]*unstructured.Unstructured
+}
 
 func addressesOf(object *unstructured.Unstructured) []string {
 	var service corev1.Service
@@ -34,23 +40,24 @@ func addressesOf(object *unstructured.Unstructured) []string {
 	return addresses
 }
 
-func (m *Mirror) readAddresses(ctx context.Context) (addressBook, error) {
-	book := addressBook{}
-	err := m.Visit(ctx, target.Query{Resource: Services}, func(service *unstructured.Unstructured) error {
+func (a *addresses) read(ctx context.Context) error {
+	a.holders = map[string]*unstructured.Unstructured{}
+	err := a.mirror.State.List(ctx, target.Query{Resource: Services}, func(service *unstructured.Unstructured) error {
 		for _, address := range addressesOf(service) {
-			book[address] = service
+			a.holders[address] = service
 		}
 		return nil
 	})
-	return book, m.tolerate(err, GapState, "the node ports and cluster IPs in use")
+	return a.mirror.Gaps.Tolerate(err, evidence.GapState, "the node ports and cluster IPs in use")
 }
 
-// copyAddressHolders lists the target's Services only for a chart that asks for a fixed address.
-func (m *Mirror) copyAddressHolders(ctx context.Context, service *unstructured.Unstructured) error {
+func (a *addresses) copyHolders(ctx context.Context, service *unstructured.Unstructured) (err error) {
 	for _, address := range addressesOf(service) {
-		book, err := m.addresses()
-		if err == nil && book[address] != nil {
-			err = m.keep(ctx, RefTo(Services, book[address]), book[address])
+		if a.holders == nil {
+			err = a.read(ctx)
+		}
+		if holder := a.holders[address]; err == nil && holder != nil {
+			err = a.mirror.keep(ctx, RefTo(Services, holder), holder)
 		}
 		if err != nil {
 			return err
@@ -60,14 +67,14 @@ func (m *Mirror) copyAddressHolders(ctx context.Context, service *unstructured.U
 }
 
 // AddressHolder returns the other Service that has one of this one's addresses, or nil.
-func (m *Mirror) AddressHolder(service *unstructured.Unstructured) *unstructured.Unstructured {
-	wanted := addressesOf(service)
-	for _, key := range slices.Concat(sortedKeys(m.copied), sortedKeys(m.written)) {
-		if key.Resource != Services.GroupResource() || key == RefTo(Services, service).key() {
+func (s *State) AddressHolder(service *unstructured.Unstructured) *unstructured.Unstructured {
+	wanted := sets.New(addressesOf(service)...)
+	for _, key := range slices.Concat(s.copied.sortedKeys(), s.written.sortedKeys()) {
+		if key.Resource != Services.GroupResource() || key == RefTo(Services, service).Key() {
 			continue
 		}
-		other := m.Current(Ref{Services, key.Namespace, key.Name})
-		if other != nil && slices.ContainsFunc(addressesOf(other), func(address string) bool { return slices.Contains(wanted, address) }) {
+		other := s.Known(Ref{Services, key.Namespace, key.Name})
+		if other != nil && wanted.HasAny(addressesOf(other)...) {
 			return other
 		}
 	}

@@ -6,13 +6,12 @@ import (
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
-	"github.com/chartcheck/chartcheck/sandbox"
+	"github.com/chartcheck/chartcheck/internal/kube/policy"
 )
 
 // Manifest is an object and the file that it came from.
@@ -27,10 +26,10 @@ func (m *Mirror) Assume(ctx context.Context, manifests []Manifest, namespace str
 	var refs []Ref
 	for _, wantCRDs := range []bool{true, false} {
 		for _, manifest := range manifests {
-			if isCRD := manifest.Object.GroupVersionKind().GroupKind() == apiextensionsv1.Kind("CustomResourceDefinition"); isCRD != wantCRDs {
+			if crd.Is(manifest.Object) != wantCRDs {
 				continue
 			}
-			ref, err := m.assume(manifest.Object, namespace)
+			ref, err := assume(m, manifest.Object, namespace)
 			if err != nil {
 				return fmt.Errorf("%s: %s %s: %w", manifest.File, manifest.Object.GetKind(), manifest.Object.GetName(), err)
 			}
@@ -46,8 +45,8 @@ func (m *Mirror) Assume(ctx context.Context, manifests []Manifest, namespace str
 		var err error
 		if ref.Namespace != "" {
 			err = m.SupplyNamespace(ctx, ref.Namespace)
-		} else if isPolicy(ref.Resource.GroupResource()) {
-			err = m.adoptPolicy(ctx, m.assumed[ref.key()])
+		} else if resource := ref.Resource.GroupResource(); policy.Is(resource) {
+			err = m.policies.adopt(ctx, resource, m.State.assumed[ref.Key()])
 		}
 		if err != nil {
 			return err
@@ -56,13 +55,13 @@ func (m *Mirror) Assume(ctx context.Context, manifests []Manifest, namespace str
 	return nil
 }
 
-func (m *Mirror) assume(object *unstructured.Unstructured, namespace string) (_ Ref, err error) {
-	entry, served := m.Catalog.Find(object.GroupVersionKind())
+func assume(m *Mirror, object *unstructured.Unstructured, namespace string) (_ Ref, err error) {
+	entry, served := m.CRDs.APIs().Find(object.GroupVersionKind())
 	if !served {
 		return Ref{}, fmt.Errorf("the cluster does not serve this kind in %s", object.GetAPIVersion())
 	}
-	if entry.Resource == CRDs {
-		object, err = m.assumeCRD(object)
+	if entry.Resource == crd.Resource {
+		object, err = m.CRDs.assume(object)
 	} else {
 		object, err = asStored(object)
 	}
@@ -75,22 +74,23 @@ func (m *Mirror) assume(object *unstructured.Unstructured, namespace string) (_ 
 		object.SetNamespace(namespace)
 	}
 	ref := RefTo(entry.Resource, object)
-	if !ref.isNameable() {
+	if !ref.IsNameable() {
 		return Ref{}, fmt.Errorf("%q is not a name", ref.Name)
 	}
-	m.assumed[ref.key()] = sandbox.Object{Resource: entry.Resource.GroupResource(), Unstructured: object}
+	m.State.assumed[ref.Key()] = object
 	return ref, nil
 }
 
-func (m *Mirror) assumeCRD(object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (c *CRDs) assume(object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	typed, err := crd.From(object)
 	if err != nil {
 		return nil, err
 	}
-	if names := typed.Spec.Names; names.Kind == "" || len(typed.Spec.Versions) == 0 || typed.Name != names.Plural+"."+typed.Spec.Group {
+	spec := typed.Spec
+	if spec.Names.Kind == "" || len(spec.Versions) == 0 || typed.Name != spec.Names.Plural+"."+spec.Group {
 		return nil, fmt.Errorf("a CRD needs a kind, a version, and the name <spec.names.plural>.<spec.group>")
 	}
-	m.Catalog.SetCRD(typed)
+	c.announce(&crd.Stored{Outline: typed})
 	return crd.ToUnstructured(crd.Established(typed))
 }
 

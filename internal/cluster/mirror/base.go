@@ -1,11 +1,10 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -17,16 +16,26 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/cluster/webhook"
+	"github.com/chartcheck/chartcheck/internal/kube/catalog"
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
+	"github.com/chartcheck/chartcheck/internal/kube/policy"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
 
 // Base is the part of a target that bears on every chart. It is stored before the server starts.
 type Base struct {
-	objects  []sandbox.Object
-	webhooks []*unstructured.Unstructured
-	params   []params
-	// unreadable names what the user may not list.
-	unreadable []string
+	Objects []sandbox.Object
+	// Unreadable names what the user may not list.
+	Unreadable         []string
+	webhooks, policies []*unstructured.Unstructured
+	params             []params
+}
+
+func (b *Base) add(resource schema.GroupResource, objects ...*unstructured.Unstructured) {
+	for _, object := range objects {
+		b.Objects = append(b.Objects, sandbox.Object{Resource: resource, Unstructured: object})
+	}
 }
 
 // ReadBase reads the target's policies with their parameters, its classes and its webhooks.
@@ -35,8 +44,8 @@ func ReadBase(ctx context.Context, from target.Target) (*Base, error) {
 		admissionv1.Resource("validatingadmissionpolicies"), admissionv1.Resource("validatingadmissionpolicybindings"),
 		admissionv1.Resource("mutatingadmissionpolicies"), admissionv1.Resource("mutatingadmissionpolicybindings"),
 		admissionv1.Resource("validatingwebhookconfigurations"), admissionv1.Resource("mutatingwebhookconfigurations"),
-		schedulingv1.Resource("priorityclasses"), nodev1.Resource("runtimeclasses"), storagev1.Resource("storageclasses"),
-		networkingv1.Resource("servicecidrs"),
+		schedulingv1.Resource("priorityclasses"), nodev1.Resource("runtimeclasses"),
+		storagev1.Resource("storageclasses"), networkingv1.Resource("servicecidrs"),
 	}
 	lists, errs := make([][]*unstructured.Unstructured, len(resources)), make([]error, len(resources))
 	var group errgroup.Group
@@ -51,82 +60,72 @@ func ReadBase(ctx context.Context, from target.Target) (*Base, error) {
 	_ = group.Wait()
 	base := &Base{}
 	for i, resource := range resources {
-		switch {
-		case errors.Is(errs[i], target.ErrUnreadable):
-			base.unreadable = append(base.unreadable, resource.Resource)
-		case errs[i] != nil:
+		if errors.Is(errs[i], target.ErrUnreadable) {
+			base.Unreadable = append(base.Unreadable, resource.Resource)
+			continue
+		} else if errs[i] != nil {
 			return nil, errs[i]
-		case IsWebhookConfiguration(resource):
-			base.webhooks = append(base.webhooks, lists[i]...)
-		default:
-			base.objects = append(base.objects, seedsOf(resource.WithVersion(""), lists[i])...)
+		}
+		for _, object := range lists[i] {
+			switch name := object.GetName(); {
+			case webhook.IsConfiguration(resource):
+				base.webhooks = append(base.webhooks, object)
+			case isOurs("", name), object.GetKind() == "ServiceCIDR" && name == "kubernetes":
+				// The server makes the default range itself, from its flags.
+			case policy.Is(resource):
+				if err := base.addPolicy(ctx, from, resource, object); err != nil {
+					return nil, fmt.Errorf("reading the parameters of policy binding %s: %w", name, err)
+				}
+			default:
+				base.add(resource, object)
+			}
 		}
 	}
-	// The server makes the default range itself, from its flags.
-	base.objects = slices.DeleteFunc(base.objects, func(o sandbox.Object) bool {
-		return o.GetKind() == "ServiceCIDR" && o.GetName() == "kubernetes" || isOurs(o.GetNamespace(), o.GetName())
-	})
-	return base, base.readParams(ctx, from)
+	return base, nil
 }
 
-// readParams leaves out a binding whose parameters are out of reach, as it would deny everything.
-func (b *Base) readParams(ctx context.Context, from target.Target) error {
-	listed := b.objects
-	b.objects = nil
-	for _, object := range listed {
-		wanted, takesParams := paramsOf(object, listed)
-		if takesParams {
-			found, err := b.readParamsOf(ctx, from, wanted)
-			if errors.Is(err, target.ErrUnreadable) {
-				b.unreadable = append(b.unreadable, "the parameters of policy binding "+object.GetName())
-				continue
-			} else if err != nil {
-				return fmt.Errorf("reading the parameters of policy binding %s: %w", object.GetName(), err)
-			}
-			b.objects = append(b.objects, found...)
+// addPolicy leaves out a binding whose parameters are out of reach, as it would deny everything.
+func (b *Base) addPolicy(
+	ctx context.Context, from target.Target, resource schema.GroupResource, object *unstructured.Unstructured,
+) error {
+	if bound, takesParams := policy.ParamsOf(object, b.policies); takesParams {
+		if err := b.addParams(ctx, from, bound); errors.Is(err, target.ErrUnreadable) {
+			b.Unreadable = append(b.Unreadable, "the parameters of policy binding "+bound.Binding)
+			return nil
+		} else if err != nil {
+			return err
 		}
-		b.objects = append(b.objects, object)
 	}
+	b.policies = append(b.policies, object)
+	b.add(resource, object)
 	return nil
 }
 
-func (b *Base) readParamsOf(ctx context.Context, from target.Target, wanted params) ([]sandbox.Object, error) {
-	resource, served, found := from.Facts().ResourceFor(wanted.kind.GroupKind())
+func (b *Base) addParams(ctx context.Context, from target.Target, bound policy.Params) (err error) {
+	preferred, served, found := from.Facts().ResourceFor(bound.Kind.GroupKind())
 	if !found {
-		return nil, nil
+		return nil
 	}
-	wanted.resource, wanted.namespaced = resource.GroupResource().WithVersion(wanted.kind.Version), served.Namespaced
-	var objects []sandbox.Object
-	if !isBuiltInGroup(resource.Group) {
-		definition, err := from.Get(ctx, CRDs, "", resource.GroupResource().String())
-		if err != nil {
-			return nil, err
-		} else if definition == nil {
-			return nil, target.ErrUnreadable
-		}
-		objects = seedsOf(CRDs, []*unstructured.Unstructured{withoutConversion(definition, wanted.kind.Version)})
-	}
+	resource := preferred.GroupResource()
+	wanted := params{bound, resource.WithVersion(bound.Kind.Version), served.Namespaced}
+	var values []*unstructured.Unstructured
 	if !wanted.perNamespace() {
-		values, err := wanted.read(ctx, from, wanted.namespace)
-		if err != nil {
-			return nil, err
+		if values, err = wanted.read(ctx, from, wanted.Namespace); err != nil {
+			return err
 		}
-		objects = append(objects, seedsOf(resource, values)...)
 	}
+	if !catalog.IsBuiltIn(resource.Group) {
+		object, err := from.Get(ctx, crd.Resource, "", resource.String())
+		if err != nil || object == nil {
+			return cmp.Or(err, target.ErrUnreadable)
+		}
+		definition, err := crd.NewStored(object)
+		if err != nil {
+			return err
+		}
+		b.add(crd.Resource.GroupResource(), definition.WithoutConversion(bound.Kind.Version))
+	}
+	b.add(resource, values...)
 	b.params = append(b.params, wanted)
-	return objects, nil
-}
-
-// Objects is what to store before the server starts.
-func (b *Base) Objects() []sandbox.Object {
-	return b.objects
-}
-
-// Equal reports whether a sandbox that was started with one base can serve for the other.
-func (b *Base) Equal(other *Base) bool {
-	return reflect.DeepEqual(b.objects, other.objects)
-}
-
-func (b *Base) hasPolicies() bool {
-	return slices.ContainsFunc(b.objects, func(o sandbox.Object) bool { return isPolicy(o.Resource) })
+	return nil
 }

@@ -1,67 +1,21 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"path"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/rest"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
 )
 
 // parallelReads is how many requests the target gets at once.
 const parallelReads = 16
-
-func (r Ref) String() string {
-	return r.Resource.Resource + " " + path.Join(r.Namespace, r.Name)
-}
-
-// isNameable is false where a client would refuse to make the request.
-func (r Ref) isNameable() bool {
-	return r.Name != "" && len(rest.IsValidPathSegmentName(r.Name)) == 0 && len(rest.IsValidPathSegmentName(r.Namespace)) == 0
-}
-
-// onTarget returns the resource at a version that the target serves: its own if it can.
-func (m *Mirror) onTarget(resource schema.GroupVersionResource) (schema.GroupVersionResource, bool) {
-	if _, served := m.Facts().Serves(resource); served {
-		return resource, true
-	}
-	served, _, found := m.Facts().Resource(resource.GroupResource())
-	return served, found
-}
-
-// original reads an object as it was before the run. It may be called from several goroutines.
-func (m *Mirror) original(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
-	if object, isAssumed := m.assumed[ref.key()]; isAssumed {
-		return object.Unstructured, nil
-	}
-	if !ref.isNameable() {
-		return nil, nil
-	}
-	if m.Facts().Kind == target.Blank {
-		if !m.mayHoldDefaults(ref.Resource) || isOurs(ref.Namespace, ref.Name) {
-			return nil, nil
-		}
-		return m.Stored(ctx, ref)
-	}
-	resource, served := m.onTarget(ref.Resource)
-	if !served {
-		return nil, nil
-	}
-	return m.target.Get(ctx, resource, ref.Namespace, ref.Name)
-}
-
-// mayHoldDefaults is true of the resources of which a new cluster has objects.
-func (m *Mirror) mayHoldDefaults(resource schema.GroupVersionResource) bool {
-	return m.ServesItself(resource) && resource != CRDs && slices.Contains([]string{
-		"namespaces", "services", "serviceaccounts", "priorityclasses", "roles", "rolebindings", "clusterroles", "clusterrolebindings",
-	}, resource.Resource)
-}
 
 // Copy makes the sandbox hold these objects and their namespaces as the target does. Where only
 // an object's name is known, useStub says whether to store that or to take the object for absent.
@@ -71,24 +25,22 @@ func (m *Mirror) Copy(ctx context.Context, refs []Ref, useStub func(*unstructure
 			return err
 		}
 	}
-	refs = slices.DeleteFunc(slices.Clone(refs), func(ref Ref) bool { return m.isKnown(ref) })
-	objects, errs := make([]*unstructured.Unstructured, len(refs)), make([]error, len(refs))
+	refs = slices.DeleteFunc(slices.Clone(refs), m.State.isKnown)
+	found, errs := make([]*unstructured.Unstructured, len(refs)), make([]error, len(refs))
 	var group errgroup.Group
 	group.SetLimit(parallelReads)
 	for i, ref := range refs {
 		group.Go(func() error {
-			objects[i], errs[i] = m.original(ctx, ref)
+			found[i], errs[i] = m.State.original(ctx, ref)
 			return nil
 		})
 	}
 	_ = group.Wait()
+
 	for i, ref := range refs {
-		object, err := objects[i], errs[i]
-		if errors.Is(err, target.ErrOnlyMetadata) && useStub != nil && useStub(object) {
-			err = nil
-		}
-		if err != nil {
-			if object, err = nil, m.tolerate(err, GapExisting, ref.String()); err != nil {
+		object, err := found[i], errs[i]
+		if err != nil && (!errors.Is(err, target.ErrOnlyMetadata) || useStub == nil || !useStub(object)) {
+			if object, err = nil, m.Gaps.Tolerate(err, evidence.GapExisting, ref.String()); err != nil {
 				return err
 			}
 		}
@@ -99,51 +51,57 @@ func (m *Mirror) Copy(ctx context.Context, refs []Ref, useStub func(*unstructure
 	return nil
 }
 
-func (m *Mirror) isKnown(ref Ref) bool {
-	_, copied := m.copied[ref.key()]
-	_, written := m.written[ref.key()]
-	return copied || written || !ref.isNameable()
+// Fetch copies one object, and returns it as the cluster would now have it.
+func (m *Mirror) Fetch(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
+	object, err := m.State.Get(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return object, m.keep(ctx, ref, object)
 }
 
-// keep stores what was read of an object, unless the run already knows of it.
-func (m *Mirror) keep(ctx context.Context, ref Ref, object *unstructured.Unstructured) error {
-	if m.isKnown(ref) {
-		return nil
+// CopyAll copies the objects that a query selects.
+func (m *Mirror) CopyAll(ctx context.Context, query target.Query) error {
+	found, err := target.All(ctx, m.State, query)
+	for i := 0; err == nil && i < len(found); i++ {
+		err = m.keep(ctx, RefTo(query.Resource, found[i]), found[i])
 	}
-	if ref.Resource == Namespaces {
+	return err
+}
+
+// keep stores what was read of an object, unless the plan already knows of it.
+func (m *Mirror) keep(ctx context.Context, ref Ref, object *unstructured.Unstructured) error {
+	if m.State.isKnown(ref) {
+		return nil
+	} else if ref.Resource == Namespaces {
 		return m.CopyNamespace(ctx, ref.Name)
 	}
-	if m.copied[ref.key()] = object; object == nil {
-		m.absent.Store(ref.key(), true)
-	}
-	switch {
-	case object == nil && m.Facts().Kind != target.Blank && m.mayHoldDefaults(ref.Resource):
-		return m.Sandbox.Remove(ctx, ref.key())
+	switch m.State.copied[ref.Key()] = object; {
 	case object == nil:
-		return nil
-	case ref.Resource.GroupResource() == CRDs.GroupResource():
-		return m.keepCRD(ctx, object)
-	case ref.Resource == quotas:
-		m.withQuota.Insert(ref.Namespace)
-		object = withQuotaStatus(object)
-	}
-	m.learnSecrets(object)
-	return m.seed(ctx, ref.Resource, object)
-}
-
-func (m *Mirror) keepAll(ctx context.Context, resource schema.GroupVersionResource, objects []*unstructured.Unstructured) error {
-	for _, object := range objects {
-		if err := m.keep(ctx, RefTo(resource, object), object); err != nil {
-			return err
+		m.absent.Store(ref.Key(), true)
+		if !m.State.isBlank() && m.State.mayHoldDefaults(ref.Resource) {
+			return m.Lease.Remove(ctx, ref.Key())
 		}
+		return nil
+	case ref.Resource.GroupResource() == crd.Resource.GroupResource():
+		return m.CRDs.keep(ctx, object)
+	case ref.Resource == Quotas:
+		return m.seedQuota(ctx, object)
 	}
-	return nil
+	m.Saw(object)
+	return m.Seed(ctx, ref.Resource, object)
 }
 
-// Current is an object as the run last knew it, or nil. It must have been copied or written.
-func (m *Mirror) Current(ref Ref) *unstructured.Unstructured {
-	if object, written := m.written[ref.key()]; written {
-		return object
+// seedQuota does what the quota controller would: without a status a quota enforces nothing.
+func (m *Mirror) seedQuota(ctx context.Context, object *unstructured.Unstructured) error {
+	m.withQuota.Insert(object.GetNamespace())
+	object = object.DeepCopy()
+	hard, _, _ := unstructured.NestedMap(object.Object, "spec", "hard")
+	known, _, _ := unstructured.NestedMap(object.Object, "status", "used")
+	used := map[string]any{}
+	for name := range hard {
+		used[name] = cmp.Or[any](known[name], "0")
 	}
-	return m.copied[ref.key()]
+	object.Object["status"] = map[string]any{"hard": hard, "used": used}
+	return m.Seed(ctx, Quotas, object)
 }

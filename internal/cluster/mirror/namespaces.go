@@ -9,73 +9,58 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 )
 
 // CopyNamespace copies a namespace with all in it that judges other objects.
 func (m *Mirror) CopyNamespace(ctx context.Context, name string) error {
 	ref := Ref{Namespaces, "", name}
-	if m.isKnown(ref) {
+	if m.State.isKnown(ref) {
 		return nil
 	}
-	namespace, err := m.original(ctx, ref)
+	namespace, err := m.State.original(ctx, ref)
 	if err != nil {
-		if err := m.tolerate(err, GapState, "namespace "+name); err != nil {
+		if err := m.Gaps.Tolerate(err, evidence.GapState, "namespace "+name); err != nil {
 			return err
 		}
-		namespace = newObject("v1", "Namespace", "", name)
+		namespace = NewObject("v1", "Namespace", "", name)
 	}
-	if m.copied[ref.key()] = namespace; namespace == nil {
-		return m.Sandbox.Remove(ctx, ref.key())
+	if m.State.copied[ref.Key()] = namespace; namespace == nil {
+		return m.Lease.Remove(ctx, ref.Key())
 	}
-	if err := m.seed(ctx, Namespaces, namespace); err != nil {
+	if err := m.Seed(ctx, Namespaces, namespace); err != nil {
 		return err
 	}
-	for _, resource := range []schema.GroupVersionResource{limitRanges, quotas} {
-		objects, err := target.All(ctx, m.target, target.Query{Resource: resource, Namespace: name})
-		if err != nil {
-			err = m.tolerate(err, GapState, resource.Resource+" in "+name)
-		} else {
-			err = m.keepAll(ctx, resource, objects)
-		}
-		if err != nil {
+	for _, resource := range []schema.GroupVersionResource{limitRanges, Quotas} {
+		err := m.CopyAll(ctx, target.Query{Resource: resource, Namespace: name})
+		if err := m.Gaps.Tolerate(err, evidence.GapState, resource.Resource+" in "+name); err != nil {
 			return err
 		}
 	}
-	for _, wanted := range m.params {
-		if wanted.perNamespace() {
-			if err := m.copyParams(ctx, wanted, name); err != nil {
-				return err
-			}
-		}
-	}
-	if err := m.deployer.enter(ctx, name); err != nil {
-		return err
-	}
-	m.namespaces.Insert(name)
-	return nil
+	return m.policies.enter(ctx, name)
 }
 
 // SupplyNamespace makes up a namespace that the target lacks, or is deleting.
 func (m *Mirror) SupplyNamespace(ctx context.Context, name string) error {
 	ref := Ref{Namespaces, "", name}
-	if err := m.CopyNamespace(ctx, name); err != nil || !ref.isNameable() {
+	if err := m.CopyNamespace(ctx, name); err != nil || !ref.IsNameable() {
 		return err
 	}
-	if existing := m.Current(ref); existing != nil && existing.GetDeletionTimestamp() == nil {
+	if existing := m.State.Known(ref); existing != nil && existing.GetDeletionTimestamp() == nil {
 		return nil
 	}
-	m.written[ref.key()] = nil
-	namespace := newObject("v1", "Namespace", "", name)
+	m.State.written[ref.Key()] = nil
+	namespace, account := NewObject("v1", "Namespace", "", name), NewObject("v1", "ServiceAccount", name, "default")
 	namespace.SetLabels(map[string]string{corev1.LabelMetadataName: name})
-	return errors.Join(m.supply(ctx, Namespaces, namespace), m.supply(ctx, serviceAccounts, newObject("v1", "ServiceAccount", name, "default")))
+	return errors.Join(m.Supply(ctx, Namespaces, namespace), m.Supply(ctx, ServiceAccounts, account))
 }
 
-// supply stores an object that is neither the target's nor the chart's.
-func (m *Mirror) supply(ctx context.Context, resource schema.GroupVersionResource, object *unstructured.Unstructured) error {
-	ref := RefTo(resource, object)
-	if m.Current(ref) != nil {
+// Supply stores an object that is neither the target's nor the chart's, unless its name is taken.
+func (m *Mirror) Supply(ctx context.Context, at schema.GroupVersionResource, object *unstructured.Unstructured) error {
+	ref := RefTo(at, object)
+	if m.State.Known(ref) != nil {
 		return nil
 	}
-	m.written[ref.key()] = object
-	return m.seed(ctx, resource, object)
+	m.State.written[ref.Key()] = object
+	return m.Seed(ctx, at, object)
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/chartcheck/chartcheck/internal/kube/catalog"
 	"github.com/chartcheck/chartcheck/internal/kube/record"
 	"github.com/chartcheck/chartcheck/internal/support/suggest"
 )
@@ -97,7 +98,7 @@ func (c *capture) saveLists(ctx context.Context) error {
 func (c *capture) saveNames(ctx context.Context) error {
 	var queries []Query
 	c.facts.eachPreferred(func(resource schema.GroupVersionResource, api metav1.APIResource) {
-		isEvent := api.Name == "events" && IsBuiltIn(resource.Group)
+		isEvent := api.Name == "events" && catalog.IsBuiltIn(resource.Group)
 		creatable := slices.Contains(api.Verbs, "list") && slices.Contains(api.Verbs, "create")
 		if creatable && !isEvent && !c.haul.covers(resource.GroupResource(), scope{}) {
 			queries = append(queries, Query{Resource: c.storedVersion(resource), MetadataOnly: true})

@@ -14,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/chartcheck/chartcheck/internal/kube/catalog"
 )
 
 // haul is what a capture has gathered so far. It is safe for concurrent use.
@@ -78,7 +80,7 @@ func (h *haul) excuse(err error, group, what string) error {
 	switch {
 	case errors.Is(err, ErrUnreadable):
 		h.gap("%s: out of reach", what)
-	case errors.As(err, &status) && status.Status().Code >= http.StatusInternalServerError && !IsBuiltIn(group):
+	case errors.As(err, &status) && status.Status().Code >= http.StatusInternalServerError && !catalog.IsBuiltIn(group):
 		h.gap("%s: the server answers with status %d", what, status.Status().Code)
 	default:
 		return err
@@ -112,7 +114,7 @@ func (h *haul) definition(resource schema.GroupResource) (crd *unstructured.Unst
 func (h *haul) keepSchema(kind schema.GroupVersionKind, published *props) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	if IsBuiltIn(kind.Group) {
+	if catalog.IsBuiltIn(kind.Group) {
 		h.file.Fields[kindKey(kind)] = h.file.Shapes.add(published)
 	} else {
 		h.file.Schemas[kindKey(kind)] = published

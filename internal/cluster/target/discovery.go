@@ -18,6 +18,8 @@ import (
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
+
+	"github.com/chartcheck/chartcheck/internal/kube/catalog"
 )
 
 const (
@@ -141,7 +143,7 @@ func (r *discoveryRoot) split() (
 // discoverVersion returns nil for an API that is dead, as opposed to a server that is busy.
 func (l *live) discoverVersion(ctx context.Context, groupVersion schema.GroupVersion) (*metav1.APIResourceList, error) {
 	request := call{path: groupVersionPath(groupVersion)}
-	if !IsBuiltIn(groupVersion.Group) {
+	if !catalog.IsBuiltIn(groupVersion.Group) {
 		list, err := ask[metav1.APIResourceList](patience{aggregatedTimeout, 1}.in(ctx), l.client, request)
 		switch {
 		case err == nil:

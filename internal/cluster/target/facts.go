@@ -5,10 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 )
 
 const aggregatorGroup = "apiregistration.k8s.io"
@@ -107,11 +105,6 @@ func (f *Facts) readable(resource schema.GroupVersionResource, verb string) (*me
 
 func isSubresource(api metav1.APIResource) bool {
 	return strings.Contains(api.Name, "/")
-}
-
-// IsBuiltIn reports whether kube-apiserver itself serves an API group.
-func IsBuiltIn(group string) bool {
-	return group == apiextensionsv1.GroupName || group == aggregatorGroup || scheme.Scheme.IsGroupRegistered(group)
 }
 
 // objectKey sorts as kube-apiserver lists.

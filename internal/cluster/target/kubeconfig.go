@@ -10,12 +10,12 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/chartcheck/chartcheck/internal/plan"
-
-	_ "k8s.io/client-go/plugin/pkg/client/auth" // the auth providers that Helm links
+	_ "k8s.io/client-go/plugin/pkg/client/auth"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 // cluster is what a kubeconfig says of a live target.

@@ -39,8 +39,13 @@ func Open(ctx context.Context, spec plan.Target) (Target, error) {
 	return opened, nil
 }
 
+// Lister is a Target, or what stands in for one.
+type Lister interface {
+	List(ctx context.Context, query Query, visit func(*unstructured.Unstructured) error) error
+}
+
 // All collects a list. With an error, it returns the objects that came before it.
-func All(ctx context.Context, from Target, query Query) ([]*unstructured.Unstructured, error) {
+func All(ctx context.Context, from Lister, query Query) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
 	err := from.List(ctx, query, func(object *unstructured.Unstructured) error {
 		objects = append(objects, object)

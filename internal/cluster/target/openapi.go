@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/chartcheck/chartcheck/internal/kube/catalog"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 )
 
@@ -38,7 +39,7 @@ func (l *live) Schema(ctx context.Context, kind schema.GroupVersionKind) (*apiex
 		if document == nil || document.kinds[kind] == "" {
 			return nil, noSchema(kind)
 		}
-		resolver := &resolver{definitions: document.definitions, custom: !IsBuiltIn(kind.Group)}
+		resolver := &resolver{definitions: document.definitions, custom: !catalog.IsBuiltIn(kind.Group)}
 		resolved := resolver.definition(document.kinds[kind])
 		if resolver.err != nil {
 			return nil, fmt.Errorf("the schema of %s is %w: %w", kindKey(kind), ErrUnreadable, resolver.err)

@@ -3,6 +3,7 @@ package webhook
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/admission/plugin/cel"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/matchconditions"
@@ -24,9 +26,6 @@ type Hook struct {
 	Mutating, FailClosed bool
 	// Service is nil for a webhook that has a URL.
 	Service *types.NamespacedName
-	URL     string
-	// HasCABundle is false until something has put a certificate authority in the configuration.
-	HasCABundle bool
 	// Index is the webhook's place in the configuration.
 	Index int
 
@@ -35,6 +34,11 @@ type Hook struct {
 	namespaces, objects labels.Selector
 	// conditions is nil when there are none.
 	conditions func() matchconditions.Matcher
+}
+
+// IsConfiguration is true of the mutating and the validating kind.
+func IsConfiguration(resource schema.GroupResource) bool {
+	return resource.Group == admissionv1.GroupName && strings.HasSuffix(resource.Resource, "webhookconfigurations")
 }
 
 // Hooks reads a MutatingWebhookConfiguration or a ValidatingWebhookConfiguration.
@@ -63,12 +67,10 @@ func Hooks(configuration *unstructured.Unstructured) ([]*Hook, error) {
 
 func newHook(webhook admissionv1.ValidatingWebhook) (hook *Hook, err error) {
 	hook = &Hook{
-		Name:        webhook.Name,
-		FailClosed:  ptr.Deref(webhook.FailurePolicy, admissionv1.Fail) == admissionv1.Fail,
-		URL:         ptr.Deref(webhook.ClientConfig.URL, ""),
-		HasCABundle: len(webhook.ClientConfig.CABundle) > 0,
-		rules:       webhook.Rules,
-		equivalent:  ptr.Deref(webhook.MatchPolicy, admissionv1.Equivalent) == admissionv1.Equivalent,
+		Name:       webhook.Name,
+		FailClosed: ptr.Deref(webhook.FailurePolicy, admissionv1.Fail) == admissionv1.Fail,
+		rules:      webhook.Rules,
+		equivalent: ptr.Deref(webhook.MatchPolicy, admissionv1.Equivalent) == admissionv1.Equivalent,
 	}
 	if service := webhook.ClientConfig.Service; service != nil {
 		hook.Service = &types.NamespacedName{Namespace: service.Namespace, Name: service.Name}

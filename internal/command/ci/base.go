@@ -8,9 +8,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/chartcheck/chartcheck/internal/command/dryrun"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/plan/charttree"
-	"github.com/chartcheck/chartcheck/internal/rehearsal"
+	"github.com/chartcheck/chartcheck/internal/plan/request"
 	"github.com/chartcheck/chartcheck/internal/support/gitrepo"
 )
 
@@ -18,11 +18,11 @@ import (
 type base struct {
 	repo   *gitrepo.Repo
 	commit string
-	copies *dryrun.Copies
+	copies *request.Copies
 }
 
 func (b *base) name() string {
-	return dryrun.GitPrefix + b.commit[:12]
+	return request.GitPrefix + b.commit[:12]
 }
 
 // oldChart is a chart as it was at the base.
@@ -70,8 +70,8 @@ func (o *oldChart) valueFiles(current []string) (old []string, upgradable bool) 
 }
 
 // deployment is the old chart with the values that it had then.
-func (o *oldChart) deployment(ctx context.Context, settings *dryrun.Settings, valueFiles []string) (rehearsal.Chart, error) {
-	chart := settings.Flags.Chart
+func (o *oldChart) deployment(ctx context.Context, settings *request.Settings, valueFiles []string) (plan.Chart, error) {
+	chart := settings.Release.Chart
 	chart.Source.Ref, chart.Shown = o.copy.Dir, o.base.name()
 	if err := o.build(); err != nil {
 		return chart, err

@@ -12,16 +12,16 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/chartcheck/chartcheck/internal/command/dryrun"
 	"github.com/chartcheck/chartcheck/internal/command/worker"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/plan/request"
 	"github.com/chartcheck/chartcheck/internal/support/gitrepo"
 )
 
 // Command is "chartcheck ci".
 type Command struct {
-	Settings *dryrun.Settings
+	Settings *request.Settings
 	// Paths are folders to search, and files whose charts to check. None means the working folder.
 	Paths []string
 	// Since keeps the charts changed since the merge base with this ref.
@@ -30,7 +30,7 @@ type Command struct {
 	Shard   Shard
 	Jobs    int
 
-	Copies    *dryrun.Copies
+	Copies    *request.Copies
 	NewRunner func() worker.Runner
 	Progress  func(text string)
 }
@@ -42,7 +42,7 @@ func DefaultJobs() int {
 
 // Run returns the results in an order that depends only on the matrix.
 func (c *Command) Run(ctx context.Context) ([]finding.Result, error) {
-	cells, err := c.plan(ctx)
+	cells, err := c.cells(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (c *Command) Run(ctx context.Context) ([]finding.Result, error) {
 	return results, context.Cause(ctx)
 }
 
-func (c *Command) plan(ctx context.Context) ([]cell, error) {
+func (c *Command) cells(ctx context.Context) ([]cell, error) {
 	if c.Upgrade && c.Since == "" {
 		return nil, errors.New("--upgrade needs --since REF, which says what to upgrade from")
 	}
@@ -112,7 +112,7 @@ func (c *Command) execute(ctx context.Context, cells []cell) []finding.Result {
 			runner := c.NewRunner()
 			defer func() { _ = runner.Close() }() // The verdicts stand however it ends.
 			for next, at := work.next(nil); at != nil && ctx.Err() == nil; next, at = work.next(at) {
-				c.Progress(fmt.Sprintf("Checking %d of %d: %s", started.Add(1), len(cells), next.request.Chart.Source.Ref))
+				c.Progress(fmt.Sprintf("Checking %d of %d: %s", started.Add(1), len(cells), next.chart))
 				results[next.position] = c.check(ctx, runner, next)
 			}
 		})
@@ -122,8 +122,10 @@ func (c *Command) execute(ctx context.Context, cells []cell) []finding.Result {
 }
 
 func (c *Command) check(ctx context.Context, runner worker.Runner, next cell) []finding.Result {
-	if err := next.prepare(&next.request); err != nil {
-		return []finding.Result{worker.Unchecked(next.request, err)}
+	job, err := next.job()
+	plans := c.Settings.Plans(job)
+	if err != nil {
+		return plans[0].Unchecked(err)
 	}
-	return c.Settings.Check(ctx, runner, next.request)
+	return worker.Compare(ctx, runner, plans)
 }

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chartcheck/chartcheck/internal/command/dryrun"
 	"github.com/chartcheck/chartcheck/internal/command/worker"
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/plan/config"
-	"github.com/chartcheck/chartcheck/internal/rehearsal"
+	"github.com/chartcheck/chartcheck/internal/plan/request"
 )
 
 // echo describes what it was asked to rehearse, with the content of each values file.
@@ -23,29 +23,30 @@ type echo struct{}
 
 func (echo) Close() error { return nil }
 
-func (echo) Run(_ context.Context, request rehearsal.Request) finding.Result {
-	values := func(chart rehearsal.Chart) (texts []string) {
+func (echo) Run(_ context.Context, p plan.Plan) []finding.Result {
+	checked := p.Subject(0).Release.Chart
+	values := func(chart plan.Chart) (texts []string) {
 		for _, file := range chart.Values.Files {
 			text, _ := os.ReadFile(file)
 			texts = append(texts, string(text))
 		}
 		return texts
 	}
-	text := fmt.Sprint(filepath.Base(request.Chart.Source.Ref), values(request.Chart))
-	if request.From != nil {
-		text += fmt.Sprint(" from ", values(*request.From))
+	text := fmt.Sprint(filepath.Base(checked.Source.Ref), values(checked))
+	if len(p.Ops) > 1 {
+		text += fmt.Sprint(" from ", values(p.Ops[0].Release.Chart))
 	}
-	if request.Cluster.Minor != 0 {
-		text += fmt.Sprint(" on ", request.Cluster.Minor)
+	if p.Cluster.Minor != 0 {
+		text += fmt.Sprint(" on ", p.Cluster.Minor)
 	}
-	if request.Chart.Shown != "" {
-		built, _ := filepath.Glob(filepath.Join(request.Chart.Source.Ref, "charts", "*.tgz"))
-		text += fmt.Sprintf(" as %s with %d built", filepath.ToSlash(request.Chart.Shown), len(built))
+	if checked.Shown != "" {
+		built, _ := filepath.Glob(filepath.Join(checked.Source.Ref, "charts", "*.tgz"))
+		text += fmt.Sprintf(" as %s with %d built", filepath.ToSlash(checked.Shown), len(built))
 	}
-	if !request.Cluster.Target.Blank {
+	if !p.Cluster.Target.Blank {
 		text += " on a real cluster"
 	}
-	return finding.Result{Chart: text}
+	return []finding.Result{{Chart: text}}
 }
 
 func write(t *testing.T, files map[string]string) {
@@ -65,8 +66,8 @@ func write(t *testing.T, files map[string]string) {
 
 func rehearsed(t *testing.T, command Command, c *config.Config) (lines []string) {
 	t.Helper()
-	command.Settings = &dryrun.Settings{Config: c, Helm: []int{3}}
-	command.Copies = &dryrun.Copies{Log: io.Discard}
+	command.Settings = &request.Settings{Config: c, Helm: []int{3}}
+	command.Copies = &request.Copies{Log: io.Discard}
 	defer command.Copies.Remove()
 	command.Jobs, command.Progress, command.NewRunner = 3, func(string) {}, func() worker.Runner { return echo{} }
 	results, err := command.Run(t.Context())
@@ -145,7 +146,7 @@ func TestFilesStandForTheChartsBuiltFromThem(t *testing.T) {
 func TestAWorkerKeepsItsCluster(t *testing.T) {
 	var cells []cell
 	for i := range 6 {
-		cells = append(cells, cell{request: rehearsal.Request{Cluster: rehearsal.Cluster{Minor: 34 + i%2}}})
+		cells = append(cells, cell{cluster: plan.Cluster{Minor: 34 + i%2}})
 	}
 	work := newQueue(cells)
 	var groups [2]*group
@@ -153,7 +154,7 @@ func TestAWorkerKeepsItsCluster(t *testing.T) {
 	for _, turn := range []int{0, 1, 0, 0, 0, 1} {
 		var next cell
 		next, groups[turn] = work.next(groups[turn])
-		minors[turn] = append(minors[turn], next.request.Cluster.Minor)
+		minors[turn] = append(minors[turn], next.cluster.Minor)
 	}
 	if _, left := work.next(groups[0]); left != nil || fmt.Sprint(minors) != "[[34 34 34 35] [35 35]]" {
 		t.Errorf("got %v, with %v left", minors, left)

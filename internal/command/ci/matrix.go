@@ -6,8 +6,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/plan/charttree"
-	"github.com/chartcheck/chartcheck/internal/rehearsal"
+	"github.com/chartcheck/chartcheck/internal/plan/request"
 )
 
 // cell is one chart, with one values file, on one target, as an install or as an upgrade. It holds
@@ -15,26 +16,17 @@ import (
 type cell struct {
 	// position is the cell's place in the report.
 	position int
-	request  rehearsal.Request
-	// prepare completes the request. It is put off because it may download dependencies.
-	prepare func(*rehearsal.Request) error
+	chart    string
+	cluster  plan.Cluster
+	// job is put off because it may download dependencies. With an error, it names what was not checked.
+	job func() (request.Job, error)
 }
 
 // matrix lists the cells in the order of the report. The base is nil when there are no upgrades.
-func (c *Command) matrix(ctx context.Context, charts []charttree.Chart, clusters []rehearsal.Cluster, from *base) []cell {
+func (c *Command) matrix(ctx context.Context, charts []charttree.Chart, clusters []plan.Cluster, from *base) []cell {
 	var cells []cell
-	add := func(request rehearsal.Request, prepare func(*rehearsal.Request) error) {
-		cells = append(cells, cell{position: len(cells), request: request, prepare: prepare})
-	}
 	for _, chart := range charts {
 		complete := sync.OnceValues(func() (string, error) { return c.Copies.Complete(ctx, chart.Dir) })
-		install := func(request *rehearsal.Request) error {
-			dir, err := complete()
-			if err == nil && dir != chart.Dir {
-				request.Chart.Source.Ref, request.Chart.Shown = dir, chart.Dir
-			}
-			return err
-		}
 		var old *oldChart
 		if from != nil {
 			old = from.chart(ctx, chart.Dir)
@@ -42,24 +34,29 @@ func (c *Command) matrix(ctx context.Context, charts []charttree.Chart, clusters
 		for _, valueFiles := range variants(chart) {
 			oldFiles, upgradable := old.valueFiles(valueFiles)
 			for _, cluster := range clusters {
-				request := c.Settings.Request(chart.Dir, cluster, valueFiles...)
-				if from != nil && !upgradable {
-					request.NotChecked = "no upgrade was rehearsed: " + from.name() + " has no chart in this folder, or not this values file"
-				}
-				add(request, install)
-				if !upgradable {
-					continue
-				}
-				request.From, request.FromMayFail = &rehearsal.Chart{Shown: from.name()}, true
-				add(request, func(request *rehearsal.Request) (err error) {
-					if err := install(request); err != nil {
-						return err
+				install := func() (request.Job, error) {
+					job := request.Job{Chart: c.Settings.Chart(chart.Dir, valueFiles...), Cluster: cluster}
+					if from != nil && !upgradable {
+						job.NotChecked = "no upgrade was rehearsed: " + from.name() +
+							" has no chart in this folder, or not this values file"
 					}
-					if *request.From, err = old.deployment(ctx, c.Settings, oldFiles); err != nil {
-						return fmt.Errorf("%s at %s: %w", chart.Dir, from.name(), err)
+					dir, err := complete()
+					if err == nil && dir != chart.Dir {
+						job.Chart.Source.Ref, job.Chart.Shown = dir, chart.Dir
 					}
-					return nil
-				})
+					return job, err
+				}
+				cells = append(cells, cell{len(cells), chart.Dir, cluster, install})
+				if upgradable {
+					cells = append(cells, cell{len(cells), chart.Dir, cluster, func() (request.Job, error) {
+						job, err := install()
+						previous, oldErr := old.deployment(ctx, c.Settings, oldFiles)
+						if job.From, job.FromMayFail = &previous, true; err == nil && oldErr != nil {
+							err = fmt.Errorf("%s at %s: %w", chart.Dir, from.name(), oldErr)
+						}
+						return job, err
+					}})
+				}
 			}
 		}
 	}
@@ -79,7 +76,7 @@ func byCluster(cells []cell) [][]cell {
 	var groups [][]cell
 	places := map[string]int{}
 	for _, c := range cells {
-		key := fmt.Sprintf("%#v", c.request.Cluster)
+		key := fmt.Sprintf("%#v", c.cluster)
 		if _, known := places[key]; !known {
 			places[key] = len(groups)
 			groups = append(groups, nil)

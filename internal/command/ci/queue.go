@@ -1,6 +1,8 @@
 package ci
 
-import "sync"
+import (
+	"sync"
+)
 
 // queue hands out cells so that a worker changes its cluster, and so reboots its sandbox, seldom.
 type queue struct {

@@ -5,9 +5,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chartcheck/chartcheck/internal/command/ci"
-	"github.com/chartcheck/chartcheck/internal/command/dryrun"
 	"github.com/chartcheck/chartcheck/internal/command/flagvalue"
 	"github.com/chartcheck/chartcheck/internal/command/worker"
+	"github.com/chartcheck/chartcheck/internal/plan/request"
 )
 
 type ciFlags struct {
@@ -42,7 +42,7 @@ GitHub Actions, findings also become annotations and a job summary.`,
 		f.VarP(flagvalue.Count(&command.Jobs, 1), "jobs", "j", "how many rehearsals run at once")
 	})
 	flags.add(cmd)
-	addRepositoryFlags(cmd, &flags.settings.Flags.Chart.Source)
+	addRepositoryFlags(cmd, &flags.settings.Release.Chart.Source)
 	flags.addLimits(cmd)
 	return cmd
 }
@@ -51,8 +51,8 @@ func (a *app) ci(cmd *cobra.Command, flags *ciFlags, paths []string) error {
 	settings, command := &flags.settings, &flags.command
 	// Helm takes -n and the connection flags from a plugin's arguments, and leaves variables.
 	if a.Env.IsPlugin() {
-		if namespace, chosen := a.Env.Namespace(); chosen && settings.Flags.Options.Namespace == "" {
-			settings.Flags.Options.Namespace = namespace
+		if namespace, chosen := a.Env.Namespace(); chosen && settings.Release.Options.Namespace == "" {
+			settings.Release.Options.Namespace = namespace
 		}
 		if a.Env("HELM_KUBECONTEXT") != "" || a.Env("HELM_KUBEAPISERVER") != "" {
 			a.console.Say("Note", "ci does not use Helm's connection settings; name the context as a target in chartcheck.yaml")
@@ -67,7 +67,7 @@ func (a *app) ci(cmd *cobra.Command, flags *ciFlags, paths []string) error {
 	a.captureLogs()
 	command.Settings, command.Paths, command.Progress = settings, paths, a.console.Progress.Set
 	command.NewRunner = func() worker.Runner { return a.newWorker(flags.budget, nil) }
-	command.Copies = &dryrun.Copies{Source: settings.Flags.Chart.Source, Log: a.log()}
+	command.Copies = &request.Copies{Source: settings.Release.Chart.Source, Log: a.log()}
 	defer command.Copies.Remove()
 	results, err := command.Run(cmd.Context())
 	if err != nil {

@@ -10,12 +10,13 @@ import (
 	"github.com/chartcheck/chartcheck/internal/command/dryrun"
 	"github.com/chartcheck/chartcheck/internal/command/helmenv"
 	"github.com/chartcheck/chartcheck/internal/command/worker"
+	"github.com/chartcheck/chartcheck/internal/plan/request"
 )
 
 type dryrunFlags struct {
 	rehearsalFlags
 	naming helmenv.Naming
-	from   dryrun.From
+	from   request.From
 	watch  bool
 }
 
@@ -56,7 +57,7 @@ func (d *dryrunFlags) add(cmd *cobra.Command) {
 		f.StringVar(&d.from.Ref, "from", "", "first install this `chart`, or with git:REF this chart at that commit")
 		f.StringVar(&d.from.Version, "from-version", "", "the `version` of the --from chart")
 		f.StringSliceVar(&d.from.ValueFiles, "from-values", nil, "a values `file` for the --from chart (default: the same values)")
-		f.StringVar(&d.settings.Flags.FixDir, "fix-dir", "", "write repairs for the stored release and the CRDs to this `folder`")
+		f.StringVar(&d.settings.Extras.FixDir, "fix-dir", "", "write repairs for the stored release and the CRDs to this `folder`")
 		must(cmd.MarkFlagDirname("fix-dir"))
 	})
 	d.rehearsalFlags.add(cmd)
@@ -64,7 +65,7 @@ func (d *dryrunFlags) add(cmd *cobra.Command) {
 		f.BoolVarP(&d.naming.Generate, "generate-name", "g", false, "generate the release's name")
 		f.StringVar(&d.naming.Template, "name-template", "", "a `template` for the release's name")
 	})
-	addSourceFlags(cmd, &d.settings.Flags.Chart.Source)
+	addSourceFlags(cmd, &d.settings.Release.Chart.Source)
 	d.addLimits(cmd)
 }
 
@@ -77,19 +78,19 @@ func (a *app) dryrun(cmd *cobra.Command, flags *dryrunFlags, args []string) (err
 	}
 	settings := &flags.settings
 	command := dryrun.Command{Settings: settings, From: flags.from}
-	if settings.Flags.Options.Release, command.Chart, err = flags.naming.NameAndChart(args); err != nil {
+	if settings.Release.Options.Release, command.Chart, err = flags.naming.NameAndChart(args); err != nil {
 		return err
 	}
 	a.Env.ApplyConnection(cmd.Flags())
 	var chosen bool
-	if settings.Namespace, chosen = a.Env.Namespace(); chosen && settings.Flags.Options.Namespace == "" {
-		settings.Flags.Options.Namespace = settings.Namespace
+	if settings.Namespace, chosen = a.Env.Namespace(); chosen && settings.Release.Options.Namespace == "" {
+		settings.Release.Options.Namespace = settings.Namespace
 	}
 	if command.Printer, err = flags.resolve(cmd, a, flags.from.ValueFiles...); err != nil {
 		return err
 	}
 
-	command.Copies = &dryrun.Copies{Source: settings.Flags.Chart.Source, Log: a.log()}
+	command.Copies = &request.Copies{Source: settings.Release.Chart.Source, Log: a.log()}
 	defer command.Copies.Remove()
 	if flags.watch {
 		a.captureLogs()

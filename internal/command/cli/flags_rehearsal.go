@@ -6,11 +6,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/chartcheck/chartcheck/internal/command/dryrun"
 	"github.com/chartcheck/chartcheck/internal/command/flagvalue"
 	"github.com/chartcheck/chartcheck/internal/command/helmenv"
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
-	"github.com/chartcheck/chartcheck/internal/rehearsal"
+	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/plan/request"
 	"github.com/chartcheck/chartcheck/internal/report/output"
 )
 
@@ -24,38 +24,38 @@ type rehearsalFlags struct {
 }
 
 func (r *rehearsalFlags) add(cmd *cobra.Command) {
-	request := &r.settings.Flags
+	s := &r.settings
 	group(cmd, rehearsalGroup, func(f *pflag.FlagSet) {
 		f.Var(flagvalue.HelmMajors(&r.settings.Helm), "helm-version", "3, 4, or 3,4 to compare them (default: that of your helm, else 3)")
 		complete(cmd, "helm-version", "3", "4", "3,4")
-		choice(cmd, &request.Cluster.Rights, "rights", "", "`whose` rights to rehearse with: mine or admin (default: mine, if I can deploy)", "mine", "admin")
-		f.BoolVar(&request.ApplyCRDs, "apply-crds", false, "apply crds/ first, as Flux and Argo CD can")
-		f.StringVar(&request.Options.StorageNamespace, "storage-namespace", "", "the `namespace` of the release records, if not the release's")
-		f.StringVar(&request.Options.FieldManager, "field-manager", "", "the field manager's `name`, if not helm")
-		f.BoolVar(&request.NoLookup, "no-lookup", false, "make lookup find nothing, for charts that you do not trust")
+		choice(cmd, &s.Cluster.Rights, "rights", "", "`whose` rights to rehearse with: mine or admin (default: mine, if I can deploy)", "mine", "admin")
+		f.BoolVar(&s.ApplyCRDs, "apply-crds", false, "apply crds/ first, as Flux and Argo CD can")
+		f.StringVar(&s.Release.Options.StorageNamespace, "storage-namespace", "", "the `namespace` of the release records, if not the release's")
+		f.StringVar(&s.Release.Options.FieldManager, "field-manager", "", "the field manager's `name`, if not helm")
+		f.BoolVar(&s.Release.NoLookup, "no-lookup", false, "make lookup find nothing, for charts that you do not trust")
 	})
-	addTargetFlags(cmd, &request.Cluster)
+	addTargetFlags(cmd, &s.Cluster)
 	group(cmd, targetGroup, func(f *pflag.FlagSet) {
-		f.StringSliceVarP(&request.Cluster.APIVersions, "api-versions", "a", nil, "add this `API` to .Capabilities.APIVersions (repeatable)")
+		f.StringSliceVarP(&s.Cluster.APIVersions, "api-versions", "a", nil, "add this `API` to .Capabilities.APIVersions (repeatable)")
 		f.StringVar(&r.settings.Target, "target", "", "use the target with this `name` in chartcheck.yaml")
 		must(cmd.RegisterFlagCompletionFunc("target", r.completeTarget))
 	})
 	r.reportFlags.add(cmd)
 	group(cmd, reportGroup, func(f *pflag.FlagSet) {
-		f.BoolVar(&request.ShowManifest, "show-manifest", false, "show the rendered objects, with Secret values hidden")
-		f.BoolVar(&request.Diff, "diff", false, "show what an upgrade changes, as the server would store it")
+		f.BoolVar(&s.Extras.Manifest, "show-manifest", false, "show the rendered objects, with Secret values hidden")
+		f.BoolVar(&s.Extras.Diff, "diff", false, "show what an upgrade changes, as the server would store it")
 	})
-	addValueFlags(cmd, &request.Chart.Values)
-	addReleaseFlags(cmd, &request.Options, &r.rollsBack)
-	addConnectionFlags(cmd, &request.Cluster.Target.Connection)
+	addValueFlags(cmd, &s.Release.Chart.Values)
+	addReleaseFlags(cmd, &s.Release.Options, &r.rollsBack)
+	addConnectionFlags(cmd, &s.Cluster.Target.Connection)
 	for _, other := range []string{"no-cluster", "snapshot", "kube-context", "kube-apiserver"} {
 		cmd.MarkFlagsMutuallyExclusive("target", other)
 	}
 }
 
 func (r *rehearsalFlags) addLimits(cmd *cobra.Command) {
-	bounds := &r.settings.Flags.Limits
-	*bounds = rehearsal.Limits{ChartBytes: 100 << 20, RenderedBytes: 64 << 20, Objects: 20_000, Nesting: 200}
+	bounds := &r.settings.Limits
+	*bounds = plan.Limits{ChartBytes: 100 << 20, RenderedBytes: 64 << 20, Objects: 20_000, Nesting: 200}
 	r.budget.Memory = 2 << 30
 	group(cmd, "Limits (0 for none)", func(f *pflag.FlagSet) {
 		f.Var(flagvalue.Size(&bounds.ChartBytes), "max-chart-size", "the chart's files, unpacked")
@@ -72,7 +72,7 @@ func (r *rehearsalFlags) completeTarget(*cobra.Command, []string, string) ([]str
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
-	return dryrun.TargetNames(config), cobra.ShellCompDirectiveNoFileComp
+	return request.TargetNames(config), cobra.ShellCompDirectiveNoFileComp
 }
 
 // resolve completes r.settings. The otherFiles may name standard input too.
@@ -81,7 +81,7 @@ func (r *rehearsalFlags) resolve(cmd *cobra.Command, a *app, otherFiles ...strin
 	if err != nil {
 		return nil, err
 	}
-	settings, request := &r.settings, &r.settings.Flags
+	settings, release := &r.settings, &r.settings.Release
 	if settings.Helm == nil {
 		settings.Helm = settings.Config.Helm
 	}
@@ -92,13 +92,13 @@ func (r *rehearsalFlags) resolve(cmd *cobra.Command, a *app, otherFiles ...strin
 		return nil, err
 	}
 	var notice string
-	if request.Options.ConfigMapDriver, notice, err = a.Env.Driver(); err != nil {
+	if release.Options.ConfigMapDriver, notice, err = a.Env.Driver(); err != nil {
 		return nil, err
 	}
 	if notice != "" {
 		a.console.Say("Note", notice)
 	}
-	request.Options.Wait = request.Options.Wait || r.rollsBack
-	request.LocateNotes = r.output.Verbose
-	return printer, dryrun.ReadStdin(&request.Chart.Values, a.Stdin, otherFiles...)
+	release.Options.Wait = release.Options.Wait || r.rollsBack
+	settings.Extras.LocateNotes = r.output.Verbose
+	return printer, request.ReadStdin(&release.Chart.Values, a.Stdin, otherFiles...)
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/chartcheck/chartcheck/internal/command/dryrun"
 	"github.com/chartcheck/chartcheck/internal/judge/rules"
 	"github.com/chartcheck/chartcheck/internal/plan/config"
+	"github.com/chartcheck/chartcheck/internal/plan/request"
 	"github.com/chartcheck/chartcheck/internal/report/output"
 )
 
@@ -17,7 +17,7 @@ const reportGroup = "Verdict and report"
 
 // reportFlags are shared by the commands that give a verdict.
 type reportFlags struct {
-	settings   dryrun.Settings
+	settings   request.Settings
 	configFile string
 	output     output.Options
 }

@@ -9,13 +9,12 @@ import (
 	"github.com/chartcheck/chartcheck/internal/command/flagvalue"
 	"github.com/chartcheck/chartcheck/internal/command/helmenv"
 	"github.com/chartcheck/chartcheck/internal/plan"
-	"github.com/chartcheck/chartcheck/internal/rehearsal"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
 
 const targetGroup = "Target"
 
-func addTargetFlags(cmd *cobra.Command, cluster *rehearsal.Cluster) {
+func addTargetFlags(cmd *cobra.Command, cluster *plan.Cluster) {
 	group(cmd, targetGroup, func(f *pflag.FlagSet) {
 		f.BoolVar(&cluster.Target.Blank, "no-cluster", false, "use a blank cluster")
 		addSnapshotFlag(cmd, &cluster.Target)
@@ -34,7 +33,7 @@ func addSnapshotFlag(cmd *cobra.Command, spec *plan.Target) {
 	cmd.Flags().StringVar(&spec.Snapshot, "snapshot", "", "use the cluster that \"chartcheck snapshot\" saved in this `file`")
 }
 
-func addKubeVersionFlag(cmd *cobra.Command, cluster *rehearsal.Cluster, name, usage string) {
+func addKubeVersionFlag(cmd *cobra.Command, cluster *plan.Cluster, name, usage string) {
 	cmd.Flags().Var(flagvalue.KubeVersion(&cluster.Minor, &cluster.GitVersion), name, usage)
 	var versions []string
 	for minor, newest := sandbox.EmbeddedMinors(); minor <= newest; minor++ {
@@ -43,7 +42,7 @@ func addKubeVersionFlag(cmd *cobra.Command, cluster *rehearsal.Cluster, name, us
 	complete(cmd, name, versions...)
 }
 
-func addServerFlags(cmd *cobra.Command, cluster *rehearsal.Cluster) {
+func addServerFlags(cmd *cobra.Command, cluster *plan.Cluster) {
 	group(cmd, targetGroup, func(f *pflag.FlagSet) {
 		f.BoolVar(&cluster.Exact, "exact", false, "use that version's stock kube-apiserver, downloaded once, instead of emulating it")
 		f.StringVar(&cluster.ServerBinary, "server-binary", "", "use the stock kube-apiserver in this `file`")

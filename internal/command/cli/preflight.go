@@ -49,14 +49,12 @@ func (a *app) preflight(ctx context.Context, request rehearsal.PreflightRequest,
 	if err != nil {
 		return err
 	}
+	request.Policy = flags.settings.Policy("")
 	session := a.newSession(a.console.Progress.Set)
 	defer a.close(session)
 	results := session.Preflight(ctx, request)
 	if err := ctx.Err(); err != nil {
 		return err
-	}
-	for i := range results {
-		flags.settings.Judge("", &results[i])
 	}
 	return printer.Finish(results)
 }

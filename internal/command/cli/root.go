@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/chartcheck/chartcheck/internal/cluster/pool"
 	"github.com/chartcheck/chartcheck/internal/command/helmenv"
 	"github.com/chartcheck/chartcheck/internal/rehearsal"
 	"github.com/chartcheck/chartcheck/internal/report/output"
@@ -34,6 +35,8 @@ type Process struct {
 	Stdout, Stderr io.Writer
 	Env            helmenv.Env
 	Version        string
+	// Pool keeps the sandbox for a later command. With none, each command has its own.
+	Pool *pool.Pool
 }
 
 // app is what every command shares.
@@ -116,7 +119,7 @@ func (a *app) log() io.Writer {
 
 // newSession also takes over the libraries' global logs, so each command calls it once.
 func (a *app) newSession(progress func(string)) *rehearsal.Session {
-	environment := rehearsal.Environment{Progress: progress}
+	environment := rehearsal.Environment{Progress: progress, Pool: a.Pool}
 	if a.debug {
 		environment.Debug = a.Stderr
 	}

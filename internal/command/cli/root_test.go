@@ -71,7 +71,7 @@ func TestHelpNamesThePluginAndHidesSecrets(t *testing.T) {
 	}
 }
 
-func TestFlagsAndVariablesMakeTheRequest(t *testing.T) {
+func TestFlagsAndVariablesMakeTheSettings(t *testing.T) {
 	t.Chdir(t.TempDir())
 	a := newTestApp(map[string]string{"HELM_DRIVER": "configmap", "HELM_MAX_HISTORY": "3"})
 	a.console = output.NewConsole(a.Stdout, a.Stderr, a.Env, false)
@@ -86,13 +86,13 @@ func TestFlagsAndVariablesMakeTheRequest(t *testing.T) {
 	if _, err := flags.resolve(cmd, a); err != nil {
 		t.Fatal(err)
 	}
-	request := flags.settings.Flags
-	options := request.Options
+	s := flags.settings
+	options := s.Release.Options
 	if !options.Wait || !options.Force || !options.ConfigMapDriver || options.ServerSide != "true" || options.MaxHistory != 3 {
 		t.Errorf("options: %+v", options)
 	}
-	if !request.LocateNotes || string(request.Chart.Values.Stdin) != "from: stdin" || request.Limits.Objects != 20_000 ||
-		request.Cluster.Minor != 34 || request.Cluster.GitVersion != "v1.34.2-eks-1" {
-		t.Errorf("request: %+v", request)
+	if !s.Extras.LocateNotes || string(s.Release.Chart.Values.Stdin) != "from: stdin" || s.Limits.Objects != 20_000 ||
+		s.Cluster.Minor != 34 || s.Cluster.GitVersion != "v1.34.2-eks-1" {
+		t.Errorf("settings: %+v", s)
 	}
 }

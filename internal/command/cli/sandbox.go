@@ -8,14 +8,15 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/chartcheck/chartcheck/internal/command/dryrun"
 	"github.com/chartcheck/chartcheck/internal/command/shell"
+	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/plan/request"
 	"github.com/chartcheck/chartcheck/internal/rehearsal"
 )
 
 func (a *app) sandboxCommand() *cobra.Command {
-	var request rehearsal.StageRequest
-	var chart rehearsal.Chart
+	var wanted rehearsal.StageRequest
+	var chart plan.Chart
 	cmd := &cobra.Command{
 		Use:                   "sandbox [CHART] [flags] [-- COMMAND [ARG...]]",
 		DisableFlagsInUseLine: true,
@@ -38,27 +39,27 @@ controller or kubelet runs, so Pods never start.`,
 				return err
 			}
 			if len(args) == 1 {
-				chart.Source.Ref, request.Chart = args[0], &chart
+				chart.Source.Ref, wanted.Chart = args[0], &chart
 			}
-			if err := dryrun.ReadStdin(&chart.Values, a.Stdin); err != nil {
+			if err := request.ReadStdin(&chart.Values, a.Stdin); err != nil {
 				return err
 			}
-			a.inherit(cmd, &request.Cluster.Target, &request.Namespace)
-			return a.sandbox(cmd.Context(), request, command)
+			a.inherit(cmd, &wanted.Cluster.Target, &wanted.Namespace)
+			return a.sandbox(cmd.Context(), wanted, command)
 		},
 	}
 	group(cmd, "Release", func(f *pflag.FlagSet) {
-		f.StringVar(&request.Release, "release", "", "copy the release with this `name`, and its objects (default: the chart's name)")
-		f.StringVarP(&request.Namespace, "namespace", "n", "", "the release's namespace, which is also the kubeconfig's")
+		f.StringVar(&wanted.Release, "release", "", "copy the release with this `name`, and its objects (default: the chart's name)")
+		f.StringVarP(&wanted.Namespace, "namespace", "n", "", "the release's namespace, which is also the kubeconfig's")
 	})
-	addTargetFlags(cmd, &request.Cluster)
+	addTargetFlags(cmd, &wanted.Cluster)
 	addValueFlags(cmd, &chart.Values)
 	addSourceFlags(cmd, &chart.Source)
-	addConnectionFlags(cmd, &request.Cluster.Target.Connection)
+	addConnectionFlags(cmd, &wanted.Cluster.Target.Connection)
 	return cmd
 }
 
-func (a *app) sandbox(ctx context.Context, request rehearsal.StageRequest, command []string) error {
+func (a *app) sandbox(ctx context.Context, wanted rehearsal.StageRequest, command []string) error {
 	if len(command) > 0 {
 		if _, err := exec.LookPath(command[0]); err != nil {
 			return fmt.Errorf("finding the command: %w", err)
@@ -66,7 +67,7 @@ func (a *app) sandbox(ctx context.Context, request rehearsal.StageRequest, comma
 	}
 	session := a.newSession(a.console.Progress.Set)
 	defer a.close(session)
-	staged, err := session.Stage(ctx, request)
+	staged, err := session.Stage(ctx, wanted)
 	if err != nil {
 		return err
 	}

@@ -1,3 +1,4 @@
+// Package dryrun checks one chart, once or on every save.
 package dryrun
 
 import (
@@ -9,28 +10,29 @@ import (
 	"github.com/chartcheck/chartcheck/internal/command/dryrun/watch"
 	"github.com/chartcheck/chartcheck/internal/command/worker"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/rehearsal"
+	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/plan/request"
 	"github.com/chartcheck/chartcheck/internal/report/output"
 )
 
 // Command is "chartcheck dryrun".
 type Command struct {
-	Settings *Settings
+	Settings *request.Settings
 	Chart    string
-	From     From
-	Copies   *Copies
+	From     request.From
+	Copies   *request.Copies
 	Runner   worker.Runner
 	Printer  *output.Printer
 }
 
 // Once checks the chart. Its error is as for output.Printer.Finish.
 func (c *Command) Once(ctx context.Context) error {
-	request, err := c.request(ctx)
+	plans, err := c.plans(ctx)
 	var results []finding.Result
 	if err != nil {
-		results = append(results, worker.Unchecked(request, err))
+		results = plans[0].Unchecked(err)
 	} else {
-		results = c.Settings.Check(ctx, c.Runner, request)
+		results = worker.Compare(ctx, c.Runner, plans)
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -40,19 +42,19 @@ func (c *Command) Once(ctx context.Context) error {
 
 // Watch checks the chart after each change, until ctx ends.
 func (c *Command) Watch(ctx context.Context) error {
-	request, err := c.request(ctx)
+	plans, err := c.plans(ctx)
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(localInputs(request), exists) {
+	if !slices.ContainsFunc(request.LocalInputs(plans[0]), exists) {
 		return fmt.Errorf("--watch has nothing to watch: %s is not a file or folder here", c.Chart)
 	}
 	loop := watch.Loop{
-		Inputs:   func() []string { return localInputs(request) },
-		Outputs:  append(c.Printer.Paths(), request.FixDir),
+		Inputs:   func() []string { return request.LocalInputs(plans[0]) },
+		Outputs:  append(c.Printer.Paths(), c.Settings.Extras.FixDir),
 		IsOutput: c.Printer.IsStream,
 		Check: func(ctx context.Context) error {
-			results := c.Settings.Check(ctx, c.Runner, request)
+			results := worker.Compare(ctx, c.Runner, plans)
 			if ctx.Err() != nil {
 				return nil
 			}
@@ -62,17 +64,14 @@ func (c *Command) Watch(ctx context.Context) error {
 	return loop.Run(ctx)
 }
 
-func (c *Command) request(ctx context.Context) (rehearsal.Request, error) {
-	clusters, err := c.Settings.Clusters(c.Settings.Flags.Cluster.Target)
-	if err != nil {
-		return c.Settings.Request(c.Chart, rehearsal.Cluster{}), err
+// plans come with an error too, to say what could not be checked.
+func (c *Command) plans(ctx context.Context) ([]plan.Plan, error) {
+	job := request.Job{Chart: c.Settings.Chart(c.Chart)}
+	clusters, err := c.Settings.Clusters(c.Settings.Cluster.Target)
+	if err == nil {
+		job, err = c.From.Job(ctx, job.Chart, clusters[0], c.Copies)
 	}
-	request := c.Settings.Request(c.Chart, clusters[0])
-	request.From, err = c.From.Chart(ctx, request.Chart, c.Copies)
-	if request.From != nil && isPath(c.Chart) {
-		request.Chart.Source.Repo = "" // It can only be meant for the old chart.
-	}
-	return request, err
+	return c.Settings.Plans(job), err
 }
 
 func exists(path string) bool {

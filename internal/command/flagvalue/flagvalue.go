@@ -4,7 +4,6 @@ package flagvalue
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/support/suggest"
 )
 
@@ -71,25 +71,10 @@ func Count(into *int, least int) pflag.Value {
 	}}
 }
 
-var kubeVersionPattern = regexp.MustCompile(`^v?1\.([1-9][0-9]{0,2})(\.[0-9]+([-+][0-9A-Za-z.+-]+)?)?$`)
-
-// ParseKubeVersion gives a gitVersion only for a text that has a patch level.
-func ParseKubeVersion(text string) (minor int, gitVersion string, err error) {
-	match := kubeVersionPattern.FindStringSubmatch(text)
-	if match == nil {
-		return 0, "", errors.New("give a Kubernetes version such as 1.34 or v1.34.2")
-	}
-	if match[2] != "" {
-		gitVersion = "v" + strings.TrimPrefix(text, "v")
-	}
-	minor, err = strconv.Atoi(match[1])
-	return minor, gitVersion, err
-}
-
-// KubeVersion takes what ParseKubeVersion does.
+// KubeVersion takes what plan.ParseKubeVersion does.
 func KubeVersion(minor *int, gitVersion *string) pflag.Value {
 	return &value{placeholder: "version", parse: func(text string) (err error) {
-		*minor, *gitVersion, err = ParseKubeVersion(text)
+		*minor, *gitVersion, err = plan.ParseKubeVersion(text)
 		return err
 	}}
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/rehearsal"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 // patience is how long a worker has to answer a cancellation or to exit. It gives up by itself sooner.
@@ -37,25 +37,25 @@ type child struct {
 	replies chan reply
 }
 
-// Run gives an unchecked result when the child dies or hits a limit.
-func (c *Client) Run(ctx context.Context, request rehearsal.Request) finding.Result {
-	result, err := c.run(ctx, request)
+// Run gives unchecked results when the child dies or hits a limit.
+func (c *Client) Run(ctx context.Context, p plan.Plan) []finding.Result {
+	results, err := c.run(ctx, p)
 	if err != nil {
-		return Unchecked(request, err)
+		return p.Unchecked(err)
 	}
-	return result
+	return results
 }
 
-func (c *Client) run(ctx context.Context, request rehearsal.Request) (_ finding.Result, err error) {
+func (c *Client) run(ctx context.Context, p plan.Plan) (_ []finding.Result, err error) {
 	if c.child != nil && c.child.hasExited() {
 		c.child = nil
 	}
 	if c.child == nil {
 		if c.child, err = start(c.Command()); err != nil {
-			return finding.Result{}, fmt.Errorf("starting a process for the rehearsal: %w", err)
+			return nil, fmt.Errorf("starting a process for the rehearsal: %w", err)
 		}
 	}
-	sent := c.child.send(order{Request: &request, Budget: c.Budget})
+	sent := c.child.send(order{Plan: &p, Budget: c.Budget})
 
 	var overdue, deaf <-chan time.Time
 	if c.Budget.Time > 0 {
@@ -71,14 +71,14 @@ func (c *Client) run(ctx context.Context, request rehearsal.Request) (_ finding.
 			case !alive:
 				cause := c.child.earlyEnd()
 				c.child = nil
-				return finding.Result{}, cause
-			case r.Result != nil:
+				return nil, cause
+			case r.Results != nil:
 				if r.Last {
 					c.kill()
 				} else {
 					<-sent // A late cancellation must not overtake the next request.
 				}
-				return *r.Result, nil
+				return r.results(), nil
 			case c.Progress != nil:
 				c.Progress(r.Progress)
 			}
@@ -88,10 +88,10 @@ func (c *Client) run(ctx context.Context, request rehearsal.Request) (_ finding.
 			requestSent, sent = nil, c.child.send(order{})
 		case <-deaf:
 			c.kill()
-			return finding.Result{}, context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		case <-overdue:
 			c.kill()
-			return finding.Result{}, fmt.Errorf("the rehearsal's process gave no answer within the time limit of %s (--max-time)", c.Budget.Time)
+			return nil, fmt.Errorf("the rehearsal's process gave no answer within the time limit of %s (--max-time)", c.Budget.Time)
 		}
 	}
 }

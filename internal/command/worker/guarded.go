@@ -3,17 +3,16 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/rehearsal"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
-// Runner runs one rehearsal at a time.
+// Runner plays one plan at a time.
 type Runner interface {
-	Run(context.Context, rehearsal.Request) finding.Result
+	Run(context.Context, plan.Plan) []finding.Result
 	Close() error
 }
 
@@ -25,18 +24,18 @@ type Guarded struct {
 	spent error
 }
 
-// Run gives an unchecked result when a limit is hit.
-func (g *Guarded) Run(ctx context.Context, request rehearsal.Request) finding.Result {
-	var result finding.Result
+// Run gives unchecked results when a limit is hit.
+func (g *Guarded) Run(ctx context.Context, p plan.Plan) []finding.Result {
+	var results []finding.Result
 	if g.spent == nil {
-		result, g.spent = limits.Guard(ctx, g.Budget, func(ctx context.Context) finding.Result {
-			return g.Runner.Run(ctx, request)
+		results, g.spent = limits.Guard(ctx, g.Budget, func(ctx context.Context) []finding.Result {
+			return g.Runner.Run(ctx, p)
 		})
 	}
 	if g.spent != nil {
-		return Unchecked(request, g.spent)
+		return p.Unchecked(g.spent)
 	}
-	return result
+	return results
 }
 
 // Close does not wait for a rehearsal that ran away: its sandbox ends with this process.
@@ -45,20 +44,4 @@ func (g *Guarded) Close() error {
 		return nil
 	}
 	return g.Runner.Close()
-}
-
-// Unchecked is the result of a request that could not be rehearsed.
-func Unchecked(request rehearsal.Request, cause error) finding.Result {
-	result := finding.Result{
-		Chart:     cmp.Or(request.Chart.Shown, request.Chart.Source.Ref),
-		Values:    request.Chart.Values.Files,
-		Release:   request.Options.Release,
-		Namespace: request.Options.Namespace,
-		Verdict:   finding.Unchecked,
-		Error:     cause.Error(),
-	}
-	if from := request.From; from != nil {
-		result.Action, result.From = "upgrade", cmp.Or(from.Shown, from.Source.Ref)
-	}
-	return result
 }

@@ -9,21 +9,42 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/rehearsal"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 // order is a line of a worker's input. Any order cancels the rehearsal before it.
 type order struct {
-	Request *rehearsal.Request
-	Budget  limits.Budget
+	Plan   *plan.Plan
+	Budget limits.Budget
 }
 
-// reply is a line of its output. Each request gets any number of progress lines, and then one result.
+// reply is a line of its output. Each plan gets any number of progress lines, and then its results.
 type reply struct {
-	Progress string          `json:",omitempty"`
-	Result   *finding.Result `json:",omitempty"`
+	Progress string           `json:",omitempty"`
+	Results  []finding.Result `json:",omitempty"`
+	// Identities are those of all the findings in order, which their JSON leaves out.
+	Identities []string `json:",omitempty"`
 	// Last says that the worker is about to exit.
 	Last bool `json:",omitempty"`
+}
+
+func replyWith(results []finding.Result, last bool) reply {
+	r := reply{Results: results, Last: last}
+	for _, result := range results {
+		for _, f := range result.Findings {
+			r.Identities = append(r.Identities, f.Identity)
+		}
+	}
+	return r
+}
+
+func (r reply) results() []finding.Result {
+	for _, result := range r.Results {
+		for i := range result.Findings {
+			result.Findings[i].Identity, r.Identities = r.Identities[0], r.Identities[1:]
+		}
+	}
+	return r.Results
 }
 
 type job struct {
@@ -56,11 +77,11 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, newRunner func(prog
 			return runner.Close()
 		case next := <-jobs:
 			runner.Budget = next.Budget
-			result := runner.Run(next.ctx, *next.Request)
+			results := runner.Run(next.ctx, *next.Plan)
 			if ctx.Err() != nil {
 				return runner.Close()
 			}
-			if err := send(reply{Result: &result, Last: runner.spent != nil}); err != nil {
+			if err := send(replyWith(results, runner.spent != nil)); err != nil {
 				_ = runner.Close()
 				return fmt.Errorf("sending a result: %w", err)
 			}
@@ -79,7 +100,7 @@ func readOrders(ctx context.Context, in io.Reader, jobs chan<- job) {
 			return
 		}
 		cancelPrevious()
-		if next.Request != nil {
+		if next.Plan != nil {
 			jobCtx, cancel := context.WithCancel(ctx)
 			cancelPrevious = cancel
 			jobs <- job{order: next, ctx: jobCtx}

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"os"
 	"os/exec"
@@ -12,7 +13,7 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/rehearsal"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 const serveArgument = "serve-as-worker"
@@ -26,15 +27,15 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// faulty commits the fault that a request's release names, or else answers with its process's number.
+// faulty commits the fault that a plan's release names, or else answers with its process's number.
 type faulty struct {
 	progress func(string)
 	closed   bool
 }
 
-func (f *faulty) Run(ctx context.Context, request rehearsal.Request) finding.Result {
+func (f *faulty) Run(ctx context.Context, p plan.Plan) []finding.Result {
 	f.progress("started")
-	switch request.Options.Release {
+	switch p.Ops[0].Release.Options.Release {
 	case "wait":
 		<-ctx.Done()
 	case "loop":
@@ -46,7 +47,7 @@ func (f *faulty) Run(ctx context.Context, request rehearsal.Request) finding.Res
 	case "die":
 		os.Exit(7)
 	}
-	return finding.Result{Release: strconv.Itoa(os.Getpid())}
+	return []finding.Result{{Release: strconv.Itoa(os.Getpid()), Findings: []finding.Finding{{Identity: "kept"}}}}
 }
 
 func (f *faulty) Close() error {
@@ -54,10 +55,10 @@ func (f *faulty) Close() error {
 	return nil
 }
 
-func requestFor(fault string) rehearsal.Request {
-	var request rehearsal.Request
-	request.Options.Release = fault
-	return request
+func planFor(fault string) plan.Plan {
+	op := plan.Op{Role: plan.Checked}
+	op.Release.Options.Release = fault
+	return plan.Plan{Ops: []plan.Op{op}}
 }
 
 func newClient(t *testing.T) *Client {
@@ -69,9 +70,9 @@ func newClient(t *testing.T) *Client {
 func processOf(t *testing.T, client *Client) string {
 	t.Helper()
 	client.Budget, client.Progress = limits.Budget{}, nil
-	result := client.Run(t.Context(), requestFor(""))
-	if result.Error != "" {
-		t.Fatal(result.Error)
+	result := client.Run(t.Context(), planFor(""))[0]
+	if result.Error != "" || result.Findings[0].Identity != "kept" {
+		t.Fatalf("got %+v, want a finding with its identity", result)
 	}
 	return result.Release
 }
@@ -88,7 +89,8 @@ func TestAFaultGivesAnUncheckedResultAndANewWorker(t *testing.T) {
 	} {
 		before := processOf(t, client)
 		client.Budget = test.budget
-		if result := client.Run(t.Context(), requestFor(fault)); result.Verdict != finding.Unchecked || !strings.Contains(result.Error, test.want) {
+		result := client.Run(t.Context(), planFor(fault))[0]
+		if result.Verdict != finding.Unchecked || !strings.Contains(result.Error, test.want) {
 			t.Errorf("%s: got %+v, want an error with %q", fault, result, test.want)
 		}
 		if processOf(t, client) == before {
@@ -103,7 +105,7 @@ func TestCancellingKeepsOnlyAWorkerThatStops(t *testing.T) {
 		before := processOf(t, client)
 		ctx, cancel := context.WithCancel(t.Context())
 		client.Progress = func(string) { cancel() }
-		client.Run(ctx, requestFor(fault))
+		client.Run(ctx, planFor(fault))
 		cancel()
 		if kept := processOf(t, client) == before; kept != wantKept {
 			t.Errorf("%s: worker kept: %t", fault, kept)
@@ -114,7 +116,7 @@ func TestCancellingKeepsOnlyAWorkerThatStops(t *testing.T) {
 func TestServeClosesItsRunnerWhenTheInputEndsMidRun(t *testing.T) {
 	in, orders := io.Pipe()
 	runner := &faulty{progress: func(string) { _ = orders.Close() }}
-	go func() { _, _ = io.WriteString(orders, `{"Request": {"Options": {"Release": "wait"}}}`) }()
+	go func() { _ = json.NewEncoder(orders).Encode(order{Plan: new(planFor("wait"))}) }()
 	if err := Serve(t.Context(), in, io.Discard, func(func(string)) Runner { return runner }); err != nil || !runner.closed {
 		t.Errorf("error %v, closed %t", err, runner.closed)
 	}

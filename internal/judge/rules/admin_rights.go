@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/finding"
 )
 
@@ -15,13 +14,13 @@ or a pipeline. A snapshot has no user. So whether the real deployer has the righ
 	}}
 }
 
-func checkAdminRights(d *deploy) []Draft {
+func checkAdminRights(e *inquiry) []Draft {
 	switch {
-	case !d.AssumedAdmin:
+	case !e.Cluster.AssumedAdmin:
 		return nil
-	case d.Mirror.Facts().Kind == target.Snapshot:
+	case e.Cluster.Snapshot:
 		return []Draft{general(finding.Note, "rehearsed as an administrator, since a snapshot has no user")}
 	}
-	return []Draft{general(finding.Note, "rehearsed as an administrator, since you may not write the release record in %s", d.Options.StorageNamespace).
+	return []Draft{general(finding.Note, "rehearsed as an administrator, since you may not write the release record in %s", e.Options.StorageNamespace).
 		hint("--kube-as-user names the real deployer; --rights mine uses your own rights")}
 }

@@ -5,9 +5,8 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/kube/crd"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
 )
 
 func crdBreakingChange() rule {
@@ -20,21 +19,18 @@ No object of this target is hit, but those of other clusters may be.`,
 	}}
 }
 
-func checkBreakingChanges(d *deploy) (drafts []Draft) {
-	for _, shipped := range d.CRDs {
-		if shipped.Old == nil {
-			continue
-		}
+func checkBreakingChanges(e *inquiry) (drafts []Draft) {
+	for _, shipped := range e.CRDs {
 		var changes []string
-		for _, change := range crd.Breaking(shipped.Old, shipped.New) {
-			if !slices.ContainsFunc(shipped.Harmed, func(harm gate.Harmed) bool { return generalField(harm.Field) == change.Field }) {
+		for _, change := range shipped.Breaks {
+			if !slices.ContainsFunc(shipped.Harmed, func(harm evidence.Harmed) bool { return generalField(harm.Field) == change.Field }) {
 				changes = append(changes, change.Text)
 			}
 		}
 		if changes = slices.Compact(changes); len(changes) > 0 {
 			draft := about(finding.Note, shipped.Object, fieldpath.Keys("spec", "versions"), "the new schema could break objects on other clusters: %s", some(changes, 4))
 			draft.Detail = strings.Join(changes, "\n")
-			drafts = append(drafts, draft.hint("run chartcheck against a cluster that has some: kubectl get %s -A", shipped.New.Name))
+			drafts = append(drafts, draft.hint("run chartcheck against a cluster that has some: kubectl get %s -A", shipped.After.Outline.Name))
 		}
 	}
 	return drafts

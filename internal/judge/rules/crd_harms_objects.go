@@ -21,8 +21,8 @@ restored from a backup.`,
 	}}
 }
 
-func checkHarmedObjects(d *deploy) (drafts []Draft) {
-	for _, shipped := range d.CRDs {
+func checkHarmedObjects(e *inquiry) (drafts []Draft) {
+	for _, shipped := range e.CRDs {
 		var outcomes []string
 		names, problems := map[string][]string{}, map[string]string{}
 		for _, harm := range shipped.Harmed {
@@ -41,9 +41,9 @@ func checkHarmedObjects(d *deploy) (drafts []Draft) {
 		for _, outcome := range outcomes {
 			harmed := slices.Compact(names[outcome])
 			draft := about(finding.Warning, shipped.Object, fieldpath.Keys("spec", "versions"), "under the new schema %s (%s) %s",
-				count(len(harmed), "existing "+shipped.New.Spec.Names.Kind), some(harmed, 5), outcome)
+				count(len(harmed), "existing "+shipped.After.Outline.Spec.Names.Kind), some(harmed, 5), outcome)
 			draft.Detail = strings.Join(harmed, "\n")
-			drafts = append(drafts, draft.hint("save them and mend them first: kubectl get %s -A -o yaml", shipped.New.Name))
+			drafts = append(drafts, draft.hint("save them and mend them first: kubectl get %s -A -o yaml", shipped.After.Outline.Name))
 		}
 	}
 	return drafts

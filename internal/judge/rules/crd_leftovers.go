@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/render"
 )
@@ -22,23 +23,14 @@ lacks are dropped from then on, so look at the existing objects first.`,
 	}}
 }
 
-// KeepsUnknownFields reports whether a CRD, which may be nil, has spec.preserveUnknownFields set.
-func KeepsUnknownFields(definition *unstructured.Unstructured) bool {
-	if definition == nil {
-		return false
-	}
-	keeps, _, _ := unstructured.NestedBool(definition.Object, "spec", "preserveUnknownFields")
-	return keeps
-}
-
 func leftoverHint(name string) string {
 	return "Once its schema is structural, clear the flag (--fix-dir writes and tries both):\n" +
 		"kubectl patch crd " + name + ` --type=merge -p '{"spec":{"preserveUnknownFields":false}}'`
 }
 
-func checkLeftovers(d *deploy) (drafts []Draft) {
-	for _, shipped := range d.CRDs {
-		if len(shipped.Leftovers) > 0 && d.Run.Err == nil && (shipped.Step == nil || shipped.Step.Err == nil) {
+func checkLeftovers(e *inquiry) (drafts []Draft) {
+	for _, shipped := range e.CRDs {
+		if len(shipped.Leftovers) > 0 && e.Output.Error == "" && shipped.Outcome != evidence.Refused {
 			drafts = append(drafts, leftovers(shipped.Object, shipped.Leftovers, "after this deploy"))
 		}
 	}
@@ -46,8 +38,8 @@ func checkLeftovers(d *deploy) (drafts []Draft) {
 }
 
 // Leftovers is the finding for a CRD of the cluster that no chart is being checked for.
-func Leftovers(definition *unstructured.Unstructured, kept []string) finding.Finding {
-	return leftovers(&render.Object{Stated: definition}, kept, "in the cluster").Finding
+func Leftovers(definition *unstructured.Unstructured, kept []string) Draft {
+	return leftovers(&render.Object{Stated: definition}, kept, "in the cluster")
 }
 
 func leftovers(object *render.Object, kept []string, when string) Draft {

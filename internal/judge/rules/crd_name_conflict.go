@@ -16,13 +16,13 @@ CRD in crds/ to be served, so there this is an error.`,
 	}}
 }
 
-func checkCRDNames(d *deploy) (drafts []Draft) {
-	for _, shipped := range d.CRDs {
-		if shipped.After == nil || shipped.After.Conflict == "" || shipped.Step == nil {
+func checkCRDNames(e *inquiry) (drafts []Draft) {
+	for _, shipped := range e.CRDs {
+		if shipped.After == nil || shipped.After.Conflict == "" || shipped.Outcome == "" {
 			continue
 		}
 		severity := finding.Warning
-		if d.Helm == 4 && (shipped.Object.Phase == render.PhaseCRDs || d.Options.Wait) {
+		if e.Helm == 4 && (shipped.Object.Phase == render.PhaseCRDs || e.Options.Wait) {
 			severity = finding.Error
 		}
 		drafts = append(drafts, about(severity, shipped.Object, fieldpath.Keys("spec", "names"),

@@ -2,13 +2,13 @@ package rules
 
 import (
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 func fieldConflict() rule {
-	return rule{eachStep: refusals(explainConflict, refusal.Conflict), Rule: finding.Rule{
+	return rule{eachEntry: refusals(explainConflict, refusal.Conflict), Rule: finding.Rule{
 		Name:    "field-conflict",
 		Summary: "Another manager owns a field that Helm 4 applies.",
 		Meaning: `Server-side apply refuses to change a field that kubectl, a controller or another tool last set.
@@ -19,8 +19,8 @@ conflicts with whatever made an existing CRD.`,
 	}}
 }
 
-func explainConflict(_ *deploy, step *gate.Step, fault refusal.Fault, draft Draft) Draft {
-	if step.Phase == render.PhaseCRDs {
+func explainConflict(_ *inquiry, entry *evidence.Entry, fault refusal.Fault, draft Draft) Draft {
+	if entry.Phase == render.PhaseCRDs {
 		return draft.hint("Helm 4 applies crds/ over the cluster's CRD, which %s manages; run helm with --force-conflicts, or with --skip-crds", fault.Subject)
 	}
 	return draft.hint("the fault is not in the chart alone: %s has edited the live object. Take the field back with helm upgrade "+

@@ -6,13 +6,13 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
 )
 
 func immutableField() rule {
-	return rule{eachStep: refusals(explainImmutable, refusal.Immutable), Rule: finding.Rule{
+	return rule{eachEntry: refusals(explainImmutable, refusal.Immutable), Rule: finding.Rule{
 		Name:    "immutable-field",
 		Summary: "The upgrade changes a field that cannot change.",
 		Meaning: `Selectors, claim templates, a cluster IP, a roleRef and the data of an immutable ConfigMap are fixed
@@ -24,27 +24,27 @@ when the object is made. --force does not help: it replaces in place, under the 
 // quotedName matches the fields that the server lists as free to change in a StatefulSet.
 var quotedName = regexp.MustCompile(`'(\w+)'`)
 
-func explainImmutable(d *deploy, step *gate.Step, fault refusal.Fault, draft Draft) Draft {
+func explainImmutable(e *inquiry, entry *evidence.Entry, fault refusal.Fault, draft Draft) Draft {
 	var mutable []string
 	if _, list, found := strings.Cut(fault.Message, "for fields other than"); found {
 		for _, match := range quotedName.FindAllStringSubmatch(list, -1) {
 			mutable = append(mutable, match[1])
 		}
 	}
-	if step.Before != nil {
-		if at, old, updated, found := fields.Change(step.Before, step.Stated, fault.Path, mutable...); found {
+	if entry.Before != nil {
+		if at, old, updated, found := fields.Change(entry.Before, entry.Stated, fault.Path, mutable...); found {
 			draft.Path, draft.Field = at, at.String()
 			draft.Message = fmt.Sprintf("%s: %s is immutable, and would change from %s to %s", draft.Object, at, old, updated)
 		}
 	}
-	name := kubectlName(step.Stated)
-	switch step.Stated.GetKind() {
+	name := kubectlName(entry.Stated)
+	switch entry.Stated.GetKind() {
 	case "CustomResourceDefinition":
 		return draft.hint("keep the old value; kubectl delete %s would delete all its objects too", name)
 	case "PersistentVolumeClaim":
-		return draft.hint("keep the old value (helm get values %s -n %s shows the last release's); a new claim starts empty", d.Options.Release, d.Options.StorageNamespace)
+		return draft.hint("keep the old value (helm get values %s -n %s shows the last release's); a new claim starts empty", e.Options.Release, e.Options.StorageNamespace)
 	case "StatefulSet":
 		name += " --cascade=orphan"
 	}
-	return d.bySchema(step, draft.hint("keep the old value, or delete the object before the upgrade: kubectl delete %s", name))
+	return e.bySchema(entry, draft.hint("keep the old value, or delete the object before the upgrade: kubectl delete %s", name))
 }

@@ -16,7 +16,7 @@ Nothing else can be checked until Helm can load the chart.`,
 
 // LoadFailure is the finding for a chart that exists and that Helm would refuse.
 func LoadFailure(err error) Draft {
-	draft := general(finding.Error, "%s", firstLine(err.Error())).detail(err)
+	draft := general(finding.Error, "%s", firstLine(err.Error())).detail(err.Error())
 	draft.Rule, draft.HelmError = invalidChart().Name, err.Error()
 	return draft
 }

@@ -4,11 +4,11 @@ import (
 	"fmt"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 )
 
 func lostInMerge() rule {
-	return rule{eachStep: checkLostInMerge, Rule: finding.Rule{
+	return rule{eachEntry: checkLostInMerge, Rule: finding.Rule{
 		Name:    "lost-in-merge",
 		Summary: "After the upgrade an object lacks something that the chart states.",
 		Meaning: `Helm patches an object; it does not replace it. The patch merges some lists by a key that two items
@@ -17,17 +17,17 @@ can share, such as a port number, and for custom resources it leaves the edits o
 	}}
 }
 
-func checkLostInMerge(_ *deploy, step *gate.Step) (drafts []Draft) {
-	for _, path := range step.Lost {
+func checkLostInMerge(e *inquiry, entry *evidence.Entry) (drafts []Draft) {
+	for _, path := range e.losses[entry].Unmerged {
 		outcome := "is missing"
-		if _, there := path.Get(step.Stored.Object); there && !path[len(path)-1].IsIndex {
+		if _, there := path.Get(entry.Stored.Object); there && !path[len(path)-1].IsIndex {
 			outcome = "keeps another value"
 		}
-		if name, named := path.Child("name").Get(step.Stated.Object); named {
+		if name, named := path.Child("name").Get(entry.Stated.Object); named {
 			outcome = fmt.Sprintf("(%v) %s", name, outcome)
 		}
-		drafts = append(drafts, about(finding.Warning, step.Object, path, "%s %s after the upgrade, although the chart states it", path, outcome).
-			hint("Helm's patch does not carry it over; run helm upgrade --force once, or: kubectl edit %s", kubectlName(step.Stated)))
+		drafts = append(drafts, about(finding.Warning, entry.Object, path, "%s %s after the upgrade, although the chart states it", path, outcome).
+			hint("Helm's patch does not carry it over; run helm upgrade --force once, or: kubectl edit %s", kubectlName(entry.Stated)))
 	}
 	return drafts
 }

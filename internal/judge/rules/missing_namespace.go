@@ -5,14 +5,14 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 func missingNamespace() rule {
-	return rule{eachStep: refusals(explainMissingNamespace, refusal.MissingNamespace), Rule: finding.Rule{
+	return rule{eachEntry: refusals(explainMissingNamespace, refusal.MissingNamespace), Rule: finding.Rule{
 		Name:    "missing-namespace",
 		Summary: "An object goes into a namespace that does not exist, or is being deleted.",
 		Meaning: `Helm creates no namespace unless --create-namespace is set, and then only that of the release.
@@ -21,15 +21,15 @@ The finding is given once a namespace; its other objects are checked as if it ex
 	}}
 }
 
-func explainMissingNamespace(d *deploy, step *gate.Step, fault refusal.Fault, draft Draft) Draft {
+func explainMissingNamespace(e *inquiry, entry *evidence.Entry, fault refusal.Fault, draft Draft) Draft {
 	if strings.Contains(fault.Message, "being deleted") {
 		draft.Object, draft.At, draft.Message = nil, nil, fault.Message+"; the fault is not in the chart"
 		return draft.hint("wait until it is gone, and create it anew: kubectl describe namespace %s", fault.Subject)
 	}
-	if step.Phase == render.PhaseRecord {
+	if entry.Phase == render.PhaseRecord {
 		draft.Object, draft.Message = nil, fmt.Sprintf("the release's namespace %q does not exist", fault.Subject)
 	}
-	if fault.Subject == d.Options.Namespace && !d.Run.Upgrade {
+	if fault.Subject == e.Options.Namespace && !e.Output.Upgrade {
 		return draft.hint("pass --create-namespace, or: kubectl create namespace %s", fault.Subject)
 	}
 	draft.Path = fieldpath.Keys("metadata", "namespace")

@@ -1,6 +1,8 @@
 package rules
 
-import "github.com/chartcheck/chartcheck/internal/finding"
+import (
+	"github.com/chartcheck/chartcheck/internal/finding"
+)
 
 func missingStorageClass() rule {
 	return rule{check: checkStorageClasses, Rule: finding.Rule{
@@ -12,13 +14,13 @@ stays pending until one appears. With --wait Helm would time out, so then this i
 	}}
 }
 
-func checkStorageClasses(d *deploy) (drafts []Draft) {
-	for _, claim := range d.Claims {
+func checkStorageClasses(e *inquiry) (drafts []Draft) {
+	for _, claim := range e.Claims {
 		severity, outcome := finding.Note, "the claim stays pending"
-		if d.Options.Wait {
+		if e.Options.Wait {
 			severity, outcome = finding.Error, "Helm would wait for the claim and time out"
 		}
-		drafts = append(drafts, about(severity, claim.Step.Object, claim.Path, "the cluster has no StorageClass or volume for class %q, so %s",
+		drafts = append(drafts, about(severity, claim.Object, claim.Path, "the cluster has no StorageClass or volume for class %q, so %s",
 			claim.Class, outcome).hint("kubectl get storageclass lists the classes"))
 	}
 	return drafts

@@ -4,15 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
-	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 func notChecked() rule {
-	return rule{check: checkGaps, eachStep: checkSkipped, Rule: finding.Rule{
+	return rule{check: checkGaps, eachEntry: checkUnjudged, Rule: finding.Rule{
 		Name:    "not-checked",
 		Summary: "Something that can change the verdict was not checked.",
 		Meaning: `The user may not read it, the snapshot does not hold it, or only the real cluster can answer: an
@@ -28,22 +26,22 @@ func NotChecked(format string, args ...any) Draft {
 	return draft
 }
 
-func checkSkipped(_ *deploy, step *gate.Step) []Draft {
+func checkUnjudged(_ *inquiry, entry *evidence.Entry) []Draft {
 	switch {
-	case step.Verb == render.VerbDelete && step.Phase.IsHook() && step.Before != nil && slices.ContainsFunc(step.Before.GetFinalizers(), isForeign):
+	case entry.Verb == render.VerbDelete && entry.Phase.IsHook() && entry.Before != nil && slices.ContainsFunc(entry.Before.GetFinalizers(), isForeign):
 		return []Draft{NotChecked("Helm waits for hook %s to be deleted, and whether its finalizers (%s) let it go was not checked",
-			Identify(step.Stated), strings.Join(step.Before.GetFinalizers(), ", "))}
-	case step.Verb != render.VerbWrite:
+			evidence.Identify(entry.Stated), strings.Join(entry.Before.GetFinalizers(), ", "))}
+	case entry.Verb != render.VerbWrite:
 		return nil
-	case step.Skipped && step.CRD != nil:
-		return []Draft{NotChecked("%s was not checked: applying it needs the conversion webhook of %s", Identify(step.Stated), step.CRD.Outline.Name)}
-	case step.Skipped && step.Stored == nil:
+	case entry.Outcome == evidence.Unconverted:
+		return []Draft{NotChecked("%s was not checked: applying it needs the conversion webhook of %s", evidence.Identify(entry.Stated), entry.CRD.Outline.Name)}
+	case entry.Outcome == evidence.Unserved:
 		draft := NotChecked("objects of kind %s in %s were not checked: only the cluster serves it, through an aggregated API or one that it has switched on",
-			step.Stated.GetKind(), step.Stated.GetAPIVersion())
-		draft.At = step.Object
+			entry.Stated.GetKind(), entry.Stated.GetAPIVersion())
+		draft.At = entry.Object
 		return []Draft{draft}
-	case step.CRD != nil && step.CRD.ConvertsByWebhook() && len(step.CRD.Outline.Spec.Versions) > 1:
-		return []Draft{NotChecked("conversion of %s was not checked, as its webhook is not called", step.CRD.Outline.Name)}
+	case entry.CRD.ConvertsByWebhook() && len(entry.CRD.Outline.Spec.Versions) > 1:
+		return []Draft{NotChecked("conversion of %s was not checked, as its webhook is not called", entry.CRD.Outline.Name)}
 	}
 	return nil
 }
@@ -53,39 +51,38 @@ func isForeign(finalizer string) bool {
 	return !strings.HasPrefix(finalizer, "kubernetes.io/")
 }
 
-func checkGaps(d *deploy) (drafts []Draft) {
-	facts := d.Mirror.Facts()
+func checkGaps(e *inquiry) (drafts []Draft) {
 	why, remedy := "the user may not read them", ""
-	if facts.Kind == target.Snapshot {
+	if e.Cluster.Snapshot {
 		why, remedy = "the snapshot does not hold them", "chartcheck snapshot takes --releases, --secrets and --include"
 	}
 	for _, gap := range []struct {
-		kind   mirror.Gap
+		kind   evidence.Gap
 		format string
 	}{
-		{mirror.GapRelease, "rehearsed as a first install: the records of release %s were not read, as %s"},
-		{mirror.GapState, "not taken into account: %s; %s"},
-		{mirror.GapExisting, "taken not to exist, for the ownership check too: %s; %s"},
-		{mirror.GapLookup, "lookup was given nothing for: %s; %s, or --no-lookup is set"},
-		{mirror.GapSchema, "the schemas of these CRDs come from the OpenAPI documents, and were not compared with the chart's: %s; %s"},
+		{evidence.GapRelease, "rehearsed as a first install: the records of release %s were not read, as %s"},
+		{evidence.GapState, "not taken into account: %s; %s"},
+		{evidence.GapExisting, "taken not to exist, for the ownership check too: %s; %s"},
+		{evidence.GapLookup, "lookup was given nothing for: %s; %s, or --no-lookup is set"},
+		{evidence.GapSchema, "the schemas of these CRDs come from the OpenAPI documents, and were not compared with the chart's: %s; %s"},
 	} {
-		if missed := d.Mirror.Gaps(gap.kind); len(missed) > 0 {
+		if missed := e.Cluster.Gaps[gap.kind]; len(missed) > 0 {
 			draft := NotChecked(gap.format, some(missed, 8), why).hint("%s", remedy)
 			draft.Detail = strings.Join(missed, "\n")
 			drafts = append(drafts, draft)
 		}
 	}
-	for _, shipped := range d.CRDs {
+	for _, shipped := range e.CRDs {
 		if shipped.Unreplayed {
-			drafts = append(drafts, NotChecked("the existing objects of %s were not tried on its new schema: %s", shipped.New.Name, why).hint("%s", remedy))
+			drafts = append(drafts, NotChecked("the existing objects of %s were not tried on its new schema: %s", shipped.After.Outline.Name, why).hint("%s", remedy))
 		}
 	}
-	minor := d.Mirror.Sandbox.Minor()
-	if d.Emulated && facts.Minor != minor {
+	minor := e.Cluster.ServerMinor
+	if e.Cluster.Emulated && e.Cluster.Minor != minor {
 		drafts = append(drafts, NotChecked("fields newer than Kubernetes 1.%d may pass, as a newer server emulates it", minor).hint("--exact uses the real one"))
 	}
-	if facts.Kind != target.Blank && facts.Minor != minor {
-		drafts = append(drafts, NotChecked("the cluster runs Kubernetes 1.%d, and was judged as it would be on 1.%d", facts.Minor, minor))
+	if !e.Cluster.Blank && e.Cluster.Minor != minor {
+		drafts = append(drafts, NotChecked("the cluster runs Kubernetes 1.%d, and was judged as it would be on 1.%d", e.Cluster.Minor, minor))
 	}
 	return drafts
 }

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -22,46 +22,56 @@ out: for a hook, or with --wait. It stays a warning if a mutating webhook might 
 	}}
 }
 
-func checkPods(d *deploy) (drafts []Draft) {
-	for _, pod := range d.Pods {
-		for _, fault := range pod.Faults {
-			if fault.Kind != refusal.MissingReference || !d.isEcho(pod.Step, fault) {
-				drafts = append(drafts, d.explainDeletedHook(fault, explainPod(pod, fault)))
+func checkPods(e *inquiry) (drafts []Draft) {
+	for _, entry := range refusedPods(e) {
+		for _, fault := range entry.Faults {
+			draft := explainPod(entry, fault)
+			if draft.Explains = entry; fault.Kind == refusal.MissingReference {
+				draft.Echoes = e.causeOf(entry, fault)
+				if e.earlier(entry, func(other *evidence.Entry) bool {
+					return other.Verb == render.VerbDelete && other.Phase.IsHook() && other.Before != nil &&
+						subjectOf(other) == fault.Subject
+				}) != nil {
+					draft.Hint = fault.Subject + " is a hook, and its helm.sh/hook-delete-policy has removed it by then"
+				}
 			}
+			drafts = append(drafts, draft)
 		}
 	}
 	return drafts
 }
 
-func (d *deploy) explainDeletedHook(fault refusal.Fault, draft Draft) Draft {
-	if fault.Kind == refusal.MissingReference && slices.ContainsFunc(d.Steps, func(step *gate.Step) bool {
-		return step.Verb == render.VerbDelete && step.Phase.IsHook() && step.Before != nil && step.Stated.GetKind()+" "+step.Stated.GetName() == fault.Subject
-	}) {
-		draft.Hint = fault.Subject + " is a hook, and its helm.sh/hook-delete-policy has removed it by then"
+func refusedPods(e *inquiry) (refused []*evidence.Entry) {
+	for _, entry := range e.Journal {
+		if entry.Verb == evidence.VerbSubmit && (entry.Outcome == evidence.Refused || entry.Outcome == evidence.Tolerated) {
+			refused = append(refused, entry)
+		}
 	}
-	return draft
+	return refused
 }
 
-func explainPod(pod *gate.PodRefusal, fault refusal.Fault) Draft {
+func explainPod(entry *evidence.Entry, fault refusal.Fault) Draft {
 	severity, outcome := finding.Warning, ""
-	if pod.Awaited {
+	if entry.Outcome == evidence.Refused {
 		severity, outcome = finding.Error, ", so Helm would wait and time out"
 	}
-	if pod.Object.GetKind() != "Pod" {
-		draft := about(severity, pod.Step.Object, fieldpath.Keys("spec", "volumeClaimTemplates"), "its claims would be refused%s: %s", outcome, fault.Message)
-		return explainAdmission(nil, pod.Object.GetNamespace(), fault, pod.Err, draft.detail(pod.Err))
+	if entry.Sent.GetKind() != "Pod" {
+		draft := about(severity, entry.Object, fieldpath.Keys("spec", "volumeClaimTemplates"),
+			"its claims would be refused%s: %s", outcome, fault.Message)
+		return explainAdmission(nil, entry, fault, draft.detail(entry.Refusal))
 	}
-	path := pod.Workload.SpecPath
+	path, name := entry.Workload.SpecPath, fieldpath.Keys("metadata", "name")
 	if len(fault.Path) > 0 {
 		// What the template does not state, the controller makes of the workload's name.
 		path = slices.Concat(path[:len(path)-1], fault.Path)
-		if _, stated := path.Get(pod.Step.Stated.Object); !stated && (fault.Path[0].Key == "metadata" || strings.Contains(fault.Message, "hostname")) {
-			path = fieldpath.Keys("metadata", "name")
+		_, stated := path.Get(entry.Stated.Object)
+		if !stated && (fault.Path[0].Key == "metadata" || strings.Contains(fault.Message, "hostname")) {
+			path = name
 		}
 	}
-	draft := about(severity, pod.Step.Object, path, "its Pods would be refused%s: %s", outcome, fault.Message).detail(pod.Err)
-	if slices.Equal(path, fieldpath.Keys("metadata", "name")) {
+	draft := about(severity, entry.Object, path, "its Pods would be refused%s: %s", outcome, fault.Message)
+	if slices.Equal(path, name) {
 		draft = draft.hint("the controller adds to the name to make this; shorten the name")
 	}
-	return mendable(explainAdmission(pod.Workload, pod.Object.GetNamespace(), fault, pod.Err, draft), pod.Menders)
+	return mendable(explainAdmission(entry.Workload, entry, fault, draft.detail(entry.Refusal)), entry)
 }

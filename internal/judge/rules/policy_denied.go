@@ -5,15 +5,15 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 func policyDenied() rule {
-	return rule{eachStep: refusals(explainDenied, refusal.Policy, refusal.PodSecurity, refusal.Quota, refusal.LimitRange, refusal.MissingReference), Rule: finding.Rule{
+	return rule{eachEntry: refusals(explainDenied, refusal.Policy, refusal.PodSecurity, refusal.Quota, refusal.LimitRange, refusal.MissingReference), Rule: finding.Rule{
 		Name:    "policy-denied",
 		Summary: "Admission refuses an object that Helm writes.",
 		Meaning: `An admission policy, a ResourceQuota, a LimitRange or Pod Security denies the object, or a Pod
@@ -22,15 +22,16 @@ names a ServiceAccount or class that does not exist.`,
 	}}
 }
 
-func explainDenied(_ *deploy, step *gate.Step, fault refusal.Fault, draft Draft) Draft {
-	if runs, _ := workload.Of(step.Stated); runs != nil && runs.Controller == "" {
-		return mendable(explainAdmission(runs, step.Stated.GetNamespace(), fault, step.Refusal, draft), step.Menders)
+func explainDenied(_ *inquiry, entry *evidence.Entry, fault refusal.Fault, draft Draft) Draft {
+	if runs, _ := workload.Of(entry.Stated); runs != nil && runs.Controller == "" {
+		return mendable(explainAdmission(runs, entry, fault, draft), entry)
 	}
-	return explainAdmission(nil, step.Stated.GetNamespace(), fault, step.Refusal, draft)
+	return explainAdmission(nil, entry, fault, draft)
 }
 
 // explainAdmission points at what admission objects to; runs is nil unless it is about a Pod.
-func explainAdmission(runs *workload.Workload, namespace string, fault refusal.Fault, cause error, draft Draft) Draft {
+func explainAdmission(runs *workload.Workload, entry *evidence.Entry, fault refusal.Fault, draft Draft) Draft {
+	namespace := entry.Stated.GetNamespace()
 	point := func(path fieldpath.Path) {
 		if runs != nil {
 			draft.Path = slices.Concat(runs.SpecPath, path)
@@ -42,7 +43,7 @@ func explainAdmission(runs *workload.Workload, namespace string, fault refusal.F
 		if runs == nil {
 			break
 		}
-		offending, level := workload.PodSecurity(runs.Pod, cause.Error())
+		offending, level := workload.PodSecurity(runs.Pod, entry.Refusal)
 		if len(offending) > 0 {
 			point(offending[0])
 		}
@@ -65,10 +66,21 @@ func explainAdmission(runs *workload.Workload, namespace string, fault refusal.F
 }
 
 // mendable lowers an error on a Pod that a mutating webhook would have seen first.
-func mendable(draft Draft, menders []string) Draft {
+func mendable(draft Draft, entry *evidence.Entry) Draft {
+	menders := mendersOf(entry)
 	if len(menders) == 0 {
 		return draft
 	}
-	draft.Severity = finding.Warning
-	return draft.hint("mutating webhook %s was not called, and might have mended the Pod", some(menders, 2))
+	return draft.excuse(finding.Warning).
+		hint("mutating webhook %s was not called, and might have mended the Pod", some(menders, 2))
+}
+
+// mendersOf names the mutating webhooks that would have seen an object first.
+func mendersOf(entry *evidence.Entry) (names []string) {
+	for _, call := range entry.Calls {
+		if call.Mutating {
+			names = append(names, call.Name)
+		}
+	}
+	return names
 }

@@ -16,18 +16,18 @@ kubeVersion does not fit, or Helm refuses the release name or the flags. No obje
 	}}
 }
 
-func checkRenderFailed(d *deploy) []Draft {
-	err := d.Run.Err
-	if err == nil || isReleaseStateError(err) {
+func checkRenderFailed(e *inquiry) []Draft {
+	failure := e.Output.Error
+	if failure == "" || isReleaseStateError(failure) {
 		return nil
 	}
-	text := strings.Join(strings.Fields(err.Error()), " ")
-	draft := general(finding.Error, "%s", text).detail(err)
-	draft.HelmError = err.Error()
+	text := strings.Join(strings.Fields(failure), " ")
+	draft := general(finding.Error, "%s", text).detail(failure)
+	draft.HelmError = failure
 	switch {
-	case d.Run.Upgrade && d.Options.ReuseValues && strings.Contains(text, "nil pointer"):
+	case e.Output.Upgrade && e.Options.ReuseValues && strings.Contains(text, "nil pointer"):
 		draft = draft.hint("--reuse-values also keeps the old chart's defaults, so new ones are missing; use helm upgrade --reset-then-reuse-values")
-	case strings.Contains(text, "requires kubeVersion") && strings.Contains(d.Mirror.Facts().Version.GitVersion, "-"):
+	case strings.Contains(text, "requires kubeVersion") && strings.Contains(e.Cluster.GitVersion, "-"):
 		draft = draft.hint("a version with a vendor's suffix matches only a range that has one too, such as \">=1.25.0-0\"")
 	case strings.Contains(text, "server-side apply and force replace together"):
 		draft = draft.hint("add --server-side=false, or leave out --force-replace")

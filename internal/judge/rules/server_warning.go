@@ -5,12 +5,12 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
 )
 
 func serverWarning() rule {
-	return rule{eachStep: checkServerWarnings, Rule: finding.Rule{
+	return rule{eachEntry: checkServerWarnings, Rule: finding.Rule{
 		Name:    "server-warning",
 		Summary: "The server accepts an object, with a warning.",
 		Meaning: `Nothing is dropped. Helm would print the same warning.`,
@@ -18,17 +18,18 @@ func serverWarning() rule {
 	}}
 }
 
-func checkServerWarnings(d *deploy, step *gate.Step) (drafts []Draft) {
-	podsRefused := slices.ContainsFunc(d.Pods, func(pod *gate.PodRefusal) bool { return pod.Step == step })
-	for _, warning := range step.Remarks {
-		if step.Kept || isDeprecation(step, warning) || podsRefused && strings.HasPrefix(warning, "would violate PodSecurity") {
+func checkServerWarnings(e *inquiry, entry *evidence.Entry) (drafts []Draft) {
+	isItsPod := func(pod *evidence.Entry) bool { return sameObject(pod, entry) }
+	for _, warning := range entry.Warnings {
+		if entry.Outcome == evidence.Kept || isDeprecation(entry, warning) ||
+			strings.HasPrefix(warning, "would violate PodSecurity") && slices.ContainsFunc(refusedPods(e), isItsPod) {
 			continue
 		}
 		var path fieldpath.Path
 		if field, _, found := strings.Cut(warning, ": "); found && strings.Contains(field, ".") && !strings.Contains(field, " ") {
-			path = fieldpath.Resolve(step.Stated.Object, field)
+			path = fieldpath.Resolve(entry.Stated.Object, field)
 		}
-		drafts = append(drafts, about(finding.Note, step.Object, path, "%s", warning))
+		drafts = append(drafts, about(finding.Note, entry.Object, path, "%s", warning))
 	}
 	return drafts
 }

@@ -6,8 +6,9 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
 )
 
 func staleCRD() rule {
@@ -22,46 +23,46 @@ a pipeline that does so.`,
 	}}
 }
 
-func (d *deploy) whyNotApplied(shipped *gate.ShippedCRD) string {
+func (e *inquiry) whyNotApplied(shipped *evidence.ShippedCRD) string {
 	switch {
-	case d.Run.Upgrade:
+	case e.Output.Upgrade:
 		return "and an upgrade does not apply crds/"
-	case shipped.Step == nil:
+	case shipped.Outcome == "":
 		return "and --skip-crds leaves it out"
 	}
 	return "and Helm skips a CRD that exists"
 }
 
-func (d *deploy) applyCommand(shipped *gate.ShippedCRD) string {
+func (e *inquiry) applyCommand(shipped *evidence.ShippedCRD) string {
 	const apply = "kubectl apply --server-side --force-conflicts -f "
 	_, file, _ := strings.Cut(shipped.Object.Template, "/")
-	if d.Chart.IsDir && strings.HasPrefix(file, "crds/") {
-		return apply + path.Join(d.ChartName, file)
+	if e.Output.IsDir && strings.HasPrefix(file, "crds/") {
+		return apply + path.Join(e.Chart.Name(), file)
 	}
-	return "helm show crds " + d.ChartName + " | " + apply + "-"
+	return "helm show crds " + e.Chart.Name() + " | " + apply + "-"
 }
 
-func checkStaleCRDs(d *deploy) (drafts []Draft) {
-	for _, shipped := range d.CRDs {
-		kind, _ := definedKind(shipped.Object.Stated)
+func checkStaleCRDs(e *inquiry) (drafts []Draft) {
+	for _, shipped := range e.CRDs {
+		kind := crd.Kind(shipped.Object.Stated)
 		// A deploy that ended early, or a finding on the kind or on its deletion, says more.
-		if !shipped.IsStale() || d.Run.Err != nil || d.unknownKinds.Has(kind) || shipped.After == nil && shipped.Before != nil {
+		if !shipped.IsStale() || e.Output.Error != "" || e.unknownKinds.Has(kind) || shipped.After == nil && shipped.Existed {
 			continue
 		}
 		state := "the cluster lacks it"
 		if shipped.After != nil {
 			state = fmt.Sprintf("the cluster has it in another form (the chart's %s)", some(shipped.Differences, 4))
 		}
-		draft := about(finding.Warning, shipped.Object, fieldpath.Keys("metadata", "name"), "%s, %s", state, d.whyNotApplied(shipped))
+		draft := about(finding.Warning, shipped.Object, fieldpath.Keys("metadata", "name"), "%s, %s", state, e.whyNotApplied(shipped))
 		draft.Detail = strings.Join(shipped.Differences, "\n")
 		switch {
 		case shipped.Writer != "":
 			draft = about(finding.Note, shipped.Object, nil, "%s has it in another form, which is the one that is applied", shipped.Writer)
-		case d.crdJob != nil:
+		case e.crdJob != nil:
 			draft.Severity = finding.Note
-			draft = draft.hint("hook %s may write CRDs, and was not run", Identify(d.crdJob.Stated))
+			draft = draft.hint("hook %s may write CRDs, and was not run", evidence.Identify(e.crdJob.Stated))
 		default:
-			draft = draft.hint("apply it first: %s", d.applyCommand(shipped))
+			draft = draft.hint("apply it first: %s", e.applyCommand(shipped))
 		}
 		drafts = append(drafts, draft)
 	}

@@ -4,12 +4,12 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 func storedRelease() rule {
-	return rule{check: checkReleaseState, eachStep: checkStoredManifest, Rule: finding.Rule{
+	return rule{check: checkReleaseState, eachEntry: checkStoredManifest, Rule: finding.Rule{
 		Name:    "stored-release",
 		Summary: "The release as it is stored in the cluster blocks the upgrade.",
 		Meaning: `The fault is not in the chart. Helm reads the manifest of the last release to see what to change,
@@ -20,38 +20,33 @@ prints the kubectl command. For a pending release, roll back to the last good re
 	}}
 }
 
-func isReleaseStateError(err error) bool {
-	return strings.Contains(err.Error(), "another operation (install/upgrade/rollback) is in progress") ||
-		strings.Contains(err.Error(), "has no deployed releases")
+func isReleaseStateError(failure string) bool {
+	return strings.Contains(failure, "another operation (install/upgrade/rollback) is in progress") ||
+		strings.Contains(failure, "has no deployed releases")
 }
 
-func checkReleaseState(d *deploy) []Draft {
-	if d.Run.Err == nil || !isReleaseStateError(d.Run.Err) {
+func checkReleaseState(e *inquiry) []Draft {
+	if !isReleaseStateError(e.Output.Error) {
 		return nil
 	}
-	release := d.Options.Release + " -n " + d.Options.StorageNamespace
-	draft := general(finding.Error, "the stored release %s, not the chart, blocks the upgrade: %s", d.Options.Release, d.Run.Err).detail(d.Run.Err)
-	if d.Run.StoredRevision < d.Run.Revision-1 {
-		return []Draft{draft.hint("if no deploy is running: helm rollback %s %d -n %s", d.Options.Release, d.Run.StoredRevision, d.Options.StorageNamespace)}
+	release := e.Options.Release + " -n " + e.Options.StorageNamespace
+	draft := general(finding.Error, "the stored release %s, not the chart, blocks the upgrade: %s", e.Options.Release, e.Output.Error).detail(e.Output.Error)
+	if e.Output.StoredRevision < e.Output.Revision-1 {
+		return []Draft{draft.hint("if no deploy is running: helm rollback %s %d -n %s", e.Options.Release, e.Output.StoredRevision, e.Options.StorageNamespace)}
 	}
 	return []Draft{draft.hint("if no deploy is running, see helm history %s, and start anew with helm uninstall %[1]s", release)}
 }
 
-// IsStranding reports whether a step failed on a kind in the stored manifest that is no longer served.
-func IsStranding(step *gate.Step) bool {
-	return step.Phase == render.PhaseStored && isUnknownKind(step)
-}
-
-func checkStoredManifest(d *deploy, step *gate.Step) []Draft {
+func checkStoredManifest(e *inquiry, entry *evidence.Entry) []Draft {
 	switch {
-	case step.Phase != render.PhaseStored || step.Verb != render.VerbBuild:
+	case entry.Phase != render.PhaseStored || entry.Verb != render.VerbBuild:
 		return nil
-	case !IsStranding(step):
-		return []Draft{about(finding.Error, step.Object, nil, "Helm cannot read this part of the stored release (revision %d): %s",
-			d.Run.StoredRevision, firstLine(step.Err.Error())).detail(step.Err).hint("helm get manifest %s -n %s shows it", d.Options.Release, d.Options.StorageNamespace)}
+	case !entry.IsStranding():
+		return []Draft{about(finding.Error, entry.Object, nil, "Helm cannot read this part of the stored release (revision %d): %s",
+			e.Output.StoredRevision, firstLine(entry.Refusal)).detail(entry.Refusal).hint("helm get manifest %s -n %s shows it", e.Options.Release, e.Options.StorageNamespace)}
 	}
-	return []Draft{about(finding.Error, step.Object, nil,
+	return []Draft{about(finding.Error, entry.Object, nil,
 		"the stored release (revision %d) holds it as %s, which the cluster no longer serves; the fault is not in the chart, and no values can help",
-		d.Run.StoredRevision, step.Stated.GetAPIVersion()).detail(step.Err).
+		e.Output.StoredRevision, entry.Stated.GetAPIVersion()).detail(entry.Refusal).
 		hint("run this chartcheck command with --fix-dir fixes: it writes the release record without that object, and the kubectl replace command for it")}
 }

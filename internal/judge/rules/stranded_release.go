@@ -24,7 +24,7 @@ Afterwards the release record has to be edited; chartcheck dryrun --fix-dir writ
 
 // Stranded is the finding for an object of a stored release that the new server does not serve.
 // The replacement is another apiVersion that it does serve the kind at, if any.
-func Stranded(release *record.Release, object *unstructured.Unstructured, minor int, replacement string, servedToday bool) finding.Finding {
+func Stranded(release *record.Release, object *unstructured.Unstructured, minor int, replacement string, servedToday bool) Draft {
 	stored := &render.Object{Stated: object}
 	severity, where, outcome := finding.Error, "its manifest", "every upgrade would fail"
 	switch hook := hookOf(stored); {
@@ -42,8 +42,8 @@ func Stranded(release *record.Release, object *unstructured.Unstructured, minor 
 	}
 	if !servedToday {
 		return draft.hint("the cluster does not serve it today either. Take a chart that %s, and repair the record: "+
-			"chartcheck dryrun %s CHART -n %s --fix-dir fixes", wanted, release.Name, release.Namespace).Finding
+			"chartcheck dryrun %s CHART -n %s --fix-dir fixes", wanted, release.Name, release.Namespace)
 	}
 	return draft.hint("before the cluster moves, upgrade to a chart or values that %s: helm upgrade %s CHART -n %s",
-		wanted, release.Name, release.Namespace).Finding
+		wanted, release.Name, release.Namespace)
 }

@@ -4,19 +4,17 @@ import (
 	"fmt"
 	"slices"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
 	"github.com/chartcheck/chartcheck/internal/support/suggest"
 )
 
 func unknownField() rule {
-	return rule{eachStep: checkUnknownFields, Rule: finding.Rule{
+	return rule{eachEntry: checkUnknownFields, Rule: finding.Rule{
 		Name:    "unknown-field",
 		Summary: "An object has a field that its kind does not.",
 		Meaning: `With Helm 3 the server drops the field and the deploy succeeds, so this is a warning. With the
@@ -26,59 +24,56 @@ the cluster, or missing from an old CRD that Helm has not updated.`,
 	}}
 }
 
-func checkUnknownFields(d *deploy, step *gate.Step) []Draft {
-	drafts := refusals(func(d *deploy, step *gate.Step, fault refusal.Fault, draft Draft) Draft {
-		return d.suggestField(step, fault.Path, draft)
-	}, refusal.UnknownField)(d, step)
-	if d.refusedKinds.Has(step.Stated.GroupVersionKind().GroupKind()) || step.Kept {
+func checkUnknownFields(e *inquiry, entry *evidence.Entry) []Draft {
+	drafts := refusals(func(e *inquiry, entry *evidence.Entry, fault refusal.Fault, draft Draft) Draft {
+		return e.suggestField(entry, fault.Path, draft)
+	}, refusal.UnknownField)(e, entry)
+	loss := e.losses[entry]
+	if len(entry.Unknown)+len(entry.TooNew)+len(loss.Unknown)+len(loss.Pruned) == 0 ||
+		entry.Outcome == evidence.Kept || e.refusedCRD(entry) != nil {
 		return drafts
 	}
-	for _, path := range step.Dropped {
-		draft := about(finding.Warning, step.Object, path, "%s is not a field of %s, and the server drops it", path, step.Stated.GetKind())
-		if value, stated := path.Get(step.Stated.Object); stated && value == nil {
+	for _, path := range slices.Concat(entry.Unknown, loss.Unknown) {
+		draft := about(finding.Warning, entry.Object, path, "%s is not a field of %s, and the server drops it", path, entry.Stated.GetKind())
+		if value, stated := path.Get(entry.Stated.Object); stated && value == nil {
 			draft.Severity = finding.Note
 		}
 		draft.Detail = fmt.Sprintf("unknown field %q", path.String())
-		drafts = append(drafts, d.suggestField(step, path, draft))
+		drafts = append(drafts, e.suggestField(entry, path, draft))
 	}
-	for _, path := range step.Pruned {
-		stored := step.CRD.Resource().Version
-		drafts = append(drafts, d.bySchema(step, about(finding.Warning, step.Object, path, "%s is dropped, as objects are stored at %s, which lacks it", path, stored).
-			hint("add it to the schema of %s, or make %s the storage version", stored, step.Resource.Version)))
+	for _, path := range loss.Pruned {
+		stored := entry.CRD.Resource().Version
+		drafts = append(drafts, e.bySchema(entry, about(finding.Warning, entry.Object, path, "%s is dropped, as objects are stored at %s, which lacks it", path, stored).
+			hint("add it to the schema of %s, or make %s the storage version", stored, entry.Resource.Version)))
 	}
-	for _, path := range step.TooNew {
+	for _, path := range entry.TooNew {
 		severity, outcome := finding.Warning, "the server drops it"
-		if d.Run.ServerSide {
+		if e.Output.ServerSide {
 			severity, outcome = finding.Error, "server-side apply refuses it"
 		}
-		draft := about(severity, step.Object, path, "%s is newer than Kubernetes 1.%d, and %s", path, d.Mirror.Sandbox.Minor(), outcome)
+		draft := about(severity, entry.Object, path, "%s is newer than Kubernetes 1.%d, and %s", path, e.Cluster.ServerMinor, outcome)
 		draft.OnKey = true
 		drafts = append(drafts, draft.hint("remove it, or render it only on newer clusters with semverCompare and .Capabilities.KubeVersion"))
 	}
 	return drafts
 }
 
-func (d *deploy) suggestField(step *gate.Step, path fieldpath.Path, draft Draft) Draft {
+func (e *inquiry) suggestField(entry *evidence.Entry, path fieldpath.Path, draft Draft) Draft {
 	draft.OnKey = true
-	if len(path) == 0 || d.staleCRDOf(step) != nil && d.chartSchemaHas(step, path) {
-		return d.bySchema(step, draft)
+	if len(path) == 0 || e.staleCRDOf(entry) != nil && chartSchemaHas(e, entry, path) {
+		return e.bySchema(entry, draft)
 	}
-	var schema *apiextensionsv1.JSONSchemaProps
-	if step.CRD != nil {
-		full, _ := step.CRD.Full() // the server has read it
-		schema = crd.Schema(full, step.Resource.Version)
-	}
-	key := path[len(path)-1].Key
-	if closest, found := suggest.Closest(key, fields.Siblings(step.Stated, path, schema)); found && closest != key {
+	schema, key := e.schemaOf(entry), path[len(path)-1].Key
+	if closest, found := suggest.Closest(key, fields.Siblings(entry.Stated, path, schema)); found && closest != key {
 		draft = draft.hint("did you mean %s?", closest)
-	} else if elsewhere, found := fields.Elsewhere(step.Stated, path, schema); found {
+	} else if elsewhere, found := fields.Elsewhere(entry.Stated, path, schema); found {
 		draft = draft.hint("did you mean %s? Check the indentation", elsewhere)
 	}
-	return d.bySchema(step, draft)
+	return e.bySchema(entry, draft)
 }
 
-func (d *deploy) chartSchemaHas(step *gate.Step, path fieldpath.Path) bool {
-	stated, _ := crd.From(d.staleCRDOf(step).Object.Stated)
-	schema := crd.Schema(stated, step.Resource.Version)
-	return schema != nil && slices.Contains(fields.Siblings(step.Stated, path, schema), path[len(path)-1].Key)
+func chartSchemaHas(e *inquiry, entry *evidence.Entry, path fieldpath.Path) bool {
+	stated, _ := crd.From(e.staleCRDOf(entry).Object.Stated)
+	schema := crd.Schema(stated, entry.Resource.Version)
+	return schema != nil && slices.Contains(fields.Siblings(entry.Stated, path, schema), path[len(path)-1].Key)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/render"
 )
@@ -22,16 +23,17 @@ func hookOf(object *render.Object) string {
 	return object.Stated.GetAnnotations()["helm.sh/hook"]
 }
 
-func checkUnknownHooks(d *deploy) (drafts []Draft) {
-	for _, object := range d.Run.Dropped {
-		kind, isCRD := definedKind(object.Stated)
-		if isCRD && d.unknownKinds.Has(kind) {
+func checkUnknownHooks(e *inquiry) (drafts []Draft) {
+	for _, object := range e.Output.UnknownHooks {
+		kind := crd.Kind(object.Stated)
+		isCRD := !kind.Empty()
+		if isCRD && e.unknownKinds.Has(kind) {
 			continue
 		}
 		draft := about(finding.Warning, object, fieldpath.Keys("metadata", "annotations", "helm.sh/hook"),
 			"Helm does not know the hook %q, and never creates this object", hookOf(object))
 		switch {
-		case isCRD && slices.ContainsFunc(d.Run.CRDs, func(other *render.Object) bool { return other.Stated.GetName() == object.Stated.GetName() }):
+		case isCRD && slices.ContainsFunc(e.Output.CRDs, func(other *render.Object) bool { return other.Stated.GetName() == object.Stated.GetName() }):
 			draft.Severity = finding.Note
 			draft = draft.hint("crds/ has the same CRD, so this copy can go")
 		case strings.Contains(hookOf(object), "crd-install"):

@@ -8,12 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
 )
 
 func unservedGroup() rule {
-	return rule{eachStep: checkUnservedGroups, Rule: finding.Rule{
+	return rule{eachEntry: checkUnservedGroups, Rule: finding.Rule{
 		Name:    "unserved-group",
 		Summary: "A role has a rule for an API group that the cluster does not serve.",
 		Meaning: `RBAC stores any rule as it is written, so this one does nothing here. That is common for the verb of a
@@ -22,15 +22,15 @@ management platform on a downstream cluster, and for an optional integration. It
 	}}
 }
 
-func checkUnservedGroups(d *deploy, step *gate.Step) []Draft {
-	if step.Resource.Group != rbacv1.GroupName || step.Stored == nil {
+func checkUnservedGroups(e *inquiry, entry *evidence.Entry) []Draft {
+	if entry.Resource.Group != rbacv1.GroupName || entry.Stored == nil {
 		return nil
 	}
 	var groups []string
 	var first fieldpath.Path
-	for i, granted := range typed[rbacv1.ClusterRole](step.Stated).Rules {
+	for i, granted := range typed[rbacv1.ClusterRole](entry.Stated).Rules {
 		for j, group := range granted.APIGroups {
-			if group == "*" || d.Mirror.Catalog.ServesGroup(group) || slices.Contains(groups, group) || d.aggregates(group) {
+			if group == "*" || e.Cluster.APIs.Served[group] != nil || slices.Contains(groups, group) || aggregates(e, group) {
 				continue
 			}
 			if groups = append(groups, group); first == nil {
@@ -41,11 +41,11 @@ func checkUnservedGroups(d *deploy, step *gate.Step) []Draft {
 	if len(groups) == 0 {
 		return nil
 	}
-	return []Draft{about(finding.Note, step.Object, first, "the cluster does not serve %s, so the rules for that are stored and do nothing", strings.Join(groups, ", "))}
+	return []Draft{about(finding.Note, entry.Object, first, "the cluster does not serve %s, so the rules for that are stored and do nothing", strings.Join(groups, ", "))}
 }
 
-func (d *deploy) aggregates(group string) bool {
-	return slices.ContainsFunc(d.written("APIService"), func(service *unstructured.Unstructured) bool {
+func aggregates(e *inquiry, group string) bool {
+	return slices.ContainsFunc(e.written("APIService"), func(service *unstructured.Unstructured) bool {
 		return strings.HasSuffix(service.GetName(), "."+group)
 	})
 }

@@ -6,59 +6,48 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
-
-	"github.com/chartcheck/chartcheck/internal/kube/crd"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// Catalog is safe for concurrent use.
+// Catalog is plain data, and is replaced and never changed.
 type Catalog struct {
-	version version.Info
-	// assumed are --api-versions: they are in .Capabilities, and nothing serves them.
-	assumed []string
+	// Served maps a group and a version to resources.
+	Served map[string]map[string][]metav1.APIResource
+	// Assumed are --api-versions: they are in .Capabilities, and nothing serves them.
+	Assumed []string
+}
 
-	mutex sync.RWMutex
-	// groups maps a group and a version to resources. Its values are replaced, never changed.
-	groups map[string]map[string][]metav1.APIResource
+// IsBuiltIn reports whether a group is one of Kubernetes' own.
+func IsBuiltIn(group string) bool {
+	return group == apiextensionsv1.GroupName || group == "apiregistration.k8s.io" || scheme.Scheme.IsGroupRegistered(group)
 }
 
 // New makes a catalog from discovery.
-func New(info version.Info, groups []*metav1.APIGroup, resources []*metav1.APIResourceList, assumed []string) *Catalog {
-	c := &Catalog{version: info, assumed: assumed, groups: map[string]map[string][]metav1.APIResource{}}
+func New(groups []*metav1.APIGroup, resources []*metav1.APIResourceList) Catalog {
+	served := map[string]map[string][]metav1.APIResource{}
 	for _, group := range groups {
-		c.groups[group.Name] = map[string][]metav1.APIResource{}
-		for _, served := range group.Versions {
-			c.groups[group.Name][served.Version] = nil
+		served[group.Name] = map[string][]metav1.APIResource{}
+		for _, each := range group.Versions {
+			served[group.Name][each.Version] = nil
 		}
 	}
 	for _, list := range resources {
-		if groupVersion, err := schema.ParseGroupVersion(list.GroupVersion); err == nil && c.groups[groupVersion.Group] != nil {
-			c.groups[groupVersion.Group][groupVersion.Version] = list.APIResources
+		if api, err := schema.ParseGroupVersion(list.GroupVersion); err == nil && served[api.Group] != nil {
+			served[api.Group][api.Version] = list.APIResources
 		}
 	}
-	return c
+	return Catalog{Served: served}
 }
 
-// SetCRD makes the catalog serve a CRD as it now is.
-func (c *Catalog) SetCRD(definition *apiextensionsv1.CustomResourceDefinition) {
-	c.replace(schema.GroupResource{Group: definition.Spec.Group, Resource: definition.Spec.Names.Plural}, crd.Resources(definition))
-}
-
-// Remove takes a resource out of every version.
-func (c *Catalog) Remove(resource schema.GroupResource) {
-	c.replace(resource, nil)
-}
-
-func (c *Catalog) replace(resource schema.GroupResource, lists []*metav1.APIResourceList) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
+// Replaced returns a catalog that has a resource at the versions of these lists, and at no other.
+func (c Catalog) Replaced(resource schema.GroupResource, lists []*metav1.APIResourceList) Catalog {
 	versions := map[string][]metav1.APIResource{}
-	for name, resources := range c.groups[resource.Group] {
+	for name, resources := range c.Served[resource.Group] {
 		others := slices.DeleteFunc(slices.Clone(resources), func(r metav1.APIResource) bool {
 			plural, _, _ := strings.Cut(r.Name, "/")
 			return plural == resource.Resource
@@ -71,33 +60,28 @@ func (c *Catalog) replace(resource schema.GroupResource, lists []*metav1.APIReso
 		name := strings.TrimPrefix(list.GroupVersion, resource.Group+"/")
 		versions[name] = append(versions[name], list.APIResources...)
 	}
-	if c.groups[resource.Group] = versions; len(versions) == 0 {
-		delete(c.groups, resource.Group)
+	c.Served = maps.Clone(c.Served)
+	if c.Served[resource.Group] = versions; len(versions) == 0 {
+		delete(c.Served, resource.Group)
 	}
-}
-
-func (c *Catalog) group(name string) map[string][]metav1.APIResource {
-	c.mutex.RLock()
-	defer c.mutex.RUnlock()
-	return c.groups[name]
+	return c
 }
 
 // Groups returns the names of the served groups, in order.
-func (c *Catalog) Groups() []string {
-	c.mutex.RLock()
-	defer c.mutex.RUnlock()
-	return slices.Sorted(maps.Keys(c.groups))
-}
-
-// ServesGroup reports whether the group is served at any version.
-func (c *Catalog) ServesGroup(name string) bool {
-	return c.group(name) != nil
+func (c Catalog) Groups() []string {
+	return slices.Sorted(maps.Keys(c.Served))
 }
 
 // Resources returns a version's resources and subresources, and whether the version is served.
-func (c *Catalog) Resources(groupVersion schema.GroupVersion) ([]metav1.APIResource, bool) {
-	resources, served := c.group(groupVersion.Group)[groupVersion.Version]
+func (c Catalog) Resources(groupVersion schema.GroupVersion) ([]metav1.APIResource, bool) {
+	resources, served := c.Served[groupVersion.Group][groupVersion.Version]
 	return resources, served
+}
+
+// Serves reports whether a resource, or a subresource, is served at its version.
+func (c Catalog) Serves(resource schema.GroupVersionResource) bool {
+	resources, _ := c.Resources(resource.GroupVersion())
+	return slices.ContainsFunc(resources, func(r metav1.APIResource) bool { return r.Name == resource.Resource })
 }
 
 // Entry is a resource at one version.
@@ -112,13 +96,13 @@ func (e Entry) APIVersion() string {
 }
 
 // Entries returns a group's resources, the most stable and newest version first.
-func (c *Catalog) Entries(group string) []Entry {
-	versions := c.group(group)
+func (c Catalog) Entries(group string) []Entry {
 	var entries []Entry
-	for _, name := range byPreference(versions) {
-		for _, resource := range versions[name] {
+	for _, name := range c.Preferred(group) {
+		for _, resource := range c.Served[group][name] {
 			if !strings.Contains(resource.Name, "/") {
-				entries = append(entries, Entry{resource, schema.GroupVersionResource{Group: group, Version: name, Resource: resource.Name}})
+				api := schema.GroupVersion{Group: group, Version: name}
+				entries = append(entries, Entry{resource, api.WithResource(resource.Name)})
 			}
 		}
 	}
@@ -126,12 +110,12 @@ func (c *Catalog) Entries(group string) []Entry {
 }
 
 // Versions returns a kind's entries, the preferred one first.
-func (c *Catalog) Versions(kind schema.GroupKind) []Entry {
+func (c Catalog) Versions(kind schema.GroupKind) []Entry {
 	return slices.DeleteFunc(c.Entries(kind.Group), func(e Entry) bool { return e.Kind != kind.Kind })
 }
 
 // Find returns the entry that serves a kind at its version.
-func (c *Catalog) Find(kind schema.GroupVersionKind) (Entry, bool) {
+func (c Catalog) Find(kind schema.GroupVersionKind) (Entry, bool) {
 	for _, entry := range c.Versions(kind.GroupKind()) {
 		if entry.Resource.Version == kind.Version {
 			return entry, true
@@ -141,12 +125,16 @@ func (c *Catalog) Find(kind schema.GroupVersionKind) (Entry, bool) {
 }
 
 // Assumes reports whether --api-versions says that the cluster has the kind.
-func (c *Catalog) Assumes(kind schema.GroupVersionKind) bool {
+func (c Catalog) Assumes(kind schema.GroupVersionKind) bool {
 	groupVersion := kind.GroupVersion().String()
 	_, served := c.Resources(kind.GroupVersion())
-	return slices.Contains(c.assumed, groupVersion+"/"+kind.Kind) || !served && slices.Contains(c.assumed, groupVersion)
+	return slices.Contains(c.Assumed, groupVersion+"/"+kind.Kind) ||
+		!served && slices.Contains(c.Assumed, groupVersion)
 }
 
-func byPreference(versions map[string][]metav1.APIResource) []string {
-	return slices.SortedFunc(maps.Keys(versions), func(a, b string) int { return version.CompareKubeAwareVersionStrings(b, a) })
+// Preferred returns a group's versions, the most stable and newest first.
+func (c Catalog) Preferred(group string) []string {
+	return slices.SortedFunc(maps.Keys(c.Served[group]), func(a, b string) int {
+		return version.CompareKubeAwareVersionStrings(b, a)
+	})
 }

@@ -4,11 +4,8 @@ package config
 import (
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 
-	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 // Config is one chartcheck.yaml. Its paths are relative to the working folder, unless the file has them absolute.
@@ -63,31 +60,14 @@ func (c *Config) Chart(dir string) Chart {
 	return Chart{}
 }
 
-// Ignores reports whether a finding in the chart at chartDir is to be left out.
-func (c *Config) Ignores(chartDir string, f finding.Finding) bool {
-	return slices.ContainsFunc(c.Ignore, func(ignore Ignore) bool {
-		return ignore.Rule == f.Rule &&
-			(ignore.Object == "" || matchesObject(ignore.Object, f.Object)) &&
-			(ignore.Chart == "" || samePath(ignore.Chart, chartDir))
-	})
-}
-
-func matchesObject(pattern string, object *finding.Object) bool {
-	if object == nil {
-		return false
+// Ignores returns the entries that apply to the chart at chartDir.
+func (c *Config) Ignores(chartDir string) (entries []plan.Ignore) {
+	for _, ignore := range c.Ignore {
+		if ignore.Chart == "" || samePath(ignore.Chart, chartDir) {
+			entries = append(entries, plan.Ignore{Rule: ignore.Rule, Object: ignore.Object})
+		}
 	}
-	patterns := strings.Split(pattern, "/")
-	parts := []string{object.Kind, object.Namespace, object.Name}
-	if len(patterns) < len(parts) {
-		parts = []string{object.Kind, object.Name}[:len(patterns)]
-	}
-	return slices.EqualFunc(patterns, parts, matchesGlob)
-}
-
-// matchesGlob knows only *, because the names of RBAC objects may hold the other characters of a glob.
-func matchesGlob(pattern, text string) bool {
-	matched, err := regexp.MatchString("(?s)^"+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")+"$", text)
-	return err == nil && matched
+	return entries
 }
 
 // samePath sees through links and different spellings.

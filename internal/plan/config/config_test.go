@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 func TestChart(t *testing.T) {
@@ -37,11 +38,12 @@ func TestIgnores(t *testing.T) {
 		{Rule: "r", Object: "*/sh*/web*"}:          true,
 		{Rule: "r", Object: "Role/other/web[1].x"}: false,
 	} {
-		if got := (&Config{Ignore: []Ignore{ignore}}).Ignores("./charts/app", f); got != want {
+		policy := plan.Policy{Ignore: (&Config{Ignore: []Ignore{ignore}}).Ignores("./charts/app")}
+		if got := policy.Ignores(f); got != want {
 			t.Errorf("%+v: got %v", ignore, got)
 		}
 	}
-	if (&Config{Ignore: []Ignore{{Rule: "r", Object: "*"}}}).Ignores("", finding.Finding{Rule: "r"}) {
+	if (plan.Policy{Ignore: []plan.Ignore{{Rule: "r", Object: "*"}}}).Ignores(finding.Finding{Rule: "r"}) {
 		t.Error("an object pattern matched a finding that has no object")
 	}
 }

@@ -28,7 +28,7 @@ func quote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// writer writes a plan's files, and keeps the first error.
+// writer writes the files, and keeps the first error.
 type writer struct {
 	dir, kubectl string
 	steps        []finding.Repair
@@ -36,7 +36,7 @@ type writer struct {
 }
 
 // Write puts the repairs into a folder, and returns them with commands for the same cluster.
-func (p *Plan) Write(dir string, connection plan.Connection) ([]finding.Repair, error) {
+func (s *Set) Write(dir string, connection plan.Connection) ([]finding.Repair, error) {
 	w := &writer{dir: dir, kubectl: "kubectl", err: os.MkdirAll(dir, 0o755)}
 	if connection.Kubeconfig != "" {
 		w.kubectl += " --kubeconfig " + quote(connection.Kubeconfig)
@@ -44,20 +44,20 @@ func (p *Plan) Write(dir string, connection plan.Connection) ([]finding.Repair, 
 	if connection.Context != "" {
 		w.kubectl += " --context " + quote(connection.Context)
 	}
-	if p.mended != nil {
+	if s.mended != nil {
 		// A record holds the release's Secrets and values.
-		original := w.file(p.mended.GetName()+".original.yaml", 0o600, p.original)
-		w.step(fmt.Sprintf("the release record without %s; %s is the original", strings.Join(p.removed, ", "), original),
-			"replace -f", w.file(p.mended.GetName()+".yaml", 0o600, p.mended))
+		original := w.file(s.mended.GetName()+".original.yaml", 0o600, s.original)
+		w.step(fmt.Sprintf("the release record without %s; %s is the original", strings.Join(s.removed, ", "), original),
+			"replace -f", w.file(s.mended.GetName()+".yaml", 0o600, s.mended))
 	}
-	for _, patch := range p.patches {
+	for _, patch := range s.patches {
 		name := patch.Stated.GetName()
 		w.step("a patch that clears the v1beta1 leftovers of CRD "+name,
 			"patch crd "+quote(name)+" --type=merge --patch-file", w.file(name+".patch.yaml", 0o644, patch.Stated))
 	}
-	if len(p.crds) > 0 {
-		objects := make([]*unstructured.Unstructured, len(p.crds))
-		for i, object := range p.crds {
+	if len(s.crds) > 0 {
+		objects := make([]*unstructured.Unstructured, len(s.crds))
+		for i, object := range s.crds {
 			objects[i] = object.Stated
 		}
 		w.step("the CRDs of crds/ that Helm does not apply", "apply --server-side --force-conflicts -f", w.file("crds.yaml", 0o644, objects...))

@@ -1,0 +1,136 @@
+// Package pool starts sandboxes, and alone decides whether one is used again.
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"sync/atomic"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/kube/catalog"
+	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/sandbox"
+)
+
+// Pool keeps one sandbox from plan to plan. The zero value is ready.
+type Pool struct {
+	// Program runs the sandbox's server. It defaults to this program.
+	Program string
+
+	site *site
+	// needsOpenAPI is set once a plan has needed the sandbox's OpenAPI documents.
+	needsOpenAPI bool
+}
+
+// Request describes the sandbox that a plan needs.
+type Request struct {
+	Cluster plan.Cluster
+	Facts   *target.Facts
+	// Seed returns what to store before the server starts. It is called while the server boots.
+	Seed func(context.Context) ([]sandbox.Object, error)
+	// Public is for other programs to use: it has OpenAPI documents, and reports the target's version.
+	Public bool
+	// Log receives the logs of a sandbox that has to be started. It may be nil.
+	Log      io.Writer
+	Progress func(text string)
+}
+
+// site is a running sandbox, with what has been done to it.
+type site struct {
+	*sandbox.Sandbox
+	options   sandbox.Options
+	seeds     []sandbox.Object
+	transport http.RoundTripper
+	// own is what the server serves itself.
+	own     catalog.Catalog
+	parking *Parking
+
+	// resets counts the plans before this one, and changed says that this one has begun.
+	resets  int
+	changed atomic.Bool
+	// spent says that a reset may not give what a new sandbox does.
+	spent atomic.Bool
+}
+
+// Lease returns a sandbox that is as good as new. The last lease must no longer be used.
+func (p *Pool) Lease(ctx context.Context, request Request) (*Lease, error) {
+	options, err := p.chooseServer(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if reused, err := p.reuse(ctx, options, request); err != nil {
+		return nil, err
+	} else if !reused {
+		if err := p.start(ctx, options, request); err != nil {
+			return nil, err
+		}
+	}
+	lease := &Lease{Sandbox: p.site.Sandbox, Parking: p.site.parking, pool: p, site: p.site}
+	lease.Version = kubeVersion(request, p.site.Version(), p.site.Minor())
+	if err := lease.admitSeeds(); errors.Is(err, ErrUnfit) {
+		return p.Lease(ctx, request)
+	}
+	return lease, nil
+}
+
+func (p *Pool) start(ctx context.Context, options sandbox.Options, request Request) (err error) {
+	if err := p.Close(); err != nil {
+		return err
+	}
+	request.Progress("starting the sandbox")
+	s := &site{options: options}
+	options.Log = request.Log
+	options.Seed = func(ctx context.Context) (_ []sandbox.Object, err error) {
+		s.seeds, err = request.Seed(ctx)
+		return s.seeds, err
+	}
+	if s.Sandbox, err = sandbox.Start(ctx, options); err != nil {
+		return err
+	}
+	if wanted := request.Cluster.Minor; wanted != 0 && wanted != s.Minor() {
+		err = fmt.Errorf("%s is Kubernetes 1.%d, but 1.%d was asked for", options.Binary, s.Minor(), wanted)
+	} else if err = s.connect(); err != nil {
+		err = fmt.Errorf("asking the sandbox what it serves: %w", err)
+	}
+	if err != nil {
+		return errors.Join(err, s.Stop())
+	}
+	s.parking = &Parking{site: s, crds: map[string]*parked{}}
+	p.site = s
+	return nil
+}
+
+func (s *site) connect() (err error) {
+	if s.transport, err = rest.TransportFor(s.Config()); err != nil {
+		return err
+	}
+	client, err := discovery.NewDiscoveryClientForConfig(s.config(s.transport))
+	if err != nil {
+		return err
+	}
+	groups, resources, err := client.ServerGroupsAndResources()
+	groups = slices.DeleteFunc(groups, func(group *metav1.APIGroup) bool { return !catalog.IsBuiltIn(group.Name) })
+	s.own = catalog.New(groups, resources)
+	return err
+}
+
+func (s *site) config(transport http.RoundTripper) *rest.Config {
+	return &rest.Config{Host: s.Config().Host, Transport: transport, QPS: -1, WarningHandler: rest.NoWarnings{}}
+}
+
+// Close stops the sandbox.
+func (p *Pool) Close() error {
+	if p.site == nil {
+		return nil
+	}
+	defer func() { p.site = nil }()
+	return p.site.Stop()
+}

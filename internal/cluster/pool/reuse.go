@@ -1,0 +1,174 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"reflect"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/chartcheck/chartcheck/internal/kube/catalog"
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
+	"github.com/chartcheck/chartcheck/internal/kube/policy"
+	"github.com/chartcheck/chartcheck/sandbox"
+)
+
+// ErrUnfit says that a plan must be played again, and that the next lease will be fit for it.
+var ErrUnfit = errors.New("the plan needs another sandbox")
+
+// mostPlans bounds one sandbox's use, as the server's own caches and metrics grow a little with each.
+const mostPlans = 200
+
+// Resettable lists the built-in resources of which the server keeps nothing once a reset has taken
+// their objects out of etcd. A test holds that for each. Custom resources are like them.
+func Resettable() []string {
+	return strings.Fields(`configmaps endpoints limitranges namespaces persistentvolumeclaims persistentvolumes pods
+		resourcequotas secrets serviceaccounts services
+		daemonsets.apps deployments.apps replicasets.apps statefulsets.apps cronjobs.batch jobs.batch
+		horizontalpodautoscalers.autoscaling poddisruptionbudgets.policy leases.coordination.k8s.io
+		ingressclasses.networking.k8s.io ingresses.networking.k8s.io networkpolicies.networking.k8s.io
+		clusterrolebindings.rbac.authorization.k8s.io clusterroles.rbac.authorization.k8s.io
+		rolebindings.rbac.authorization.k8s.io roles.rbac.authorization.k8s.io
+		priorityclasses.scheduling.k8s.io runtimeclasses.node.k8s.io
+		csidrivers.storage.k8s.io storageclasses.storage.k8s.io customresourcedefinitions.apiextensions.k8s.io
+		mutatingwebhookconfigurations.admissionregistration.k8s.io
+		validatingwebhookconfigurations.admissionregistration.k8s.io
+		validatingadmissionpolicies.admissionregistration.k8s.io
+		validatingadmissionpolicybindings.admissionregistration.k8s.io`)
+}
+
+// reuse readies the running sandbox for another plan, if it can stand in for this target.
+func (p *Pool) reuse(ctx context.Context, options sandbox.Options, request Request) (bool, error) {
+	s := p.site
+	if s == nil || s.Err() != nil || !reflect.DeepEqual(s.options, options) {
+		return false, nil
+	}
+	if s.changed.Load() && (s.spent.Load() || s.resets+1 >= mostPlans) {
+		return false, nil
+	}
+	if seeds, err := request.Seed(ctx); err != nil || !reflect.DeepEqual(seeds, s.seeds) {
+		return false, err
+	}
+	if !s.changed.Swap(false) {
+		return true, nil
+	}
+	s.resets++
+	// A reset is short, and one that is cut off would cost the sandbox.
+	if s.Reset(context.WithoutCancel(ctx), s.parking.reopen()...) != nil {
+		return false, p.Close()
+	}
+	return true, nil
+}
+
+// Admit must be told of each change before it is made. One that a reset is not known to undo gets
+// a sandbox of its own: it is not made where an earlier plan has been, and no later plan meets it.
+func (l *Lease) Admit(ctx context.Context, object sandbox.Object, deletes bool) error {
+	l.site.changed.Store(true)
+	if err := l.noticePolicy(object); err != nil {
+		return err
+	}
+	isCRD := object.Resource == crd.Resource.GroupResource()
+	isUnlisted := catalog.IsBuiltIn(object.Resource.Group) && !l.resettable.Has(object.Resource.String())
+	// The server's own clean-up after a CRD may outlast the plan.
+	if isUnlisted || isCRD && deletes || l.takesLastingParams(object) {
+		return l.spend()
+	} else if isCRD {
+		return l.Parking.makeWay(ctx, object.Unstructured)
+	}
+	return nil
+}
+
+func (l *Lease) spend() error {
+	l.site.changed.Store(true)
+	if l.site.spent.Store(true); l.site.resets > 0 {
+		return ErrUnfit
+	}
+	return nil
+}
+
+// takesLastingParams is true of a policy whose parameters no canary follows. The server caches
+// how their kind maps, and stops their informer for good with the policy.
+func (l *Lease) takesLastingParams(object sandbox.Object) bool {
+	if !policy.Is(object.Resource) {
+		return false
+	}
+	kind, takesParams := policy.ParamKind(object.Unstructured)
+	entry, _ := l.site.own.Find(kind)
+	return takesParams && !entry.Namespaced
+}
+
+func (l *Lease) noticePolicy(object sandbox.Object) error {
+	if !policy.Is(object.Resource) {
+		return nil
+	}
+	l.policyJudgesCRDs = l.policyJudgesCRDs || policy.MayMatch(object.Unstructured, crd.Resource.Group)
+	if object.Resource.Resource == "mutatingadmissionpolicies" {
+		// It patches by the OpenAPI documents.
+		return l.requireOpenAPI()
+	}
+	return nil
+}
+
+// admitSeeds looks at what the sandbox was started with, which no reset takes away.
+func (l *Lease) admitSeeds() error {
+	l.resettable = sets.New(Resettable()...)
+	defined := sets.New[schema.GroupKind]()
+	for _, seed := range l.site.seeds {
+		defined.Insert(crd.Kind(seed.Unstructured))
+	}
+	for _, seed := range l.site.seeds {
+		if err := l.noticePolicy(seed); err != nil {
+			return err
+		}
+		// The server would remember a kind of parameters that one plan brings and the next lacks.
+		kind, takesParams := policy.ParamKind(seed.Unstructured)
+		if policy.Is(seed.Resource) && takesParams && !catalog.IsBuiltIn(kind.Group) && !defined.Has(kind.GroupKind()) {
+			l.site.spent.Store(true)
+		}
+	}
+	return nil
+}
+
+// requireOpenAPI is for an embedded server, which starts without those documents for speed.
+func (l *Lease) requireOpenAPI() error {
+	if l.site.options.OpenAPI || l.site.options.Binary != "" {
+		return nil
+	}
+	l.pool.needsOpenAPI = true
+	return ErrUnfit
+}
+
+// AdmitOpenAPI must come before a read of the OpenAPI documents, which lag behind a reset.
+func (l *Lease) AdmitOpenAPI() error {
+	if err := l.requireOpenAPI(); err != nil {
+		return err
+	}
+	return l.spend()
+}
+
+// MayPark is false where a policy could judge a CRD, by more than its request says.
+func (l *Lease) MayPark() bool {
+	return !l.policyJudgesCRDs
+}
+
+// Explain prefers the sandbox's end to the failed request that showed it. A sandbox that was kept
+// from the last plan may have died a moment ago, so that one is only unfit.
+func (p *Pool) Explain(err error) error {
+	s := p.site
+	if err == nil || s == nil || errors.Is(err, ErrUnfit) || s.Err() == nil && !errors.As(err, new(*url.Error)) {
+		return err
+	}
+	select {
+	case <-time.After(time.Second):
+		return err
+	case <-s.Done():
+	}
+	if s.resets > 0 {
+		return errors.Join(ErrUnfit, s.Err(), p.Close())
+	}
+	return s.Err()
+}

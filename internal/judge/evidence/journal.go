@@ -1,0 +1,119 @@
+package evidence
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
+	"github.com/chartcheck/chartcheck/internal/kube/workload"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+// Entry is one request and its answer. It is never changed once it is in the journal; a second try
+// is another entry.
+type Entry struct {
+	// Op is the operation's index in the plan.
+	Op int
+	// Object is what the deployer was given. For VerbSubmit and VerbWatch it is the workload.
+	*render.Object
+	Verb    render.Verb
+	Outcome Outcome
+	// Sent is the request's body. Before and Stored are the object before and after, or nil.
+	Sent, Before, Stored *unstructured.Unstructured
+	// Refusal is the server's or Helm's own text, and Faults the reasons in it.
+	Refusal string
+	Faults  []refusal.Fault
+	// Unknown are the fields that the server does not know and leaves out. TooNew are those that
+	// the sandbox knows and the target does not.
+	Unknown, TooNew []fieldpath.Path
+	// Warnings are the server's others.
+	Warnings []string
+	// CRD is the one that judged a custom resource.
+	CRD   *crd.Stored
+	Calls []WebhookCall
+	// Instances counts the objects of a deleted CRD; it is -1 if they cannot be listed.
+	Instances int
+	// Waits counts how often the deployer had by then waited for Pods, which may change the cluster.
+	Waits int
+	// Workload is set for VerbSubmit.
+	Workload *workload.Workload
+}
+
+// The verbs beside Helm's own.
+const (
+	// VerbSubmit is a controller's creation of a Pod or a claim.
+	VerbSubmit render.Verb = "submit"
+	// VerbWatch is Helm's listing of a resource in order to wait. It is recorded only when denied.
+	VerbWatch render.Verb = "watch"
+)
+
+// Outcome is what came of a request.
+type Outcome string
+
+const (
+	// Done took effect.
+	Done Outcome = "done"
+	// Kept left the cluster as it was: a CRD exists, or an object asks not to be deleted.
+	Kept Outcome = "kept"
+	// Refused makes the real deploy fail.
+	Refused Outcome = "refused"
+	// Tolerated was refused, and the real deploy goes on: Helm only logs it, or waits for no such Pod.
+	Tolerated Outcome = "tolerated"
+	// Postponed is a Pod that was refused, and that its controller tries again later.
+	Postponed Outcome = "postponed"
+	// Unserved was not judged, as only the target serves the kind.
+	Unserved Outcome = "unserved"
+	// Unconverted was not judged, as that takes a conversion webhook.
+	Unconverted Outcome = "unconverted"
+)
+
+// IsOfWaiting tells what only controllers and Helm's waiting meet from the deployer's own requests.
+func (e *Entry) IsOfWaiting() bool {
+	return e.Verb == VerbSubmit || e.Verb == VerbWatch
+}
+
+// Did reports whether the entry has this verb, and took effect.
+func (e *Entry) Did(verb render.Verb) bool {
+	return e.Verb == verb && e.Outcome == Done
+}
+
+// HasFault reports whether the request was refused for that kind of reason.
+func (e *Entry) HasFault(kind refusal.Kind) bool {
+	return slices.ContainsFunc(e.Faults, func(fault refusal.Fault) bool { return fault.Kind == kind })
+}
+
+// IsStranding reports whether it is a kind in the stored release that is no longer served.
+func (e *Entry) IsStranding() bool {
+	return e.Phase == render.PhaseStored && e.HasFault(refusal.UnknownKind)
+}
+
+// Identify names an object for a report.
+func Identify(object *unstructured.Unstructured) finding.Object {
+	return finding.Object{
+		APIVersion: object.GetAPIVersion(), Kind: object.GetKind(),
+		Namespace: object.GetNamespace(), Name: object.GetName(),
+	}
+}
+
+// WebhookCall is an admission webhook that would have seen a request.
+type WebhookCall struct {
+	Name, Configuration string
+	Mutating            bool
+	// Writer is the configuration if this deploy wrote it, and Index the webhook's place in it.
+	Writer *render.Object
+	Index  int
+	// Backend is set for such a webhook if the request is sure to fail without its answer.
+	Backend *Backend
+}
+
+// Backend is a webhook's Service, as it was at the time of a request.
+type Backend struct {
+	types.NamespacedName
+	Exists   bool
+	Selector map[string]string
+}

@@ -1,0 +1,62 @@
+// Package judge turns evidence into a verdict. It sees real names: redaction comes after it.
+package judge
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/judge/rules"
+	"github.com/chartcheck/chartcheck/internal/plan"
+)
+
+// Findings applies the rules and fails closed. Every refused request ends as an error, as the echo
+// of one, or with a finding that says why the real cluster might have let it pass.
+func Findings(e *evidence.Evidence) []rules.Draft {
+	return reconcile(e.Journal, rules.Check(e))
+}
+
+func reconcile(journal []*evidence.Entry, drafts []rules.Draft) []rules.Draft {
+	gravest, excused := map[*evidence.Entry]finding.Severity{}, map[*evidence.Entry]bool{}
+	for _, draft := range drafts {
+		if draft.Severity.AtLeast(gravest[draft.Explains]) {
+			gravest[draft.Explains] = draft.Severity
+		}
+		excused[draft.Explains] = excused[draft.Explains] || draft.Excuses
+	}
+	for _, entry := range journal {
+		if entry.Outcome == evidence.Refused && gravest[entry] != finding.Error && !excused[entry] {
+			drafts = append(drafts, rules.Unexplained(entry))
+		}
+	}
+	seen := map[[2]string]bool{}
+	return slices.DeleteFunc(drafts, func(draft rules.Draft) bool {
+		// A cause is earlier than its echo, so a chain of echoes ends at a finding that stays.
+		if draft.Echoes != nil && gravest[draft.Echoes].AtLeast(draft.Severity) {
+			return true
+		}
+		// A hook is refused alike for each of its events, and a CRD may be shipped twice.
+		key := [2]string{draft.Rule, string(draft.Severity) + draft.Message}
+		repeated := seen[key]
+		seen[key] = true
+		return repeated
+	})
+}
+
+// Decide gives a result its findings, the gravest first, and its verdict. It returns the drafts
+// that the policy has left, in the same order.
+func Decide(result *finding.Result, drafts []rules.Draft, policy plan.Policy) []rules.Draft {
+	kept := slices.DeleteFunc(slices.Clone(drafts), func(draft rules.Draft) bool { return policy.Ignores(draft.Finding) })
+	slices.SortStableFunc(kept, func(a, b rules.Draft) int { return b.Severity.Compare(a.Severity) })
+	result.Ignored, result.Findings = len(drafts)-len(kept), make([]finding.Finding, len(kept))
+	for i, draft := range kept {
+		result.Findings[i] = draft.Finding
+		// It leaves out the message, which the two Helm majors may word differently.
+		identity := fmt.Appendf(nil, "%s %s %q %#v", draft.Severity, draft.Rule, draft.Field, draft.Object)
+		result.Findings[i].Identity = fmt.Sprintf("%x", sha256.Sum256(identity))
+	}
+	result.Judge(policy.Strict)
+	return kept
+}

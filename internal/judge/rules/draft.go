@@ -1,0 +1,95 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+// Draft is a finding that has yet to be judged, and to be given its place in the chart.
+type Draft struct {
+	finding.Finding
+	// At is the object to point at, and Path the field in it. OnKey points at the field's name.
+	At    *render.Object
+	Path  fieldpath.Path
+	OnKey bool
+	// HelmError is an error of Helm's that names its own place.
+	HelmError string
+	// SchemaFile is Helm's name for a file to be named at the end of Schema.
+	SchemaFile string
+
+	// Explains is the journal's entry that the finding is about, if there is one.
+	Explains *evidence.Entry
+	// Excuses says why the real cluster might accept what the sandbox refused, so that this is no error.
+	Excuses bool
+	// Echoes is an earlier entry from which this follows. It is left out if that has as grave a finding.
+	Echoes *evidence.Entry
+}
+
+// about starts a finding on a field of an object, or with no path on the whole of it.
+func about(severity finding.Severity, object *render.Object, path fieldpath.Path, format string, args ...any) Draft {
+	draft := Draft{At: object, Path: path}
+	draft.Severity, draft.Field, draft.Message = severity, path.String(), fmt.Sprintf(format, args...)
+	if named := evidence.Identify(object.Stated); named.Kind != "" {
+		draft.Object, draft.Message = &named, named.String()+": "+draft.Message
+	}
+	// These are in no file of this chart.
+	if object.Phase == render.PhaseStored || object.Phase == render.PhaseRecord || object.Phase == render.PhaseNamespace {
+		draft.At = nil
+	}
+	return draft
+}
+
+func general(severity finding.Severity, format string, args ...any) Draft {
+	return Draft{Finding: finding.Finding{Severity: severity, Message: fmt.Sprintf(format, args...)}}
+}
+
+func (d Draft) hint(format string, args ...any) Draft {
+	d.Hint = strings.TrimSpace(d.Hint + "\n" + fmt.Sprintf(format, args...))
+	return d
+}
+
+func (d Draft) detail(text string) Draft {
+	d.Detail = strings.TrimSpace(text)
+	return d
+}
+
+func (d Draft) excuse(severity finding.Severity) Draft {
+	d.Severity, d.Excuses = severity, true
+	return d
+}
+
+// some joins the first few of a list, and counts the rest.
+func some(items []string, shown int) string {
+	if len(items) > shown+1 {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+	}
+	return strings.Join(items, ", ")
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return line
+}
+
+// kubectlName is an object as kubectl's arguments, such as "deployment.apps web -n demo".
+func kubectlName(object *unstructured.Unstructured) string {
+	name := strings.ToLower(object.GroupVersionKind().GroupKind().String()) + " " + object.GetName()
+	if object.GetNamespace() != "" {
+		name += " -n " + object.GetNamespace()
+	}
+	return name
+}

@@ -1,0 +1,194 @@
+// Package plan says what to rehearse: operations, in order, on one cluster. A plan is plain data
+// that can be sent to another process as JSON, and nothing changes one once it is built.
+package plan
+
+import (
+	"cmp"
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+// Plan is played on one sandbox, which is reset only before it. Its last operation is a Checked one.
+type Plan struct {
+	Cluster Cluster
+	Ops     []Op
+	Policy  Policy
+	Limits  Limits
+	Extras  Extras
+}
+
+// Op is one thing that is done to the cluster.
+type Op struct {
+	Action Action
+	Role   Role
+	// Release is what a Deploy installs or upgrades, and what an Apply is made for.
+	Release Release
+	// Method and Objects are for Apply. With no objects it writes the CRDs in the chart's crds/.
+	Method  Method
+	Objects []*render.Object
+	// NotChecked becomes a note: it says what the plan's maker has left out.
+	NotChecked string
+}
+
+// Action is the tool that an operation stands for.
+type Action string
+
+const (
+	// Deploy is "helm upgrade --install".
+	Deploy Action = "deploy"
+	// Apply is an administrator's kubectl.
+	Apply Action = "apply"
+)
+
+// Role says what becomes of an operation's faults.
+type Role string
+
+const (
+	// Checked gives a result.
+	Checked Role = "checked"
+	// Prelude is judged together with the Checked operation that it leads up to.
+	Prelude Role = "prelude"
+	// Setup makes the state to start from. If it fails there is no verdict.
+	Setup Role = "setup"
+	// OptionalSetup is left out, with a note, if it fails.
+	OptionalSetup Role = "optional setup"
+)
+
+// Method is a way to write an object.
+type Method string
+
+// The methods.
+const (
+	Create          Method = "create"
+	Replace         Method = "replace"
+	ServerSideApply Method = "apply"
+	MergePatch      Method = "merge"
+)
+
+// Release is a chart, and how Helm is to deploy it.
+type Release struct {
+	Chart Chart
+	// Helm is the major version: 3 or 4.
+	Helm    int
+	Options render.Options
+	// NoLookup makes every lookup find nothing.
+	NoLookup bool
+}
+
+// Chart is a chart with its values.
+type Chart struct {
+	Source render.Source
+	Values render.Values
+	// Shown names the chart in findings, when Source.Ref is a temporary copy of it.
+	Shown string
+}
+
+// Name is the chart as the user knows it.
+func (c Chart) Name() string {
+	return cmp.Or(c.Shown, c.Source.Ref)
+}
+
+// Limits bound what a chart may ask for. Zero means no limit.
+type Limits struct {
+	// ChartBytes bounds the chart's files, unpacked.
+	ChartBytes    int64
+	RenderedBytes int64
+	Objects       int
+	// Nesting bounds the depth of values and of rendered objects.
+	Nesting int
+}
+
+// Extras are what a result holds only on request.
+type Extras struct {
+	// LocateNotes gives notes their lines too, which costs more renders.
+	LocateNotes, Manifest, Diff bool
+	// FixDir receives repairs for the stored release and the cluster's CRDs.
+	FixDir string
+}
+
+// Subject returns the Checked operation that the one at this index is, or leads up to.
+func (p Plan) Subject(index int) Op {
+	for p.Ops[index].Role != Checked {
+		index++
+	}
+	return p.Ops[index]
+}
+
+// Resolve returns a copy with the two defaults that have to be read first: the target's
+// namespace, and the name of the checked chart, which is empty if that does not load.
+func (p Plan) Resolve(namespace string, chartName func(Release) string) Plan {
+	ops := slices.Clone(p.Ops)
+	for i := range ops {
+		options := &ops[i].Release.Options
+		if name := chartName(p.Subject(i).Release); name != "" {
+			options.Release = cmp.Or(options.Release, ReleaseName(name))
+		}
+		options.Namespace = cmp.Or(options.Namespace, namespace)
+		options.StorageNamespace = cmp.Or(options.StorageNamespace, options.Namespace)
+	}
+	p.Ops = ops
+	return p
+}
+
+var notInReleaseName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// ReleaseName makes a valid one of a chart's name, which may have any form.
+func ReleaseName(chart string) string {
+	const longest = 53
+	if len(chart) <= longest && len(validation.IsDNS1123Subdomain(chart)) == 0 {
+		return chart
+	}
+	name := notInReleaseName.ReplaceAllString(strings.ToLower(chart), "-")
+	return cmp.Or(strings.Trim(name[:min(len(name), longest)], "-"), "release")
+}
+
+// Amended returns the plan as far as a Checked operation, with more preludes ahead of its own.
+func (p Plan) Amended(checked int, preludes []Op) Plan {
+	at := checked
+	for at > 0 && p.Ops[at-1].Role == Prelude {
+		at--
+	}
+	p.Ops = slices.Concat(p.Ops[:at], preludes, p.Ops[at:checked+1])
+	return p
+}
+
+// Results names what each Checked operation is about, by its index. They have no verdict yet.
+func (p Plan) Results() iter.Seq2[int, finding.Result] {
+	return func(yield func(int, finding.Result) bool) {
+		from := ""
+		for i, op := range p.Ops {
+			chart, options := op.Release.Chart, op.Release.Options
+			switch op.Role {
+			case Setup, OptionalSetup:
+				from = chart.Name()
+			case Checked:
+				if !yield(i, finding.Result{
+					Chart: chart.Name(), Values: chart.Values.Files, From: from, Findings: []finding.Finding{},
+					Release: options.Release, Namespace: options.Namespace,
+				}) {
+					return
+				}
+				from = ""
+			}
+		}
+	}
+}
+
+// Unchecked are the results of a plan that could not be played.
+func (p Plan) Unchecked(cause error) (results []finding.Result) {
+	for _, result := range p.Results() {
+		if result.From != "" {
+			result.Action = "upgrade"
+		}
+		result.Verdict, result.Error = finding.Unchecked, cause.Error()
+		results = append(results, result)
+	}
+	return results
+}

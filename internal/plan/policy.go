@@ -1,0 +1,48 @@
+package plan
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+)
+
+// Policy is how the user wants findings to count.
+type Policy struct {
+	Ignore []Ignore
+	// Strict fails on warnings too.
+	Strict bool
+}
+
+// Ignore takes out the findings of a rule.
+type Ignore struct {
+	Rule string
+	// Object, if set, is "Kind", "Kind/name" or "Kind/namespace/name", where * stands for any text.
+	Object string
+}
+
+// Ignores reports whether a finding is to be left out.
+func (p Policy) Ignores(f finding.Finding) bool {
+	return slices.ContainsFunc(p.Ignore, func(ignore Ignore) bool {
+		return ignore.Rule == f.Rule && (ignore.Object == "" || matchesObject(ignore.Object, f.Object))
+	})
+}
+
+func matchesObject(pattern string, object *finding.Object) bool {
+	if object == nil {
+		return false
+	}
+	patterns := strings.Split(pattern, "/")
+	parts := []string{object.Kind, object.Namespace, object.Name}
+	if len(patterns) < len(parts) {
+		parts = []string{object.Kind, object.Name}[:len(patterns)]
+	}
+	return slices.EqualFunc(patterns, parts, matchesGlob)
+}
+
+// matchesGlob knows only *, because the names of RBAC objects may hold the other characters of a glob.
+func matchesGlob(pattern, text string) bool {
+	matched, err := regexp.MatchString("(?s)^"+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")+"$", text)
+	return err == nil && matched
+}

@@ -1,0 +1,93 @@
+package request
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/chartcheck/chartcheck/internal/plan/charttree"
+	"github.com/chartcheck/chartcheck/internal/support/gitrepo"
+	"github.com/chartcheck/chartcheck/internal/support/scratch"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+// Copies holds temporary copies of charts, so that the originals are never written to.
+// It is safe for concurrent use.
+type Copies struct {
+	// Source says how to reach the repositories of dependencies.
+	Source render.Source
+	// Log receives Helm's account of each build.
+	Log io.Writer
+
+	mu  sync.Mutex
+	dir *scratch.Dir
+}
+
+// Folder returns a new, empty folder.
+func (c *Copies) Folder() (_ string, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.dir == nil {
+		if c.dir, err = scratch.New(); err != nil {
+			return "", err
+		}
+	}
+	return os.MkdirTemp(c.dir.Path, "copy-")
+}
+
+// Complete returns chartDir if it has its dependencies, and otherwise a copy that has them.
+func (c *Copies) Complete(ctx context.Context, chartDir string) (string, error) {
+	if !render.MissingDependencies(chartDir) {
+		return chartDir, nil
+	}
+	folder, err := c.Folder()
+	if err != nil {
+		return "", err
+	}
+	copied, err := charttree.Copy(chartDir, folder)
+	if err != nil {
+		return "", err
+	}
+	if err := c.Build(ctx, copied); err != nil {
+		return "", fmt.Errorf("%s: %w", chartDir, err)
+	}
+	return copied, nil
+}
+
+// At copies the chart as it was at a commit. The error wraps fs.ErrNotExist if it did not exist then.
+func (c *Copies) At(ctx context.Context, repo *gitrepo.Repo, commit, chartDir string) (string, error) {
+	folder, err := c.Folder()
+	if err != nil {
+		return "", err
+	}
+	return charttree.CopyAt(ctx, repo, commit, chartDir, folder)
+}
+
+// Build gives a copy its missing dependencies, after giving the local ones theirs.
+func (c *Copies) Build(ctx context.Context, copied string) error {
+	if !render.MissingDependencies(copied) {
+		return nil
+	}
+	local, err := charttree.LocalDependencies(copied)
+	if err != nil {
+		return err
+	}
+	for _, dir := range append(local, copied) {
+		if err := render.BuildDependencies(ctx, dir, c.Source, c.Log); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Remove deletes the copies. What it cannot delete, the next run does.
+func (c *Copies) Remove() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.dir != nil {
+		_ = c.dir.Remove()
+		c.dir = nil
+	}
+}

@@ -1,0 +1,119 @@
+// Package request turns flags and chartcheck.yaml into plans.
+package request
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/plan/config"
+	"github.com/chartcheck/chartcheck/internal/support/suggest"
+)
+
+// Settings are what holds for every rehearsal of one command.
+type Settings struct {
+	// Cluster and Release are as the command line gives them. They win over Config.
+	Cluster plan.Cluster
+	Release plan.Release
+	Config  *config.Config
+	Limits  plan.Limits
+	Extras  plan.Extras
+	// ApplyCRDs applies crds/ by server-side apply before Helm runs.
+	ApplyCRDs bool
+	// Target picks one of Config's targets by name.
+	Target string
+	// Namespace is used when neither Release nor Config has one.
+	Namespace string
+	// Helm lists the majors to rehearse with.
+	Helm   []int
+	Strict bool
+	// Ignore lists rules.
+	Ignore []string
+}
+
+// Clusters returns the targets that the flags or the configuration name, or else the fallback.
+func (s *Settings) Clusters(fallback plan.Target) ([]plan.Cluster, error) {
+	configured, err := s.configuredTargets()
+	if err != nil {
+		return nil, err
+	}
+	if len(configured) == 0 {
+		if s.flagsNameTarget() {
+			fallback = s.Cluster.Target
+		}
+		cluster, err := s.cluster(fallback, config.Target{})
+		return []plan.Cluster{cluster}, err
+	}
+	var clusters []plan.Cluster
+	for _, t := range configured {
+		spec := s.Cluster.Target
+		spec.Blank, spec.Snapshot = t.Snapshot == "" && t.Context == "", t.Snapshot
+		spec.Connection.Context, spec.Connection.APIServer = t.Context, ""
+		cluster, err := s.cluster(spec, t)
+		if err != nil {
+			return nil, err
+		}
+		// A flag such as --kube-version can make two targets the same.
+		if !slices.ContainsFunc(clusters, func(other plan.Cluster) bool { return reflect.DeepEqual(other, cluster) }) {
+			clusters = append(clusters, cluster)
+		}
+	}
+	return clusters, nil
+}
+
+func (s *Settings) configuredTargets() ([]config.Target, error) {
+	if s.Target == "" {
+		if s.flagsNameTarget() {
+			return nil, nil
+		}
+		return s.Config.Targets, nil
+	}
+	names := TargetNames(s.Config)
+	for _, t := range s.Config.Targets {
+		if t.Name == s.Target {
+			return []config.Target{t}, nil
+		}
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("--target %s needs a target of that name in %s", s.Target, cmp.Or(s.Config.Path, config.FileName))
+	}
+	return nil, fmt.Errorf("%s has no target %q; %s", s.Config.Path, s.Target,
+		suggest.Advice(s.Target, names, "it has "+strings.Join(names, ", ")))
+}
+
+// TargetNames lists what --target can pick.
+func TargetNames(c *config.Config) []string {
+	var names []string
+	for _, t := range c.Targets {
+		if t.Name != "" {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+// flagsNameTarget takes --kubeconfig alone as the place of the configured contexts, if there are any.
+func (s *Settings) flagsNameTarget() bool {
+	spec := s.Cluster.Target
+	hasContexts := slices.ContainsFunc(s.Config.Targets, func(t config.Target) bool { return t.Context != "" })
+	return spec.Blank || spec.Snapshot != "" || spec.Connection.Context != "" || spec.Connection.APIServer != "" ||
+		spec.Connection.Kubeconfig != "" && !hasContexts
+}
+
+func (s *Settings) cluster(spec plan.Target, t config.Target) (_ plan.Cluster, err error) {
+	cluster := s.Cluster
+	if cluster.Target = spec; spec.Blank || spec.Snapshot != "" {
+		cluster.Target.Connection = plan.Connection{}
+	}
+	cluster.PodSecurity = cmp.Or(cluster.PodSecurity, t.PodSecurity, s.Config.PodSecurity)
+	cluster.Rights = cmp.Or(cluster.Rights, t.Rights, s.Config.Rights)
+	if cluster.Minor == 0 && t.KubeVersion != "" {
+		if cluster.Minor, cluster.GitVersion, err = plan.ParseKubeVersion(t.KubeVersion); err != nil {
+			return cluster, fmt.Errorf("%s: kubeVersion cannot be %q: %w", s.Config.Path, t.KubeVersion, err)
+		}
+	}
+	return cluster, nil
+}

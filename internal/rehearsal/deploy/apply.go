@@ -1,0 +1,61 @@
+package deploy
+
+import (
+	"context"
+
+	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
+	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+func (d *Deployer) apply(ctx context.Context, g *gate.Gate, op plan.Op, chart *render.Chart) error {
+	objects := op.Objects
+	if objects == nil {
+		// Helm meets a fault of the chart again, and it is reported then.
+		objects, _ = d.Helms[op.Release.Helm].CRDs(chart)
+	}
+	for _, object := range objects {
+		if crd.Is(object.Stated) {
+			object = AsCRD(object)
+		} else if object.Resource.Empty() {
+			continue
+		}
+		if err := Apply(ctx, g, op.Method, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AsCRD gives a document of crds/ its resource, and like a client takes away any namespace.
+func AsCRD(object *render.Object) *render.Object {
+	mapped := *object
+	if mapped.Resource = crd.Resource; mapped.Stated.GetNamespace() != "" {
+		mapped.Stated = mapped.Stated.DeepCopy()
+		mapped.Stated.SetNamespace("")
+	}
+	return &mapped
+}
+
+// Apply writes an object as an administrator's kubectl does.
+func Apply(ctx context.Context, g *gate.Gate, method plan.Method, object *render.Object) error {
+	request := &gate.Request{Object: object, Verb: render.VerbWrite, Body: object.Stated, Manner: string(method)}
+	err := g.Prefetch(ctx, []*render.Object{object}, nil)
+	if err == nil {
+		err = g.Before(ctx, request)
+	}
+	for again := err == nil; again; {
+		answer := &mirror.Answer{}
+		if !request.Answered {
+			write := mirror.Write{Method: method, Resource: object.Resource, Object: request.Body}
+			if answer, err = g.Mirror.Sandbox.Send(ctx, write); err != nil {
+				return err
+			}
+		}
+		again, err = g.After(ctx, request, gate.Answer{Stored: answer.Stored, Warnings: answer.Warnings, Err: answer.Err})
+		again = again && err == nil
+	}
+	return err
+}

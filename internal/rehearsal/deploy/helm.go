@@ -1,0 +1,144 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
+	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/redact"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+// deploy runs Helm. If the operation is the plan's last, nothing will read its release again.
+func (d *Deployer) deploy(
+	ctx context.Context, g *gate.Gate, release plan.Release, chart *render.Chart, isLast bool,
+) (*render.Run, error) {
+	helm := d.Helms[release.Helm]
+	d.Progress("running Helm " + helm.Version())
+	cluster, err := g.User.Clients(ctx, !release.NoLookup)
+	if err != nil {
+		return nil, err
+	}
+	cluster.Log, cluster.Disposable = d.Log, cluster.Disposable && isLast
+	cluster.Observer = &observer{
+		gate: g, options: release.Options, redactor: d.Redactor, counter: counter{limits: d.Limits},
+		manner:   fmt.Sprintf("%d %+v", release.Helm, release.Options),
+		underWay: map[*render.Step]*gate.Request{},
+	}
+	run, err := helm.Deploy(ctx, cluster, chart, release.Options)
+	if err != nil {
+		return nil, err
+	}
+	learnUnsentSecrets(ctx, d.Redactor, run)
+	if missed := g.Mirror.Gaps.All()[evidence.GapLookup]; run.Err != nil && len(missed) > 0 && !release.NoLookup {
+		return nil, fmt.Errorf("the chart did not render after a lookup that %s cannot answer (%s); "+
+			"a snapshot takes --include and --secrets: %w",
+			g.Mirror.Facts().Description, strings.Join(missed, ", "), run.Err)
+	}
+	return run, nil
+}
+
+// OutputOf is what the rules may know of a run, beside its journal.
+func OutputOf(chart *render.Chart, run *render.Run) evidence.Output {
+	output := evidence.Output{
+		Upgrade: run.Upgrade, Revision: run.Revision, StoredRevision: run.StoredRevision, ServerSide: run.ServerSide,
+		Manifest: run.Manifest, Hooks: run.Hooks, UnknownHooks: run.Dropped, CRDs: run.CRDs,
+		Files: chart.Files, Sources: chart.Sources, Enabled: run.Sources, IsDir: chart.IsDir,
+	}
+	if run.Err != nil {
+		output.Error = run.Err.Error()
+	}
+	return output
+}
+
+// observer puts Helm's steps to the gate. Nothing else outside render touches a step.
+type observer struct {
+	gate     *gate.Gate
+	options  render.Options
+	manner   string
+	redactor *redact.Redactor
+	counter  counter
+	underWay map[*render.Step]*gate.Request
+}
+
+func (o *observer) Built(ctx context.Context, objects []*render.Object) error {
+	for _, object := range objects {
+		o.redactor.AddSecret(object.Stated)
+	}
+	if err := o.counter.admit(objects); err != nil {
+		return err
+	}
+	// An object of which only the name is known is enough to show that another release has it.
+	return o.gate.Prefetch(ctx, objects, func(stub *unstructured.Unstructured) bool {
+		return objects[0].Phase == render.PhaseManifest && !o.options.TakeOwnership &&
+			!render.Owns(o.options.Release, o.options.Namespace, stub)
+	})
+}
+
+func (o *observer) Before(ctx context.Context, step *render.Step) error {
+	// How a later revision is written depends on the one before it too.
+	if step.Phase == render.PhaseRecord && !strings.HasSuffix(step.Stated.GetName(), ".v1") {
+		o.manner = ""
+	}
+	request := &gate.Request{Object: step.Object, Verb: step.Verb, Body: step.Sent, Manner: o.manner}
+	o.underWay[step] = request
+	err := o.gate.Before(ctx, request)
+	step.Sent, step.Skipped, step.Alone = request.Body, request.Answered, step.Alone || request.Alone
+	return err
+}
+
+func (o *observer) After(ctx context.Context, step *render.Step) (again bool, err error) {
+	return o.gate.After(ctx, o.underWay[step], o.answerOf(step))
+}
+
+func (o *observer) Refused(ctx context.Context, step *render.Step) error {
+	o.redactor.AddSecret(step.Stated)
+	return o.gate.Refused(ctx, step.Object, step.Verb, o.answerOf(step))
+}
+
+func (o *observer) Await(ctx context.Context, steps []*render.Step) error {
+	objects := make([]*render.Object, len(steps))
+	for i, step := range steps {
+		objects[i] = step.Object
+	}
+	return o.gate.Await(ctx, objects)
+}
+
+func (o *observer) answerOf(step *render.Step) gate.Answer {
+	answer := gate.Answer{
+		Stored: step.Stored, Warnings: step.Warnings, Kept: step.Kept,
+		Err: cmp.Or(step.Err, step.Ignored), Tolerated: step.Err == nil && step.Ignored != nil,
+	}
+	if status := apierrors.APIStatus(nil); step.Err != nil && !errors.As(step.Err, &status) {
+		answer.Faults = []refusal.Fault{o.ownFault(step)}
+	}
+	return answer
+}
+
+// ownFault reads an error that is Helm's own, such as for a patch that it cannot make.
+func (o *observer) ownFault(step *render.Step) refusal.Fault {
+	text := strings.Join(strings.Fields(strings.TrimPrefix(step.Err.Error(), "1 error occurred:\n\t* ")), " ")
+	fault := refusal.Fault{Kind: refusal.Other, Message: text}
+	switch owner, exists := errors.AsType[*render.OwnershipError](step.Err); {
+	case exists:
+		fault.Kind = refusal.NotOwned
+		if owner.Release != "" && (owner.Release != o.options.Release || owner.Namespace != o.options.Namespace) {
+			fault.Subject = fmt.Sprintf("release %s in namespace %s", owner.Release, owner.Namespace)
+		}
+	case step.Verb == render.VerbBuild && (meta.IsNoMatchError(step.Err) || strings.Contains(text, "no matches for kind")):
+		fault.Kind = refusal.UnknownKind
+	case step.Verb == render.VerbBuild, step.Verb == render.VerbAdopt, strings.Contains(text, "name may not be empty"):
+		fault.Kind = refusal.Malformed
+	}
+	return fault
+}

@@ -1,0 +1,149 @@
+// Package gate is the only way by which a plan's operations reach the sandbox, and the only writer
+// of the journal. It readies the mirror for each request, and records the answer. It judges nothing.
+package gate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/chartcheck/chartcheck/internal/cluster/access"
+	"github.com/chartcheck/chartcheck/internal/cluster/controllers"
+	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
+	"github.com/chartcheck/chartcheck/internal/kube/record"
+	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+// Gate serves one plan, an operation at a time.
+type Gate struct {
+	Mirror *mirror.Mirror
+	// User is the current operation's. It is nil for an administrator's own requests.
+	User *access.User
+
+	rights      string
+	controllers controllers.Controllers
+	webhooks    *webhooks
+	waiting     *waiting
+
+	op      int
+	journal []*evidence.Entry
+}
+
+// New returns a gate to a mirror. The rights are "mine", "admin" or empty, as in plan.Cluster.
+func New(m *mirror.Mirror, rights string) (*Gate, error) {
+	g := &Gate{Mirror: m, rights: rights, controllers: controllers.Controllers{Mirror: m}}
+	g.webhooks, g.waiting = &webhooks{mirror: m}, &waiting{gate: g}
+	for _, stored := range mirror.Webhooks(m) {
+		if err := g.webhooks.add(stored, nil); err != nil {
+			return nil, err
+		}
+	}
+	return g, nil
+}
+
+// Begin starts an operation. For a deploy it gives the mirror all that Helm reads before it renders.
+func (g *Gate) Begin(ctx context.Context, index int, op plan.Op) (err error) {
+	g.op, g.User, g.waiting = index, nil, &waiting{gate: g, release: op.Release}
+	if op.Action != plan.Deploy {
+		return nil
+	}
+	m, options := g.Mirror, op.Release.Options
+	if g.User, err = access.NewUser(ctx, m, g.rights, options); err != nil {
+		return err
+	}
+	for _, name := range []string{options.Namespace, options.StorageNamespace} {
+		if m.Facts().Kind == target.Blank && (!options.CreateNamespace || name != options.Namespace) {
+			if err := m.SupplyNamespace(ctx, name); err != nil {
+				return err
+			}
+		}
+	}
+	if err := g.enter(ctx, options.StorageNamespace); err != nil {
+		return err
+	}
+	if err := m.CopyAll(ctx, target.Query{
+		Resource:  record.Resource(options.ConfigMapDriver),
+		Namespace: options.StorageNamespace, LabelSelector: record.Selector(options.Release),
+	}); err != nil {
+		err = fmt.Errorf("reading the records of release %s: %w", options.Release, err)
+		return m.Gaps.Tolerate(err, evidence.GapRelease, options.Release)
+	}
+	return nil
+}
+
+// End submits the Pods that nothing has waited for: controllers keep trying until all that a Pod needs is there.
+func (g *Gate) End(ctx context.Context) error {
+	if err := g.Mirror.Lease.Err(); err != nil {
+		return err
+	}
+	return g.waiting.startAll(ctx)
+}
+
+// TakeJournal returns the entries since it was last called. What they did belongs to the cluster from then on.
+func (g *Gate) TakeJournal() (entries []*evidence.Entry) {
+	entries, g.journal = g.journal, nil
+	for _, each := range g.webhooks.inForce {
+		each.writer = nil
+	}
+	return entries
+}
+
+func (g *Gate) append(entry evidence.Entry) *evidence.Entry {
+	entry.Op, entry.Waits = g.op, g.waiting.waits
+	g.journal = append(g.journal, &entry)
+	return &entry
+}
+
+func (g *Gate) enter(ctx context.Context, namespace string) error {
+	if err := g.Mirror.CopyNamespace(ctx, namespace); err != nil {
+		return err
+	}
+	return g.User.Enter(ctx, namespace)
+}
+
+func refOf(object *render.Object) mirror.Ref {
+	return mirror.RefTo(object.Resource, object.Stated)
+}
+
+// Prefetch copies what the cluster has under the objects' names. Where it knows only a name, useStub
+// says whether to store that.
+func (g *Gate) Prefetch(ctx context.Context, objects []*render.Object, useStub func(*unstructured.Unstructured) bool) error {
+	defer fetchSchemas(ctx, g.Mirror, objects).Wait()
+	var refs []mirror.Ref
+	for _, object := range objects {
+		served, err := g.Mirror.CRDs.Serve(ctx, object.Resource)
+		if object.Resource == crd.Resource {
+			_, err = g.Mirror.CRDs.Get(ctx, object.Stated.GetName())
+		} else if served {
+			refs = append(refs, refOf(object))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	err := g.Mirror.Copy(ctx, refs, useStub)
+	for _, ref := range refs {
+		if ref.Resource == mirror.Namespaces {
+			ref.Namespace = ref.Name
+		}
+		if err == nil {
+			err = g.User.Enter(ctx, ref.Namespace)
+		}
+	}
+	return err
+}
+
+// Await submits the Pods that Helm would now wait for, having written these objects.
+func (g *Gate) Await(ctx context.Context, objects []*render.Object) error {
+	awaited := sets.New(objects...)
+	return g.waiting.await(ctx, slices.DeleteFunc(slices.Clone(g.journal), func(entry *evidence.Entry) bool {
+		return !entry.Did(render.VerbWrite) || !awaited.Has(entry.Object)
+	}))
+}

@@ -1,0 +1,41 @@
+// Package probe completes the evidence once an operation has ended, by asking the sandbox and the
+// target what the rules need and the journal does not say.
+package probe
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/record"
+)
+
+type probe struct {
+	*evidence.Evidence
+	mirror *mirror.Mirror
+}
+
+// Complete fills in all but the evidence's Release, Output and Journal, which it is given.
+func Complete(ctx context.Context, m *mirror.Mirror, e *evidence.Evidence) error {
+	facts := m.Facts()
+	e.Cluster = evidence.Cluster{
+		Blank: facts.Kind == target.Blank, Snapshot: facts.Kind == target.Snapshot,
+		Minor: facts.Minor, GitVersion: facts.Version.GitVersion,
+		ServerMinor: m.Lease.Minor(), Emulated: m.Lease.IsEmulated(), APIs: m.CRDs.APIs(),
+		KnowsServiceRange: len(facts.ServiceCIDRs) > 0 && !facts.ServiceCIDRsGuessed,
+	}
+	e.Record = m.State.Known(mirror.Ref{
+		Resource: record.Resource(e.Options.ConfigMapDriver), Namespace: e.Options.StorageNamespace,
+		Name: fmt.Sprintf("sh.helm.release.v1.%s.v%d", e.Options.Release, e.Output.StoredRevision),
+	})
+	p := probe{e, m}
+	for _, ask := range []func(context.Context) error{p.findUnboundClaims, p.readBack, p.compareCRDs} {
+		if err := ask(ctx); err != nil {
+			return err
+		}
+	}
+	e.Cluster.Gaps = m.Gaps.All()
+	return m.Lease.Err()
+}
