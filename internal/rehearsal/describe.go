@@ -18,7 +18,7 @@ func describe(result *finding.Result, e *evidence.Evidence, extras plan.Extras) 
 	changes, objects := &finding.Changes{}, sets.New[finding.Object]()
 	var diff, manifest strings.Builder
 	for _, entry := range e.Journal {
-		name := evidence.Identify(entry.Stated)
+		name := entry.ID()
 		isLasting := entry.Phase == render.PhaseManifest || entry.Phase == render.PhaseCRDs
 		if (isLasting || entry.Phase.IsHook()) && entry.Verb != render.VerbDelete {
 			objects.Insert(name)

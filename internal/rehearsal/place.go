@@ -94,7 +94,7 @@ func documentOf(journal []*evidence.Entry, object *render.Object) locate.Documen
 			break
 		}
 		if entry.Verb != render.VerbDelete && entry.Phase == object.Phase && entry.Template == object.Template &&
-			object.Item < 0 && evidence.Identify(entry.Stated) == evidence.Identify(object.Stated) {
+			object.Item < 0 && entry.ID() == evidence.Identify(object.Stated) {
 			twins.Insert(entry.Object)
 		}
 	}

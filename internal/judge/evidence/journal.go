@@ -92,6 +92,11 @@ func (e *Entry) IsStranding() bool {
 	return e.Phase == render.PhaseStored && e.HasFault(refusal.UnknownKind)
 }
 
+// ID names the entry's object.
+func (e *Entry) ID() finding.Object {
+	return Identify(e.Stated)
+}
+
 // Identify names an object for a report.
 func Identify(object *unstructured.Unstructured) finding.Object {
 	return finding.Object{

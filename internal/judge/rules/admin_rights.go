@@ -5,13 +5,16 @@ import (
 )
 
 func adminRights() rule {
-	return rule{check: checkAdminRights, Rule: finding.Rule{
-		Name:    "admin-rights",
-		Summary: "The deploy was rehearsed with an administrator's rights.",
-		Meaning: `A user who cannot write the release record is taken for one who only reads, and leaves deploying to Flux
-or a pipeline. A snapshot has no user. So whether the real deployer has the rights was not checked.`,
-		Fix: `Pass --kube-as-user with the name of the deployer, or --rights mine. --rights admin drops this note.`,
-	}}
+	return rule{
+		name:    "admin-rights",
+		summary: "The deploy was rehearsed with an administrator's rights.",
+		meaning: `A user who cannot write the release record is taken for one who only reads, and leaves deploying to
+Flux or a pipeline. A snapshot has no user. So whether the real deployer has the rights was not
+checked.`,
+		fix: `Pass --kube-as-user with the name of the deployer, or --rights mine. --rights admin drops this note.`,
+
+		check: checkAdminRights,
+	}
 }
 
 func checkAdminRights(e *inquiry) []Draft {

@@ -7,25 +7,27 @@ import (
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
-	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 func alreadyExists() rule {
-	return rule{check: checkOverwritten, eachEntry: refusals(explainAlreadyExists, refusal.AlreadyExists), Rule: finding.Rule{
-		Name:    "already-exists",
-		Summary: "Helm creates an object whose name is taken.",
-		Meaning: `The chart renders the object twice, or a hook meets what an earlier run left: a delete policy
+	return rule{
+		name:    "already-exists",
+		summary: "Helm creates an object whose name is taken.",
+		meaning: `The chart renders the object twice, or a hook meets what an earlier run left: a delete policy
 without before-hook-creation leaves it in place, and Helm never deletes a hook that is a CRD.
 Where Helm writes the second of two different objects over the first, this is a warning.`,
-		Fix: `Remove or rename one of the two. For a hook, add before-hook-creation to helm.sh/hook-delete-policy.`,
-	}}
+		fix: `Remove or rename one of the two. For a hook, add before-hook-creation to helm.sh/hook-delete-policy.`,
+
+		check:     checkOverwritten,
+		eachEntry: refusals(explainAlreadyExists, refusal.AlreadyExists),
+	}
 }
 
 func explainAlreadyExists(e *inquiry, entry *evidence.Entry, _ refusal.Fault, draft Draft) Draft {
-	draft.Path = fieldpath.Keys("metadata", "name")
-	twin := e.earlier(entry, func(other *evidence.Entry) bool { return other.Did(render.VerbWrite) && sameObject(other, entry) })
+	draft.Path = atName()
+	twin := e.earlier(entry, func(other *evidence.Entry) bool { return other.Did(render.VerbWrite) && other.ID() == entry.ID() })
 	if twin != nil && twin.Phase == render.PhaseNamespace {
 		return draft.hint("--create-namespace has just made it; leave out that flag or this object")
 	} else if twin != nil {
@@ -47,9 +49,9 @@ func checkOverwritten(e *inquiry) (drafts []Draft) {
 		if entry.Phase != render.PhaseManifest || !entry.Did(render.VerbWrite) || entry.Stated.GetName() == "" {
 			continue
 		}
-		name := evidence.Identify(entry.Stated)
+		name := entry.ID()
 		if first := written[name]; first != nil && !reflect.DeepEqual(first.Stated, entry.Stated) {
-			drafts = append(drafts, about(finding.Warning, entry.Object, fieldpath.Keys("metadata", "name"),
+			drafts = append(drafts, about(finding.Warning, entry.Object, atName(),
 				"it is written over another of this name, from %s", first.Template).hint("remove or rename one of the two"))
 		}
 		written[name] = entry

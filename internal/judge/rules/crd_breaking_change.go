@@ -10,20 +10,23 @@ import (
 )
 
 func crdBreakingChange() rule {
-	return rule{check: checkBreakingChanges, Rule: finding.Rule{
-		Name:    "crd-breaking-change",
-		Summary: "A CRD changes in a way that could break objects, though none here.",
-		Meaning: `A field or version is removed, a field becomes required, or a type, bound, enum or rule is narrowed.
+	return rule{
+		name:    "crd-breaking-change",
+		summary: "A CRD changes in a way that could break objects, though none here.",
+		meaning: `A field or version is removed, a field becomes required, or a type, bound, enum or rule is narrowed.
 No object of this target is hit, but those of other clusters may be.`,
-		Fix: `Check against a cluster that has real objects, or make the change in a new version of the CRD.`,
-	}}
+		fix: `Check against a cluster that has real objects, or make the change in a new version of the CRD.`,
+
+		check: checkBreakingChanges,
+	}
 }
 
 func checkBreakingChanges(e *inquiry) (drafts []Draft) {
 	for _, shipped := range e.CRDs {
 		var changes []string
 		for _, change := range shipped.Breaks {
-			if !slices.ContainsFunc(shipped.Harmed, func(harm evidence.Harmed) bool { return generalField(harm.Field) == change.Field }) {
+			shows := func(harm evidence.Harmed) bool { return generalField(harm.Field) == change.Field }
+			if !slices.ContainsFunc(shipped.Harmed, shows) {
 				changes = append(changes, change.Text)
 			}
 		}

@@ -11,14 +11,16 @@ import (
 )
 
 func crdHarmsObjects() rule {
-	return rule{check: checkHarmedObjects, Rule: finding.Rule{
-		Name:    "crd-harms-objects",
-		Summary: "A CRD's new schema refuses existing objects, or drops their fields.",
-		Meaning: `The server does not check stored objects when their CRD changes. A field that the schema has lost can no
-longer be read, and goes with the next write. An invalid object can no longer be edited as it is, or
-restored from a backup.`,
-		Fix: `Mend the objects before the upgrade, give a new required field a default, or keep the old field.`,
-	}}
+	return rule{
+		name:    "crd-harms-objects",
+		summary: "A CRD's new schema refuses existing objects, or drops their fields.",
+		meaning: `The server does not check stored objects when their CRD changes. A field that the schema has lost
+can no longer be read, and goes with the next write. An invalid object can no longer be edited as it
+is, or restored from a backup.`,
+		fix: `Mend the objects before the upgrade, give a new required field a default, or keep the old field.`,
+
+		check: checkHarmedObjects,
+	}
 }
 
 func checkHarmedObjects(e *inquiry) (drafts []Draft) {

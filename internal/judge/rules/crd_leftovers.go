@@ -7,20 +7,21 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
-	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 func crdLeftovers() rule {
-	return rule{check: checkLeftovers, Rule: finding.Rule{
-		Name:    "crd-leftovers",
-		Summary: "A CRD keeps preserveUnknownFields or a non-structural schema from v1beta1.",
-		Meaning: `A CRD that was made as v1beta1 keeps spec.preserveUnknownFields: true until something clears it, and a v1
-manifest that leaves the field out does not. Nothing is pruned, kubectl explain is empty, defaults are
-refused, and the CRD cannot be copied to another cluster.`,
-		Fix: `Give it a structural schema and set the flag to false; --fix-dir writes that. Fields that the schema
+	return rule{
+		name:    "crd-leftovers",
+		summary: "A CRD keeps preserveUnknownFields or a non-structural schema from v1beta1.",
+		meaning: `A CRD that was made as v1beta1 keeps spec.preserveUnknownFields: true until something clears it, and
+a v1 manifest that leaves the field out does not. Nothing is pruned, kubectl explain is empty,
+defaults are refused, and the CRD cannot be copied to another cluster.`,
+		fix: `Give it a structural schema and set the flag to false; --fix-dir writes that. Fields that the schema
 lacks are dropped from then on, so look at the existing objects first.`,
-	}}
+
+		check: checkLeftovers,
+	}
 }
 
 func leftoverHint(name string) string {
@@ -43,7 +44,7 @@ func Leftovers(definition *unstructured.Unstructured, kept []string) Draft {
 }
 
 func leftovers(object *render.Object, kept []string, when string) Draft {
-	draft := about(finding.Warning, object, fieldpath.Keys("metadata", "name"), "%s, %s", when, strings.Join(kept, ", and "))
+	draft := about(finding.Warning, object, atName(), "%s, %s", when, strings.Join(kept, ", and "))
 	draft.Rule, draft.Field = "crd-leftovers", ""
 	return draft.hint("this is left from v1beta1: nothing is pruned, kubectl explain is empty and defaults are refused. %s", leftoverHint(object.Stated.GetName()))
 }

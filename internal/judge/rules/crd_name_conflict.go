@@ -7,13 +7,15 @@ import (
 )
 
 func crdNameConflict() rule {
-	return rule{check: checkCRDNames, Rule: finding.Rule{
-		Name:    "crd-name-conflict",
-		Summary: "A CRD is stored but never served, as another has one of its names.",
-		Meaning: `Two CRDs of one group cannot share a kind, a plural, a singular or a short name. Helm 4 waits for a
+	return rule{
+		name:    "crd-name-conflict",
+		summary: "A CRD is stored but never served, as another has one of its names.",
+		meaning: `Two CRDs of one group cannot share a kind, a plural, a singular or a short name. Helm 4 waits for a
 CRD in crds/ to be served, so there this is an error.`,
-		Fix: `Rename the kind or the short name.`,
-	}}
+		fix: `Rename the kind or the short name.`,
+
+		check: checkCRDNames,
+	}
 }
 
 func checkCRDNames(e *inquiry) (drafts []Draft) {

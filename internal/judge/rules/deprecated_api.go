@@ -12,13 +12,15 @@ import (
 )
 
 func deprecatedAPI() rule {
-	return rule{eachEntry: checkDeprecatedAPI, Rule: finding.Rule{
-		Name:    "deprecated-api",
-		Summary: "An object uses an API version that is deprecated.",
-		Meaning: `The deploy works today. Once the cluster stops serving the version, the stored release blocks
+	return rule{
+		name:    "deprecated-api",
+		summary: "An object uses an API version that is deprecated.",
+		meaning: `The deploy works today. Once the cluster stops serving the version, the stored release blocks
 every upgrade, even to a chart that no longer uses it.`,
-		Fix: `Move to the newer version, or stop rendering the object, and upgrade the release before the cluster.`,
-	}}
+		fix: `Move to the newer version, or stop rendering the object, and upgrade the release before the cluster.`,
+
+		eachEntry: checkDeprecatedAPI,
+	}
 }
 
 // isDeprecation tells the server's warning about a whole API from those about a field.
@@ -26,9 +28,10 @@ func isDeprecation(entry *evidence.Entry, warning string) bool {
 	if strings.HasPrefix(warning, entry.Stated.GetAPIVersion()+" "+entry.Stated.GetKind()+" is deprecated") {
 		return true
 	}
-	return entry.CRD != nil && slices.ContainsFunc(entry.CRD.Outline.Spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
+	isIts := func(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
 		return version.DeprecationWarning != nil && *version.DeprecationWarning == warning
-	})
+	}
+	return entry.CRD != nil && slices.ContainsFunc(entry.CRD.Outline.Spec.Versions, isIts)
 }
 
 func checkDeprecatedAPI(_ *inquiry, entry *evidence.Entry) (drafts []Draft) {

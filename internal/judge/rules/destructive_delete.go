@@ -16,14 +16,17 @@ import (
 )
 
 func destructiveDelete() rule {
-	return rule{eachEntry: checkDestructiveDelete, Rule: finding.Rule{
-		Name:    "destructive-delete",
-		Summary: "The upgrade deletes something that holds data or is still in use.",
-		Meaning: `Helm deletes what the last release had and the new one lacks. A CRD takes all its objects with it, a
+	return rule{
+		name:    "destructive-delete",
+		summary: "The upgrade deletes something that holds data or is still in use.",
+		meaning: `Helm deletes what the last release had and the new one lacks. A CRD takes all its objects with it, a
 Namespace all that is in it, and a claim usually its volume. An object that has become a hook, or has
 moved to crds/, counts as gone. A hook is deleted each time that it runs again.`,
-		Fix: `Annotate the live object with helm.sh/resource-policy=keep before the upgrade, or go on rendering it.`,
-	}}
+		fix: `Annotate the live object with helm.sh/resource-policy=keep before the upgrade, or go on rendering
+it.`,
+
+		eachEntry: checkDestructiveDelete,
+	}
 }
 
 func checkDestructiveDelete(e *inquiry, entry *evidence.Entry) []Draft {
@@ -52,7 +55,7 @@ func checkDestructiveDelete(e *inquiry, entry *evidence.Entry) []Draft {
 	}
 	user, path := userOf(e, entry)
 	if user != nil {
-		harms = append(harms, fmt.Sprintf("while %s still uses it", evidence.Identify(user.Stated)))
+		harms = append(harms, fmt.Sprintf("while %s still uses it", user.ID()))
 	}
 	if len(harms) == 0 {
 		return nil
@@ -67,7 +70,7 @@ func checkDestructiveDelete(e *inquiry, entry *evidence.Entry) []Draft {
 // madeEarlier is true of a hook that this deploy has itself created, and that holds nothing yet.
 func madeEarlier(e *inquiry, deleted *evidence.Entry) bool {
 	return e.earlier(deleted, func(other *evidence.Entry) bool {
-		return other.Verb == render.VerbWrite && other.Phase.IsHook() && sameObject(other, deleted)
+		return other.Verb == render.VerbWrite && other.Phase.IsHook() && other.ID() == deleted.ID()
 	}) != nil
 }
 
@@ -75,7 +78,7 @@ func madeEarlier(e *inquiry, deleted *evidence.Entry) bool {
 func isWrittenAgain(e *inquiry, deleted *evidence.Entry) bool {
 	holdsData := []string{"CustomResourceDefinition", "Namespace", "PersistentVolumeClaim"}
 	for _, last := range slices.Backward(e.own) {
-		if last.Outcome == evidence.Done && sameObject(last, deleted) {
+		if last.Outcome == evidence.Done && last.ID() == deleted.ID() {
 			return last.Verb == render.VerbWrite && !slices.Contains(holdsData, deleted.Stated.GetKind())
 		}
 	}

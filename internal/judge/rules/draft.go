@@ -46,6 +46,15 @@ func about(severity finding.Severity, object *render.Object, path fieldpath.Path
 	return draft
 }
 
+// refused starts an error on a refused request, with the refusal as its detail.
+func refused(entry *evidence.Entry, path fieldpath.Path, format string, args ...any) Draft {
+	return about(finding.Error, entry.Object, path, format, args...).detail(entry.Refusal)
+}
+
+func atName() fieldpath.Path {
+	return fieldpath.Keys("metadata", "name")
+}
+
 func general(severity finding.Severity, format string, args ...any) Draft {
 	return Draft{Finding: finding.Finding{Severity: severity, Message: fmt.Sprintf(format, args...)}}
 }
@@ -92,4 +101,9 @@ func kubectlName(object *unstructured.Unstructured) string {
 		name += " -n " + object.GetNamespace()
 	}
 	return name
+}
+
+// helmName is the release as Helm's arguments, such as "shop -n retail".
+func helmName(e *inquiry) string {
+	return e.Options.Release + " -n " + e.Options.StorageNamespace
 }

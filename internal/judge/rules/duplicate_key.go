@@ -10,12 +10,15 @@ import (
 )
 
 func duplicateKey() rule {
-	return rule{eachEntry: checkDuplicateKeys, Rule: finding.Rule{
-		Name:    "duplicate-key",
-		Summary: "A YAML map has a key twice, and the first value is lost.",
-		Meaning: `Helm keeps the last value and says nothing. A key that is repeated with the same value is not reported.`,
-		Fix:     `Merge the two.`,
-	}}
+	return rule{
+		name:    "duplicate-key",
+		summary: "A YAML map has a key twice, and the first value is lost.",
+		meaning: `Helm keeps the last value and says nothing. A key that is repeated with the same value is not
+reported.`,
+		fix: `Merge the two.`,
+
+		eachEntry: checkDuplicateKeys,
+	}
 }
 
 func checkDuplicateKeys(_ *inquiry, entry *evidence.Entry) (drafts []Draft) {

@@ -8,15 +8,18 @@ import (
 )
 
 func forbidden() rule {
-	return rule{check: checkOtherRights, eachEntry: refusals(explainForbidden, refusal.Denied, refusal.Escalation), Rule: finding.Rule{
-		Name:    "forbidden",
-		Summary: "The deployer lacks a right that the chart needs.",
-		Meaning: `The user may not write, read or wait for the object, or the chart grants rights that the user does not
+	return rule{
+		name:    "forbidden",
+		summary: "The deployer lacks a right that the chart needs.",
+		meaning: `The user may not write, read or wait for the object, or the chart grants rights that the user does not
 hold, which RBAC forbids. The target has confirmed the denial. Helm 3 ignores a deletion that is
 refused, so that is a warning.`,
-		Fix: `Have the right granted, or take it out of the chart. If someone else deploys, pass --kube-as-user
+		fix: `Have the right granted, or take it out of the chart. If someone else deploys, pass --kube-as-user
 or --rights admin.`,
-	}}
+
+		check:     checkOtherRights,
+		eachEntry: refusals(explainForbidden, refusal.Denied, refusal.Escalation),
+	}
 }
 
 func explainForbidden(_ *inquiry, _ *evidence.Entry, fault refusal.Fault, draft Draft) Draft {

@@ -5,20 +5,21 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 )
 
 func immutableField() rule {
-	return rule{eachEntry: refusals(explainImmutable, refusal.Immutable), Rule: finding.Rule{
-		Name:    "immutable-field",
-		Summary: "The upgrade changes a field that cannot change.",
-		Meaning: `Selectors, claim templates, a cluster IP, a roleRef and the data of an immutable ConfigMap are fixed
+	return rule{
+		name:    "immutable-field",
+		summary: "The upgrade changes a field that cannot change.",
+		meaning: `Selectors, claim templates, a cluster IP, a roleRef and the data of an immutable ConfigMap are fixed
 when the object is made. --force does not help: it replaces in place, under the same rules.`,
-		Fix: `Keep the old value, give the object a new name, or delete it before the upgrade.`,
-	}}
+		fix: `Keep the old value, give the object a new name, or delete it before the upgrade.`,
+
+		eachEntry: refusals(explainImmutable, refusal.Immutable),
+	}
 }
 
 // quotedName matches the fields that the server lists as free to change in a StatefulSet.
@@ -42,7 +43,7 @@ func explainImmutable(e *inquiry, entry *evidence.Entry, fault refusal.Fault, dr
 	case "CustomResourceDefinition":
 		return draft.hint("keep the old value; kubectl delete %s would delete all its objects too", name)
 	case "PersistentVolumeClaim":
-		return draft.hint("keep the old value (helm get values %s -n %s shows the last release's); a new claim starts empty", e.Options.Release, e.Options.StorageNamespace)
+		return draft.hint("keep the old value (helm get values %s shows the last release's); a new claim starts empty", helmName(e))
 	case "StatefulSet":
 		name += " --cascade=orphan"
 	}

@@ -104,9 +104,10 @@ func (e *inquiry) mayWriteCRDs(object *unstructured.Unstructured) bool {
 		}) {
 			continue
 		}
-		if binding.RoleRef.Name == "cluster-admin" || slices.ContainsFunc(e.written("ClusterRole"), func(role *unstructured.Unstructured) bool {
+		grants := func(role *unstructured.Unstructured) bool {
 			return role.GetName() == binding.RoleRef.Name && slices.ContainsFunc(typed[rbacv1.ClusterRole](role).Rules, writesCRDs)
-		}) {
+		}
+		if binding.RoleRef.Name == "cluster-admin" || slices.ContainsFunc(e.written("ClusterRole"), grants) {
 			return true
 		}
 	}
@@ -116,8 +117,4 @@ func (e *inquiry) mayWriteCRDs(object *unstructured.Unstructured) bool {
 func writesCRDs(rule rbacv1.PolicyRule) bool {
 	return sets.New(rule.APIGroups...).HasAny("*", "apiextensions.k8s.io") && sets.New(rule.Resources...).HasAny("*", "customresourcedefinitions") &&
 		sets.New(rule.Verbs...).HasAny("*", "create", "update", "patch")
-}
-
-func sameObject(a, b *evidence.Entry) bool {
-	return evidence.Identify(a.Stated) == evidence.Identify(b.Stated)
 }

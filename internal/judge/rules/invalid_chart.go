@@ -5,18 +5,19 @@ import (
 )
 
 func invalidChart() rule {
-	return rule{Rule: finding.Rule{
-		Name:    "invalid-chart",
-		Summary: "Helm cannot load the chart or its values.",
-		Meaning: `Chart.yaml, a values file or the archive does not parse, or a declared subchart is missing.
+	return rule{
+		name:    "invalid-chart",
+		summary: "Helm cannot load the chart or its values.",
+		meaning: `Chart.yaml, a values file or the archive does not parse, or a declared subchart is missing.
 Nothing else can be checked until Helm can load the chart.`,
-		Fix: `Mend the line shown. For a missing subchart run "helm dependency build", or pass --dependency-update.`,
-	}}
+		fix: `Mend the line shown. For a missing subchart run "helm dependency build", or pass
+--dependency-update.`,
+	}
 }
 
 // LoadFailure is the finding for a chart that exists and that Helm would refuse.
 func LoadFailure(err error) Draft {
 	draft := general(finding.Error, "%s", firstLine(err.Error())).detail(err.Error())
-	draft.Rule, draft.HelmError = invalidChart().Name, err.Error()
+	draft.Rule, draft.HelmError = invalidChart().name, err.Error()
 	return draft
 }

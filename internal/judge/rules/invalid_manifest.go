@@ -14,13 +14,15 @@ import (
 )
 
 func invalidManifest() rule {
-	return rule{eachEntry: checkInvalidManifest, Rule: finding.Rule{
-		Name:    "invalid-manifest",
-		Summary: "A document is not a Kubernetes object that Helm can read.",
-		Meaning: `It is not YAML, lacks a kind or an apiVersion, or is a file in crds/ with no object in it.
+	return rule{
+		name:    "invalid-manifest",
+		summary: "A document is not a Kubernetes object that Helm can read.",
+		meaning: `It is not YAML, lacks a kind or an apiVersion, or is a file in crds/ with no object in it.
 Files in crds/ are not templates: Helm sends them as they are.`,
-		Fix: `Mend the document. Move a CRD that needs template syntax to templates/.`,
-	}}
+		fix: `Mend the document. Move a CRD that needs template syntax to templates/.`,
+
+		eachEntry: checkInvalidManifest,
+	}
 }
 
 func checkInvalidManifest(e *inquiry, entry *evidence.Entry) []Draft {
@@ -30,13 +32,13 @@ func checkInvalidManifest(e *inquiry, entry *evidence.Entry) []Draft {
 	if entry.Stated.GetName() == "" && strings.Contains(entry.Refusal, "name may not be empty") {
 		at := fieldpath.Keys("metadata", "generateName")
 		if entry.Stated.GetGenerateName() == "" {
-			at = fieldpath.Keys("metadata", "name")
+			at = atName()
 		}
-		return []Draft{about(finding.Error, entry.Object, at, "it has no name").detail(entry.Refusal).
+		return []Draft{refused(entry, at, "it has no name").
 			hint("Helm needs metadata.name here; put .Release.Revision or randAlphaNum in it to get a new one each time")}
 	}
 	if entry.Verb != render.VerbBuild {
-		return []Draft{about(finding.Error, entry.Object, fieldpath.Keys("metadata", "name"), "%s", firstLine(entry.Refusal)).detail(entry.Refusal)}
+		return []Draft{refused(entry, atName(), "%s", firstLine(entry.Refusal))}
 	}
 	if drafts := mistypedMetadata(entry); len(drafts) > 0 {
 		return drafts
@@ -47,10 +49,10 @@ func checkInvalidManifest(e *inquiry, entry *evidence.Entry) []Draft {
 	cause := strings.NewReplacer(`error validating "": `, "", "error validating data: ", "", "error parsing : ", "").Replace(firstLine(entry.Refusal))
 	cause, _, _ = strings.Cut(cause, " is missing in '")
 	if entry.Phase != render.PhaseCRDs {
-		return []Draft{about(finding.Error, entry.Object, nil, "%s", cause).detail(entry.Refusal)}
+		return []Draft{refused(entry, nil, "%s", cause)}
 	}
 	_, file, _ := strings.Cut(entry.Template, "/")
-	draft := about(finding.Error, entry.Object, nil, "Helm cannot read %s: %s", file, cause).detail(entry.Refusal)
+	draft := refused(entry, nil, "Helm cannot read %s: %s", file, cause)
 	switch {
 	case entry.Text == "":
 		draft.Message = "Helm cannot install " + file + ": it holds no object"
@@ -68,8 +70,8 @@ func mistypedMetadata(entry *evidence.Entry) (drafts []Draft) {
 		return nil
 	}
 	for _, mistype := range fields.Mistyped(entry.Stated) {
-		draft := about(finding.Error, entry.Object, mistype.Path, "%s %s", mistype.Path, mistype.Problem).detail(entry.Refusal)
-		if draft.Rule = invalidObject().Name; strings.HasPrefix(mistype.Problem, "must be a string") {
+		draft := refused(entry, mistype.Path, "%s %s", mistype.Path, mistype.Problem)
+		if draft.Rule = invalidObject().name; strings.HasPrefix(mistype.Problem, "must be a string") {
 			draft = draft.hint("put it in quotes; in a template, end the pipeline with | quote")
 		}
 		drafts = append(drafts, draft)
@@ -89,11 +91,11 @@ func clientSideFaults(e *inquiry, entry *evidence.Entry) (drafts []Draft) {
 		_, field, _ := strings.Cut(where, ".")
 		path := fieldpath.Resolve(entry.Stated.Object, field)
 		draft := about(finding.Error, entry.Object, path, "%s: %s", where, problem)
-		draft.Rule = invalidObject().Name
+		draft.Rule = invalidObject().name
 		if unknown := clientSideUnknown.FindStringSubmatch(problem); unknown != nil {
 			path = path.Child(unknown[1])
 			draft = e.suggestField(entry, path, about(finding.Error, entry.Object, path, "%s is not a field of %s", path, entry.Stated.GetKind()))
-			draft.Rule = unknownField().Name
+			draft.Rule = unknownField().name
 		}
 		drafts = append(drafts, draft.detail(entry.Refusal))
 	}

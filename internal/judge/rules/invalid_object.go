@@ -1,12 +1,13 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
@@ -17,14 +18,16 @@ import (
 )
 
 func invalidObject() rule {
-	return rule{eachEntry: refusals(explainInvalid, refusal.Invalid, refusal.Other), Rule: finding.Rule{
-		Name:    "invalid-object",
-		Summary: "The server refuses a field of an object.",
-		Meaning: `The value breaks the validation of Kubernetes, or the schema or a CEL rule of a CRD. For a custom
+	return rule{
+		name:    "invalid-object",
+		summary: "The server refuses a field of an object.",
+		meaning: `The value breaks the validation of Kubernetes, or the schema or a CEL rule of a CRD. For a custom
 resource the finding says whose CRD judged: Helm 3 keeps the one in the cluster, whatever crds/ holds.`,
-		Fix: `Mend the template or the value. If the CRD in the cluster is older than that of the chart, apply
+		fix: `Mend the template or the value. If the CRD in the cluster is older than that of the chart, apply
 that first; --apply-crds rehearses this.`,
-	}}
+
+		eachEntry: refusals(explainInvalid, refusal.Invalid, refusal.Other),
+	}
 }
 
 func explainInvalid(e *inquiry, entry *evidence.Entry, fault refusal.Fault, draft Draft) Draft {
@@ -41,7 +44,7 @@ func explainInvalid(e *inquiry, entry *evidence.Entry, fault refusal.Fault, draf
 	case isService && says("provided port is not in the valid range"):
 		return draft.hint("if the cluster has another range, pass --node-port-range")
 	case isService && says("failed to allocate IP") && !e.Cluster.KnowsServiceRange:
-		draft.Rule = notChecked().Name
+		draft.Rule = notChecked().name
 		draft.Message = fmt.Sprintf("%s: not checked: the cluster's Service address range is not known", draft.Object)
 		return draft.excuse(finding.Note)
 	}
@@ -58,8 +61,8 @@ func explainInvalid(e *inquiry, entry *evidence.Entry, fault refusal.Fault, draf
 		}
 	}
 	if entry.Before != nil && draft.Hint == "" && entry.CRD == nil {
-		draft = draft.hint("Helm merges this with the live object and may keep the last release's values; see helm get values %s -n %s",
-			e.Options.Release, e.Options.StorageNamespace)
+		draft = draft.hint("Helm merges this with the live object and may keep the last release's values; see helm get values %s",
+			helmName(e))
 	}
 	return e.bySchema(entry, draft)
 }
@@ -69,25 +72,17 @@ func explainInvalidCRD(entry *evidence.Entry, fault refusal.Fault, draft Draft) 
 	switch {
 	case strings.Contains(fault.Message, "storedVersions"):
 		draft.Path = fieldpath.Keys("spec", "versions")
+		storage, _ := apihelpers.GetCRDStorageVersion(typed[apiextensionsv1.CustomResourceDefinition](entry.Stated))
 		return draft.hint("objects may still be stored at that version, so the server will not let it go. Keep it with served: false and "+
 			"storage: false for one release, rewrite every object, and then take it off the list:\n"+
 			"kubectl get %[1]s -A -o json | kubectl replace -f -\n"+
-			`kubectl patch crd %[1]s --subresource=status --type=merge -p '{"status":{"storedVersions":["%[2]s"]}}'`, name, storageVersion(entry.Stated))
+			`kubectl patch crd %[1]s --subresource=status --type=merge -p '{"status":{"storedVersions":["%[2]s"]}}'`, name, storage)
 	case crd.KeepsUnknownFields(entry.Before) && strings.Contains(fault.Message, "preserveUnknownFields"):
 		return draft.hint("the flag is not the chart's: the cluster's CRD has had it since it was made as v1beta1. %s", leftoverHint(name))
 	case strings.Contains(fault.Message, "preserveUnknownFields"):
 		return draft.hint("remove it; x-kubernetes-preserve-unknown-fields: true in the schema keeps unknown fields")
 	}
 	return draft
-}
-
-func storageVersion(definition *unstructured.Unstructured) string {
-	for _, version := range typed[apiextensionsv1.CustomResourceDefinition](definition).Spec.Versions {
-		if version.Storage {
-			return version.Name
-		}
-	}
-	return ""
 }
 
 func wantsInteger(e *inquiry, entry *evidence.Entry, path fieldpath.Path) bool {
@@ -101,10 +96,8 @@ func wantsInteger(e *inquiry, entry *evidence.Entry, path fieldpath.Path) bool {
 		}
 		if property, declared := schema.Properties[next.Key]; declared {
 			schema = &property
-		} else if schema.Items != nil {
-			schema = schema.Items.Schema
-		} else if schema.AdditionalProperties != nil {
-			schema = schema.AdditionalProperties.Schema
+		} else {
+			schema = cmp.Or(crd.Items(schema), crd.Values(schema))
 		}
 	}
 	return schema != nil && schema.Type == "integer"

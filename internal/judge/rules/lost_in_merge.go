@@ -8,13 +8,15 @@ import (
 )
 
 func lostInMerge() rule {
-	return rule{eachEntry: checkLostInMerge, Rule: finding.Rule{
-		Name:    "lost-in-merge",
-		Summary: "After the upgrade an object lacks something that the chart states.",
-		Meaning: `Helm patches an object; it does not replace it. The patch merges some lists by a key that two items
+	return rule{
+		name:    "lost-in-merge",
+		summary: "After the upgrade an object lacks something that the chart states.",
+		meaning: `Helm patches an object; it does not replace it. The patch merges some lists by a key that two items
 can share, such as a port number, and for custom resources it leaves the edits of others in place.`,
-		Fix: `Upgrade once with --force, which replaces the objects, or mend the live object by hand.`,
-	}}
+		fix: `Upgrade once with --force, which replaces the objects, or mend the live object by hand.`,
+
+		eachEntry: checkLostInMerge,
+	}
 }
 
 func checkLostInMerge(e *inquiry, entry *evidence.Entry) (drafts []Draft) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
@@ -12,13 +11,15 @@ import (
 )
 
 func missingNamespace() rule {
-	return rule{eachEntry: refusals(explainMissingNamespace, refusal.MissingNamespace), Rule: finding.Rule{
-		Name:    "missing-namespace",
-		Summary: "An object goes into a namespace that does not exist, or is being deleted.",
-		Meaning: `Helm creates no namespace unless --create-namespace is set, and then only that of the release.
+	return rule{
+		name:    "missing-namespace",
+		summary: "An object goes into a namespace that does not exist, or is being deleted.",
+		meaning: `Helm creates no namespace unless --create-namespace is set, and then only that of the release.
 The finding is given once a namespace; its other objects are checked as if it existed.`,
-		Fix: `Create the namespace first, add it to the chart, or pass --create-namespace.`,
-	}}
+		fix: `Create the namespace first, add it to the chart, or pass --create-namespace.`,
+
+		eachEntry: refusals(explainMissingNamespace, refusal.MissingNamespace),
+	}
 }
 
 func explainMissingNamespace(e *inquiry, entry *evidence.Entry, fault refusal.Fault, draft Draft) Draft {

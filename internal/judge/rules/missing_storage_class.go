@@ -5,13 +5,15 @@ import (
 )
 
 func missingStorageClass() rule {
-	return rule{check: checkStorageClasses, Rule: finding.Rule{
-		Name:    "missing-storage-class",
-		Summary: "A new claim names a class that the cluster has no storage for.",
-		Meaning: `There is no StorageClass of that name, and no PersistentVolume of that class. The claim is accepted and
-stays pending until one appears. With --wait Helm would time out, so then this is an error.`,
-		Fix: `Name a class that the cluster has, or leave the field out to get its default.`,
-	}}
+	return rule{
+		name:    "missing-storage-class",
+		summary: "A new claim names a class that the cluster has no storage for.",
+		meaning: `There is no StorageClass of that name, and no PersistentVolume of that class. The claim is accepted
+and stays pending until one appears. With --wait Helm would time out, so then this is an error.`,
+		fix: `Name a class that the cluster has, or leave the field out to get its default.`,
+
+		check: checkStorageClasses,
+	}
 }
 
 func checkStorageClasses(e *inquiry) (drafts []Draft) {

@@ -10,13 +10,16 @@ import (
 )
 
 func notChecked() rule {
-	return rule{check: checkGaps, eachEntry: checkUnjudged, Rule: finding.Rule{
-		Name:    "not-checked",
-		Summary: "Something that can change the verdict was not checked.",
-		Meaning: `The user may not read it, the snapshot does not hold it, or only the real cluster can answer: an
+	return rule{
+		name:    "not-checked",
+		summary: "Something that can change the verdict was not checked.",
+		meaning: `The user may not read it, the snapshot does not hold it, or only the real cluster can answer: an
 aggregated API or a conversion webhook. The verdict holds for everything else.`,
-		Fix: `Check with more rights, or take a snapshot that holds it. docs/accuracy.md lists the limits.`,
-	}}
+		fix: `Check with more rights, or take a snapshot that holds it. docs/accuracy.md lists the limits.`,
+
+		check:     checkGaps,
+		eachEntry: checkUnjudged,
+	}
 }
 
 // NotChecked is a note on something that the rehearsal itself left out.
@@ -30,11 +33,11 @@ func checkUnjudged(_ *inquiry, entry *evidence.Entry) []Draft {
 	switch {
 	case entry.Verb == render.VerbDelete && entry.Phase.IsHook() && entry.Before != nil && slices.ContainsFunc(entry.Before.GetFinalizers(), isForeign):
 		return []Draft{NotChecked("Helm waits for hook %s to be deleted, and whether its finalizers (%s) let it go was not checked",
-			evidence.Identify(entry.Stated), strings.Join(entry.Before.GetFinalizers(), ", "))}
+			entry.ID(), strings.Join(entry.Before.GetFinalizers(), ", "))}
 	case entry.Verb != render.VerbWrite:
 		return nil
 	case entry.Outcome == evidence.Unconverted:
-		return []Draft{NotChecked("%s was not checked: applying it needs the conversion webhook of %s", evidence.Identify(entry.Stated), entry.CRD.Outline.Name)}
+		return []Draft{NotChecked("%s was not checked: applying it needs the conversion webhook of %s", entry.ID(), entry.CRD.Outline.Name)}
 	case entry.Outcome == evidence.Unserved:
 		draft := NotChecked("objects of kind %s in %s were not checked: only the cluster serves it, through an aggregated API or one that it has switched on",
 			entry.Stated.GetKind(), entry.Stated.GetAPIVersion())

@@ -1,33 +1,33 @@
 package rules
 
 import (
-	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
-	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 )
 
 func notOwned() rule {
-	return rule{eachEntry: checkNotOwned, Rule: finding.Rule{
-		Name:    "not-owned",
-		Summary: "An object exists and belongs to another release, or to none.",
-		Meaning: `Helm takes an existing object into a release only if it has the label and the two annotations of
+	return rule{
+		name:    "not-owned",
+		summary: "An object exists and belongs to another release, or to none.",
+		meaning: `Helm takes an existing object into a release only if it has the label and the two annotations of
 that release. CRDs that were installed from crds/ have none.`,
-		Fix: `Give the object another name, or adopt it with --take-ownership or the commands in the hint.
+		fix: `Give the object another name, or adopt it with --take-ownership or the commands in the hint.
 Adopting takes it from its owner.`,
-	}}
+
+		eachEntry: checkNotOwned,
+	}
 }
 
 func checkNotOwned(e *inquiry, entry *evidence.Entry) []Draft {
 	if !entry.HasFault(refusal.NotOwned) {
 		return nil
 	}
-	name := fieldpath.Keys("metadata", "name")
+	name := atName()
 	if owner := entry.Faults[0].Subject; owner != "" {
-		return []Draft{about(finding.Error, entry.Object, name, "it exists and belongs to %s", owner).detail(entry.Refusal).
+		return []Draft{refused(entry, name, "it exists and belongs to %s", owner).
 			hint("put the release's name or namespace in the object's name, or take it over with helm upgrade --take-ownership")}
 	}
-	return []Draft{about(finding.Error, entry.Object, name, "it exists and no Helm release owns it").detail(entry.Refusal).
+	return []Draft{refused(entry, name, "it exists and no Helm release owns it").
 		hint("adopt it with helm upgrade --take-ownership, or:\nkubectl label --overwrite %[1]s app.kubernetes.io/managed-by=Helm\n"+
 			"kubectl annotate --overwrite %[1]s meta.helm.sh/release-name=%[2]s meta.helm.sh/release-namespace=%[3]s",
 			kubectlName(entry.Stated), e.Options.Release, e.Options.Namespace)}

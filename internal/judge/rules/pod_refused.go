@@ -12,14 +12,16 @@ import (
 )
 
 func podRefused() rule {
-	return rule{check: checkPods, Rule: finding.Rule{
-		Name:    "pod-refused",
-		Summary: "A workload is accepted, but its Pods would be refused.",
-		Meaning: `Pod Security, quotas, LimitRanges, policies and missing ServiceAccounts or classes act on Pods, which
+	return rule{
+		name:    "pod-refused",
+		summary: "A workload is accepted, but its Pods would be refused.",
+		meaning: `Pod Security, quotas, LimitRanges, policies and missing ServiceAccounts or classes act on Pods, which
 a controller creates after Helm is done. This is an error where Helm waits for them and would time
 out: for a hook, or with --wait. It stays a warning if a mutating webhook might have mended the Pod.`,
-		Fix: `Change the Pod template to fit, or change the namespace label, quota or policy.`,
-	}}
+		fix: `Change the Pod template to fit, or change the namespace label, quota or policy.`,
+
+		check: checkPods,
+	}
 }
 
 func checkPods(e *inquiry) (drafts []Draft) {
@@ -41,13 +43,13 @@ func checkPods(e *inquiry) (drafts []Draft) {
 	return drafts
 }
 
-func refusedPods(e *inquiry) (refused []*evidence.Entry) {
+func refusedPods(e *inquiry) (pods []*evidence.Entry) {
 	for _, entry := range e.Journal {
-		if entry.Verb == evidence.VerbSubmit && (entry.Outcome == evidence.Refused || entry.Outcome == evidence.Tolerated) {
-			refused = append(refused, entry)
+		if entry.Verb == evidence.VerbSubmit && entry.Outcome != evidence.Done && entry.Outcome != evidence.Postponed {
+			pods = append(pods, entry)
 		}
 	}
-	return refused
+	return pods
 }
 
 func explainPod(entry *evidence.Entry, fault refusal.Fault) Draft {
@@ -60,7 +62,7 @@ func explainPod(entry *evidence.Entry, fault refusal.Fault) Draft {
 			"its claims would be refused%s: %s", outcome, fault.Message)
 		return explainAdmission(nil, entry, fault, draft.detail(entry.Refusal))
 	}
-	path, name := entry.Workload.SpecPath, fieldpath.Keys("metadata", "name")
+	path, name := entry.Workload.SpecPath, atName()
 	if len(fault.Path) > 0 {
 		// What the template does not state, the controller makes of the workload's name.
 		path = slices.Concat(path[:len(path)-1], fault.Path)

@@ -13,13 +13,15 @@ import (
 )
 
 func policyDenied() rule {
-	return rule{eachEntry: refusals(explainDenied, refusal.Policy, refusal.PodSecurity, refusal.Quota, refusal.LimitRange, refusal.MissingReference), Rule: finding.Rule{
-		Name:    "policy-denied",
-		Summary: "Admission refuses an object that Helm writes.",
-		Meaning: `An admission policy, a ResourceQuota, a LimitRange or Pod Security denies the object, or a Pod
+	return rule{
+		name:    "policy-denied",
+		summary: "Admission refuses an object that Helm writes.",
+		meaning: `An admission policy, a ResourceQuota, a LimitRange or Pod Security denies the object, or a Pod
 names a ServiceAccount or class that does not exist.`,
-		Fix: `Change the object to fit, or have the policy or quota changed.`,
-	}}
+		fix: `Change the object to fit, or have the policy or quota changed.`,
+
+		eachEntry: refusals(explainDenied, refusal.Policy, refusal.PodSecurity, refusal.Quota, refusal.LimitRange, refusal.MissingReference),
+	}
 }
 
 func explainDenied(_ *inquiry, entry *evidence.Entry, fault refusal.Fault, draft Draft) Draft {

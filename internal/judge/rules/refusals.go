@@ -3,7 +3,6 @@ package rules
 import (
 	"slices"
 
-	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/render"
@@ -17,7 +16,7 @@ func refusals(explain explainer, kinds ...refusal.Kind) func(*inquiry, *evidence
 	return func(e *inquiry, entry *evidence.Entry) (drafts []Draft) {
 		for _, fault := range entry.Faults {
 			if slices.Contains(kinds, fault.Kind) && !isTooLarge(entry) {
-				draft := about(finding.Error, entry.Object, fault.Path, "%s", fault.Message).detail(entry.Refusal)
+				draft := refused(entry, fault.Path, "%s", fault.Message)
 				draft.Echoes = e.causeOf(entry, fault)
 				drafts = append(drafts, explain(e, entry, fault, draft))
 			}
@@ -71,7 +70,7 @@ func subjectOf(entry *evidence.Entry) string {
 
 // Unexplained is the finding for a refusal that no rule has made an error of, or excused.
 func Unexplained(entry *evidence.Entry) Draft {
-	draft := about(finding.Error, entry.Object, nil, "it is refused: %s", firstLine(entry.Refusal)).detail(entry.Refusal)
-	draft.Rule = invalidObject().Name
+	draft := refused(entry, nil, "it is refused: %s", firstLine(entry.Refusal))
+	draft.Rule = invalidObject().name
 	return draft
 }

@@ -7,13 +7,15 @@ import (
 )
 
 func renderFailed() rule {
-	return rule{check: checkRenderFailed, Rule: finding.Rule{
-		Name:    "render-failed",
-		Summary: "Helm stops before it writes the chart's objects.",
-		Meaning: `A template fails or gives text that is not YAML, the values break values.schema.json, the
+	return rule{
+		name:    "render-failed",
+		summary: "Helm stops before it writes the chart's objects.",
+		meaning: `A template fails or gives text that is not YAML, the values break values.schema.json, the
 kubeVersion does not fit, or Helm refuses the release name or the flags. No object can be checked.`,
-		Fix: `Mend the line shown. --show-manifest prints what was rendered, where Helm got that far.`,
-	}}
+		fix: `Mend the line shown. --show-manifest prints what was rendered, where Helm got that far.`,
+
+		check: checkRenderFailed,
+	}
 }
 
 func checkRenderFailed(e *inquiry) []Draft {
@@ -32,7 +34,7 @@ func checkRenderFailed(e *inquiry) []Draft {
 	case strings.Contains(text, "server-side apply and force replace together"):
 		draft = draft.hint("add --server-side=false, or leave out --force-replace")
 	case strings.Contains(text, "is forbidden"):
-		draft.Rule = forbidden().Name
+		draft.Rule = forbidden().name
 	}
 	return []Draft{draft}
 }

@@ -14,7 +14,9 @@ import (
 // A rule is a pure function of the evidence. It has check, eachEntry, both or neither: preflight
 // and the rehearsal report some themselves.
 type rule struct {
-	finding.Rule
+	// These document it, as the fields of finding.Rule do.
+	name, summary, meaning, fix string
+
 	check func(*inquiry) []Draft
 	// eachEntry is given the deployer's own entries, and its findings explain the one that it is given.
 	eachEntry func(*inquiry, *evidence.Entry) []Draft
@@ -35,7 +37,7 @@ func rules() []rule {
 func Rules() []finding.Rule {
 	var all []finding.Rule
 	for _, each := range rules() {
-		all = append(all, each.Rule)
+		all = append(all, finding.Rule{Name: each.name, Summary: each.summary, Meaning: each.meaning, Fix: each.fix})
 	}
 	slices.SortFunc(all, func(a, b finding.Rule) int { return strings.Compare(a.Name, b.Name) })
 	return all
@@ -53,13 +55,13 @@ func Check(given *evidence.Evidence) (drafts []Draft) {
 	for _, entry := range e.own {
 		for _, each := range all {
 			if each.eachEntry != nil {
-				add(each.Name, entry, each.eachEntry(e, entry))
+				add(each.name, entry, each.eachEntry(e, entry))
 			}
 		}
 	}
 	for _, each := range all {
 		if each.check != nil {
-			add(each.Name, nil, each.check(e))
+			add(each.name, nil, each.check(e))
 		}
 	}
 	return drafts

@@ -37,7 +37,7 @@ func (e *inquiry) bySchema(entry *evidence.Entry, draft Draft) Draft {
 		return draft
 	case e.crdJob != nil && entry.Waits > 0:
 		return draft.excuse(finding.Note).
-			hint("hook %s runs first and may update the CRD; --apply-crds checks against the chart's", evidence.Identify(e.crdJob.Stated))
+			hint("hook %s runs first and may update the CRD; --apply-crds checks against the chart's", e.crdJob.ID())
 	}
 	return draft.hint("the chart's crds/ has another form of this CRD, which Helm does not apply here; apply it first: %s", e.applyCommand(stale))
 }

@@ -10,16 +10,18 @@ import (
 )
 
 func serverWarning() rule {
-	return rule{eachEntry: checkServerWarnings, Rule: finding.Rule{
-		Name:    "server-warning",
-		Summary: "The server accepts an object, with a warning.",
-		Meaning: `Nothing is dropped. Helm would print the same warning.`,
-		Fix:     `Follow the warning, if it matters to you.`,
-	}}
+	return rule{
+		name:    "server-warning",
+		summary: "The server accepts an object, with a warning.",
+		meaning: `Nothing is dropped. Helm would print the same warning.`,
+		fix:     `Follow the warning, if it matters to you.`,
+
+		eachEntry: checkServerWarnings,
+	}
 }
 
 func checkServerWarnings(e *inquiry, entry *evidence.Entry) (drafts []Draft) {
-	isItsPod := func(pod *evidence.Entry) bool { return sameObject(pod, entry) }
+	isItsPod := func(pod *evidence.Entry) bool { return pod.ID() == entry.ID() }
 	for _, warning := range entry.Warnings {
 		if entry.Outcome == evidence.Kept || isDeprecation(entry, warning) ||
 			strings.HasPrefix(warning, "would violate PodSecurity") && slices.ContainsFunc(refusedPods(e), isItsPod) {

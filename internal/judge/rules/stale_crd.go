@@ -8,19 +8,20 @@ import (
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
-	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 )
 
 func staleCRD() rule {
-	return rule{check: checkStaleCRDs, Rule: finding.Rule{
-		Name:    "stale-crd",
-		Summary: "crds/ has a CRD that this deploy will not apply.",
-		Meaning: `Helm never applies crds/ on an upgrade, and Helm 3 skips a CRD that exists. New fields are then dropped
-in silence, and new kinds are missing. Only spec is compared, without descriptions, server defaults
-and caBundle. It is a note if an earlier hook Job has the right to write CRDs.`,
-		Fix: `Apply the CRDs before the upgrade. --fix-dir writes them with the command, and --apply-crds rehearses
+	return rule{
+		name:    "stale-crd",
+		summary: "crds/ has a CRD that this deploy will not apply.",
+		meaning: `Helm never applies crds/ on an upgrade, and Helm 3 skips a CRD that exists. New fields are then
+dropped in silence, and new kinds are missing. Only spec is compared, without descriptions, server
+defaults and caBundle. It is a note if an earlier hook Job has the right to write CRDs.`,
+		fix: `Apply the CRDs before the upgrade. --fix-dir writes them with the command, and --apply-crds rehearses
 a pipeline that does so.`,
-	}}
+
+		check: checkStaleCRDs,
+	}
 }
 
 func (e *inquiry) whyNotApplied(shipped *evidence.ShippedCRD) string {
@@ -53,14 +54,14 @@ func checkStaleCRDs(e *inquiry) (drafts []Draft) {
 		if shipped.After != nil {
 			state = fmt.Sprintf("the cluster has it in another form (the chart's %s)", some(shipped.Differences, 4))
 		}
-		draft := about(finding.Warning, shipped.Object, fieldpath.Keys("metadata", "name"), "%s, %s", state, e.whyNotApplied(shipped))
+		draft := about(finding.Warning, shipped.Object, atName(), "%s, %s", state, e.whyNotApplied(shipped))
 		draft.Detail = strings.Join(shipped.Differences, "\n")
 		switch {
 		case shipped.Writer != "":
 			draft = about(finding.Note, shipped.Object, nil, "%s has it in another form, which is the one that is applied", shipped.Writer)
 		case e.crdJob != nil:
 			draft.Severity = finding.Note
-			draft = draft.hint("hook %s may write CRDs, and was not run", evidence.Identify(e.crdJob.Stated))
+			draft = draft.hint("hook %s may write CRDs, and was not run", e.crdJob.ID())
 		default:
 			draft = draft.hint("apply it first: %s", e.applyCommand(shipped))
 		}

@@ -11,15 +11,15 @@ import (
 )
 
 func strandedRelease() rule {
-	return rule{Rule: finding.Rule{
-		Name:    "stranded-release",
-		Summary: "A cluster upgrade would leave a release that Helm cannot upgrade.",
-		Meaning: `From chartcheck preflight. The stored manifest holds a kind that the new version does not serve, so every
-later upgrade, rollback and uninstall of the release fails. A stored hook is an error if an uninstall
-runs it, and otherwise a warning.`,
-		Fix: `Before the cluster moves, upgrade the release to a chart or values without that API version.
+	return rule{
+		name:    "stranded-release",
+		summary: "A cluster upgrade would leave a release that Helm cannot upgrade.",
+		meaning: `From chartcheck preflight. The stored manifest holds a kind that the new version does not serve, so
+every later upgrade, rollback and uninstall of the release fails. A stored hook is an error if an
+uninstall runs it, and otherwise a warning.`,
+		fix: `Before the cluster moves, upgrade the release to a chart or values without that API version.
 Afterwards the release record has to be edited; chartcheck dryrun --fix-dir writes it.`,
-	}}
+	}
 }
 
 // Stranded is the finding for an object of a stored release that the new server does not serve.
@@ -35,7 +35,7 @@ func Stranded(release *record.Release, object *unstructured.Unstructured, minor 
 	}
 	draft := about(severity, stored, nil, "release %s (revision %d) holds it in %s as %s, which Kubernetes 1.%d does not serve, so %s",
 		release.Name, release.Revision, where, object.GetAPIVersion(), minor, outcome)
-	draft.Rule = strandedRelease().Name
+	draft.Rule = strandedRelease().name
 	wanted := "no longer renders it"
 	if replacement != "" {
 		wanted = "renders it as " + replacement

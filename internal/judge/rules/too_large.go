@@ -5,20 +5,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 func tooLarge() rule {
-	return rule{eachEntry: checkTooLarge, Rule: finding.Rule{
-		Name:    "too-large",
-		Summary: "An object or the release record is over the size limit.",
-		Meaning: `Helm stores the files of the chart, the values and the manifest, compressed, in one Secret, which may
+	return rule{
+		name:    "too-large",
+		summary: "An object or the release record is over the size limit.",
+		meaning: `Helm stores the files of the chart, the values and the manifest, compressed, in one Secret, which may
 hold 1 MiB. Files of subcharts are not stored. etcd takes about 1.5 MiB for one object.`,
-		Fix: `List large files in .helmignore, or move large files and CRDs to a subchart.`,
-	}}
+		fix: `List large files in .helmignore, or move large files and CRDs to a subchart.`,
+
+		eachEntry: checkTooLarge,
+	}
 }
 
 func isTooLarge(entry *evidence.Entry) bool {
@@ -31,7 +32,7 @@ func checkTooLarge(e *inquiry, entry *evidence.Entry) []Draft {
 		return nil
 	}
 	if entry.Phase != render.PhaseRecord {
-		return []Draft{about(finding.Error, entry.Object, nil, "%s", entry.Faults[0].Message).detail(entry.Refusal)}
+		return []Draft{refused(entry, nil, "%s", entry.Faults[0].Message)}
 	}
 	files := slices.DeleteFunc(slices.Clone(e.Output.Files), func(file render.File) bool { return strings.HasPrefix(file.Name, "charts/") })
 	slices.SortStableFunc(files, func(a, b render.File) int { return len(b.Data) - len(a.Data) })
@@ -39,6 +40,5 @@ func checkTooLarge(e *inquiry, entry *evidence.Entry) []Draft {
 	for _, file := range files[:min(len(files), 3)] {
 		largest = append(largest, fmt.Sprintf("%s (%d kB)", file.Name, len(file.Data)/1000))
 	}
-	return []Draft{about(finding.Error, entry.Object, nil, "the release record is over the 1 MiB that a %s may hold", entry.Stated.GetKind()).
-		detail(entry.Refusal).hint("it holds the manifest (%d kB) and the chart's files; the largest are %s", len(e.Output.Manifest)/1000, strings.Join(largest, ", "))}
+	return []Draft{refused(entry, nil, "the release record is over the 1 MiB that a %s may hold", entry.Stated.GetKind()).hint("it holds the manifest (%d kB) and the chart's files; the largest are %s", len(e.Output.Manifest)/1000, strings.Join(largest, ", "))}
 }

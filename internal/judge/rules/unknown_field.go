@@ -14,14 +14,16 @@ import (
 )
 
 func unknownField() rule {
-	return rule{eachEntry: checkUnknownFields, Rule: finding.Rule{
-		Name:    "unknown-field",
-		Summary: "An object has a field that its kind does not.",
-		Meaning: `With Helm 3 the server drops the field and the deploy succeeds, so this is a warning. With the
+	return rule{
+		name:    "unknown-field",
+		summary: "An object has a field that its kind does not.",
+		meaning: `With Helm 3 the server drops the field and the deploy succeeds, so this is a warning. With the
 server-side apply of Helm 4 it is an error. The field may be misspelt, wrongly indented, newer than
 the cluster, or missing from an old CRD that Helm has not updated.`,
-		Fix: `Correct or remove the field, or apply the newer CRD first.`,
-	}}
+		fix: `Correct or remove the field, or apply the newer CRD first.`,
+
+		eachEntry: checkUnknownFields,
+	}
 }
 
 func checkUnknownFields(e *inquiry, entry *evidence.Entry) []Draft {

@@ -11,12 +11,14 @@ import (
 )
 
 func unknownHook() rule {
-	return rule{check: checkUnknownHooks, Rule: finding.Rule{
-		Name:    "unknown-hook",
-		Summary: "An object has a hook that Helm does not know, and is never created.",
-		Meaning: `Helm drops the object and succeeds. The usual cause is the crd-install hook of Helm 2.`,
-		Fix:     `Move a CRD to crds/ and remove the annotation. Otherwise correct the name of the hook.`,
-	}}
+	return rule{
+		name:    "unknown-hook",
+		summary: "An object has a hook that Helm does not know, and is never created.",
+		meaning: `Helm drops the object and succeeds. The usual cause is the crd-install hook of Helm 2.`,
+		fix:     `Move a CRD to crds/ and remove the annotation. Otherwise correct the name of the hook.`,
+
+		check: checkUnknownHooks,
+	}
 }
 
 func hookOf(object *render.Object) string {
@@ -32,8 +34,9 @@ func checkUnknownHooks(e *inquiry) (drafts []Draft) {
 		}
 		draft := about(finding.Warning, object, fieldpath.Keys("metadata", "annotations", "helm.sh/hook"),
 			"Helm does not know the hook %q, and never creates this object", hookOf(object))
+		isTwin := func(other *render.Object) bool { return other.Stated.GetName() == object.Stated.GetName() }
 		switch {
-		case isCRD && slices.ContainsFunc(e.Output.CRDs, func(other *render.Object) bool { return other.Stated.GetName() == object.Stated.GetName() }):
+		case isCRD && slices.ContainsFunc(e.Output.CRDs, isTwin):
 			draft.Severity = finding.Note
 			draft = draft.hint("crds/ has the same CRD, so this copy can go")
 		case strings.Contains(hookOf(object), "crd-install"):

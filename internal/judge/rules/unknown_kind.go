@@ -21,14 +21,16 @@ import (
 )
 
 func unknownKind() rule {
-	return rule{eachEntry: checkUnknownKind, Rule: finding.Rule{
-		Name:    "unknown-kind",
-		Summary: "The cluster does not serve an object's kind at its apiVersion.",
-		Meaning: `Helm maps every kind in the manifest before it creates anything, so a CRD in templates/ or in a
+	return rule{
+		name:    "unknown-kind",
+		summary: "The cluster does not serve an object's kind at its apiVersion.",
+		meaning: `Helm maps every kind in the manifest before it creates anything, so a CRD in templates/ or in a
 hook comes too late, and an upgrade never installs crds/. The finding says which case it is.`,
-		Fix: `Put the CRD in crds/ or install it first, or correct the apiVersion or kind. If the real cluster
+		fix: `Put the CRD in crds/ or install it first, or correct the apiVersion or kind. If the real cluster
 has the CRD, check against that cluster or pass the CRD with --crds.`,
-	}}
+
+		eachEntry: checkUnknownKind,
+	}
 }
 
 func checkUnknownKind(e *inquiry, entry *evidence.Entry) []Draft {
@@ -42,7 +44,7 @@ func checkUnknownKind(e *inquiry, entry *evidence.Entry) []Draft {
 	kind := object.Stated.GroupVersionKind()
 	if reason := mayBeServed(e, entry, kind); reason != "" {
 		draft := about(finding.Note, object, nil, "not checked: %s", reason)
-		draft.Rule = notChecked().Name
+		draft.Rule = notChecked().name
 		return []Draft{draft.excuse(finding.Note)}
 	}
 	field, reason, hint := whyUnknown(e, entry, kind)
@@ -87,7 +89,7 @@ func mayBeServed(e *inquiry, entry *evidence.Entry, kind schema.GroupVersionKind
 		writer = e.crdWorkload
 	}
 	if writer != nil {
-		return fmt.Sprintf("its CRD is not there, but %s runs first and may install it", evidence.Identify(writer.Stated))
+		return fmt.Sprintf("its CRD is not there, but %s runs first and may install it", writer.ID())
 	}
 	return ""
 }
@@ -149,7 +151,7 @@ func whyUnknown(e *inquiry, entry *evidence.Entry, kind schema.GroupVersionKind)
 		if !seemsToDefine(string(file.Data), kind) || file.Name == entry.Template {
 			continue
 		}
-		if slices.ContainsFunc(e.Output.Enabled, func(enabled render.File) bool { return bytes.Equal(enabled.Data, file.Data) }) {
+		if slices.ContainsFunc(e.Output.Enabled, func(on render.File) bool { return bytes.Equal(on.Data, file.Data) }) {
 			return "kind", "its CRD is in " + file.Name + ", which gives none for this deploy", "set the value that renders the CRD, and see that it is installed first"
 		}
 		return "kind", "its CRD is in a disabled subchart (" + file.Name + ")", "enable the subchart, or install the CRD first"
@@ -183,7 +185,8 @@ func whyNowhere(e *inquiry, kind schema.GroupVersionKind) (field, reason, hint s
 		return "kind", fmt.Sprintf("Kubernetes 1.%d has no such API, or it is switched off", e.Cluster.ServerMinor),
 			"remove the object, or render it only if .Capabilities.APIVersions.Has \"" + kind.GroupVersion().String() + "/" + kind.Kind + "\""
 	}
-	if closest, found := suggest.Closest(kind.Group, e.Cluster.APIs.Groups()); found && len(e.Cluster.APIs.Versions(schema.GroupKind{Group: closest, Kind: kind.Kind})) > 0 {
+	closest, found := suggest.Closest(kind.Group, e.Cluster.APIs.Groups())
+	if found && len(e.Cluster.APIs.Versions(schema.GroupKind{Group: closest, Kind: kind.Kind})) > 0 {
 		return "apiVersion", "there is no such group", "did you mean " + closest + "?"
 	}
 	return "kind", "its CRD is nowhere in the chart or the cluster", "install the CRD first; if the real cluster has it, pass it with --crds"

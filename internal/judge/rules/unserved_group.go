@@ -13,13 +13,15 @@ import (
 )
 
 func unservedGroup() rule {
-	return rule{eachEntry: checkUnservedGroups, Rule: finding.Rule{
-		Name:    "unserved-group",
-		Summary: "A role has a rule for an API group that the cluster does not serve.",
-		Meaning: `RBAC stores any rule as it is written, so this one does nothing here. That is common for the verb of a
+	return rule{
+		name:    "unserved-group",
+		summary: "A role has a rule for an API group that the cluster does not serve.",
+		meaning: `RBAC stores any rule as it is written, so this one does nothing here. That is common for the verb of a
 management platform on a downstream cluster, and for an optional integration. It may also be a slip.`,
-		Fix: `Correct the group, or grant the right on the cluster that serves it.`,
-	}}
+		fix: `Correct the group, or grant the right on the cluster that serves it.`,
+
+		eachEntry: checkUnservedGroups,
+	}
 }
 
 func checkUnservedGroups(e *inquiry, entry *evidence.Entry) []Draft {

@@ -9,13 +9,15 @@ import (
 )
 
 func webhookNotCalled() rule {
-	return rule{check: checkUncalledWebhooks, Rule: finding.Rule{
-		Name:    "webhook-not-called",
-		Summary: "An admission webhook would see the chart's objects.",
-		Meaning: `chartcheck calls no webhook. This one matches by its rules, selectors and match conditions, so on the
+	return rule{
+		name:    "webhook-not-called",
+		summary: "An admission webhook would see the chart's objects.",
+		meaning: `chartcheck calls no webhook. This one matches by its rules, selectors and match conditions, so on the
 real cluster it could refuse or change these objects.`,
-		Fix: `Nothing, unless you doubt it. Only the real cluster can say what the webhook answers.`,
-	}}
+		fix: `Nothing, unless you doubt it. Only the real cluster can say what the webhook answers.`,
+
+		check: checkUncalledWebhooks,
+	}
 }
 
 // sighting is one webhook, with all that it would have seen.
@@ -36,7 +38,7 @@ func sightings(e *inquiry) (all []*sighting) {
 				at, all = len(all), append(all, &sighting{WebhookCall: call})
 			}
 			seen := all[at]
-			if object := evidence.Identify(entry.Stated).String(); !slices.Contains(seen.objects, object) {
+			if object := entry.ID().String(); !slices.Contains(seen.objects, object) {
 				seen.objects = append(seen.objects, object)
 			}
 			if seen.doom == nil {

@@ -11,14 +11,16 @@ import (
 )
 
 func webhookUnreachable() rule {
-	return rule{check: checkUnreachableWebhooks, Rule: finding.Rule{
-		Name:    "webhook-unreachable",
-		Summary: "The chart's own webhook must refuse one of the chart's objects.",
-		Meaning: `The webhook has failurePolicy Fail, matches an object that Helm writes after it, and cannot answer:
+	return rule{
+		name:    "webhook-unreachable",
+		summary: "The chart's own webhook must refuse one of the chart's objects.",
+		meaning: `The webhook has failurePolicy Fail, matches an object that Helm writes after it, and cannot answer:
 its Service does not exist, or its Pods were made a moment ago and nothing has waited for them.`,
-		Fix: `Add the Service. Or make the object a post-install hook and install with --wait, exempt it with an
+		fix: `Add the Service. Or make the object a post-install hook and install with --wait, exempt it with an
 objectSelector, or use failurePolicy Ignore.`,
-	}}
+
+		check: checkUnreachableWebhooks,
+	}
 }
 
 func checkUnreachableWebhooks(e *inquiry) (drafts []Draft) {
@@ -42,7 +44,7 @@ func doomOf(e *inquiry, entry *evidence.Entry, call evidence.WebhookCall) *Draft
 	case !backend.Exists && e.earlier(entry, isRefusedBackend) == nil:
 		service := fieldpath.Keys("webhooks").Item(call.Index).Child("clientConfig").Child("service").Child("name")
 		return new(about(finding.Error, call.Writer, service, "webhook %s would refuse %s, because its Service %s does not exist",
-			call.Name, evidence.Identify(entry.Stated), backend.NamespacedName).
+			call.Name, entry.ID(), backend.NamespacedName).
 			hint("add the Service to the chart, or correct its name"))
 	case hasOnlyNewPods(e, entry, backend):
 		return new(about(finding.Error, entry.Object, nil,

@@ -97,7 +97,8 @@ func (p probe) keepNewHarm(
 				return err
 			}
 			for _, harm := range each.harm {
-				if !slices.ContainsFunc(earlier, func(old evidence.Harmed) bool { return reflect.DeepEqual(old, harm) }) {
+				isSame := func(other evidence.Harmed) bool { return reflect.DeepEqual(other, harm) }
+				if !slices.ContainsFunc(earlier, isSame) {
 					shipped.Harmed = append(shipped.Harmed, harm)
 				}
 			}
