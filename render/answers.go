@@ -44,7 +44,9 @@ func (r *refusals) record(next http.RoundTripper) http.RoundTripper {
 }
 
 func (r *refusals) last(object *Object) metav1.Status {
-	kept, _ := r.byObject.Load(apipath.Request{Resource: object.Resource, Namespace: object.Stated.GetNamespace(), Name: object.Stated.GetName()})
+	kept, _ := r.byObject.Load(apipath.Request{
+		Resource: object.Resource, Namespace: object.Stated.GetNamespace(), Name: object.Stated.GetName(),
+	})
 	status, _ := kept.(metav1.Status)
 	return status
 }

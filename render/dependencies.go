@@ -54,7 +54,8 @@ func withRepositoriesOf(dir string, source Source, private string) (Source, erro
 			entry = &repo.Entry{Name: fmt.Sprintf("chartcheck-%d", i), URL: address}
 		}
 		for _, known := range append(needed.Repositories, added.Repositories...) {
-			if strings.TrimSuffix(known.URL, "/") == address || address == "@"+known.Name || address == "alias:"+known.Name {
+			if strings.TrimSuffix(known.URL, "/") == address || address == "@"+known.Name ||
+				address == "alias:"+known.Name {
 				entry = known
 			}
 		}
@@ -70,7 +71,9 @@ func updateDependencies(ctx context.Context, dir string, source Source, log io.W
 	return manageDependencies(ctx, dir, source, log, (*downloader.Manager).Update)
 }
 
-func manageDependencies(ctx context.Context, dir string, source Source, log io.Writer, work func(*downloader.Manager) error) error {
+func manageDependencies(
+	ctx context.Context, dir string, source Source, log io.Writer, work func(*downloader.Manager) error,
+) error {
 	client, err := source.registryClient(log)
 	if err != nil {
 		return fmt.Errorf("making a registry client: %w", err)

@@ -19,11 +19,13 @@ func TestDeployGoesOnPastARefusal(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			chart, err := helm.Load(t.Context(), render.Source{Ref: "../examples/widgets"}, render.Values{Set: []string{"widget.size=large"}}, nil)
+			chart, err := helm.Load(t.Context(), render.Source{Ref: "../examples/widgets"},
+				render.Values{Set: []string{"widget.size=large"}}, nil)
 			if err != nil {
 				t.Fatal(err)
 			}
-			run, err := helm.Deploy(t.Context(), render.Cluster{Config: box.Config(), ValidatesFields: true}, chart, render.Options{})
+			run, err := helm.Deploy(t.Context(), render.Cluster{Config: box.Config(), ValidatesFields: true}, chart,
+				render.Options{})
 			if err != nil || run.Err != nil {
 				t.Fatal(err, run)
 			}
@@ -31,7 +33,8 @@ func TestDeployGoesOnPastARefusal(t *testing.T) {
 			for _, step := range run.Steps {
 				got = append(got, fmt.Sprint(step.Phase, " ", step.Stated.GetKind(), " ", step.Err == nil))
 			}
-			want := []string{"crds CustomResourceDefinition true", "record Secret true", "manifest Deployment true", "manifest Widget false"}
+			want := []string{"crds CustomResourceDefinition true", "record Secret true", "manifest Deployment true",
+				"manifest Widget false"}
 			if !slices.Equal(got, want) {
 				t.Errorf("got steps %q, want %q", got, want)
 			}

@@ -27,7 +27,8 @@ func (s Source) settings() *cli.EnvSettings {
 func (s Source) registryClient(log io.Writer) (*registry.Client, error) {
 	options := []registry.ClientOption{
 		registry.ClientOptWriter(log), registry.ClientOptEnableCache(true),
-		registry.ClientOptCredentialsFile(s.settings().RegistryConfig), registry.ClientOptBasicAuth(s.Username, s.Password),
+		registry.ClientOptCredentialsFile(s.settings().RegistryConfig),
+		registry.ClientOptBasicAuth(s.Username, s.Password),
 	}
 	if s.PlainHTTP {
 		options = append(options, registry.ClientOptPlainHTTP())
@@ -57,8 +58,9 @@ func fetch(source Source, log io.Writer) (string, error) {
 	install := action.NewInstall(&action.Configuration{})
 	install.ChartPathOptions = action.ChartPathOptions{
 		Version: source.Version, RepoURL: source.Repo, Username: source.Username, Password: source.Password,
-		PassCredentialsAll: source.PassCredentials, CertFile: source.CertFile, KeyFile: source.KeyFile, CaFile: source.CAFile,
-		InsecureSkipTLSverify: source.InsecureSkipTLSVerify, PlainHTTP: source.PlainHTTP, Verify: source.Verify, Keyring: source.Keyring,
+		PassCredentialsAll: source.PassCredentials, CertFile: source.CertFile, KeyFile: source.KeyFile,
+		CaFile: source.CAFile, InsecureSkipTLSverify: source.InsecureSkipTLSVerify, PlainHTTP: source.PlainHTTP,
+		Verify: source.Verify, Keyring: source.Keyring,
 	}
 	if source.Version == "" && source.Devel {
 		install.Version = ">0.0.0-0"
@@ -72,7 +74,8 @@ func fetch(source Source, log io.Writer) (string, error) {
 	}
 	path, err := install.LocateChart(source.Ref, source.settings())
 	if err != nil {
-		return "", fmt.Errorf("cannot get the chart %s (give a folder, an archive, repo/name, a URL or oci://): %w", source.Ref, err)
+		return "", fmt.Errorf("cannot get the chart %s (give a folder, an archive, repo/name, a URL or oci://): %w",
+			source.Ref, err)
 	}
 	return path, nil
 }

@@ -144,7 +144,9 @@ func (c client3) UpdateThreeWayMerge(originals, targets kube.ResourceList, force
 	return c.update(originals, targets, force, c.Client.UpdateThreeWayMerge)
 }
 
-func (c client3) update(originals, targets infoList, force bool, real func(_, _ kube.ResourceList, _ bool) (*kube.Result, error)) (*kube.Result, error) {
+func (c client3) update(
+	originals, targets infoList, force bool, real func(_, _ kube.ResourceList, _ bool) (*kube.Result, error),
+) (*kube.Result, error) {
 	return &kube.Result{}, c.d.update(originals, targets, func(originals, targets infoList) (int, error) {
 		result, err := real(originals, targets, force)
 		return len(result.Deleted), err

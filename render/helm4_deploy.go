@@ -35,12 +35,14 @@ func (c chart4) deploy(d *deployment, values map[string]any) (err error) {
 	client := &kube.Client{Factory: d.cluster.factory(), Namespace: o.Namespace}
 	client.SetLogger(log)
 	config := action.NewConfiguration(action.ConfigurationSetLogger(log))
-	config.RESTClientGetter, config.Releases, config.KubeClient = d.cluster.lookupGetter(), storage.Init(records), client4{client, d}
+	config.RESTClientGetter, config.Releases = d.cluster.lookupGetter(), storage.Init(records)
+	config.KubeClient = client4{client, d}
 	config.HookOutputFunc = func(_, _, _ string) io.Writer { return io.Discard }
 	c.offerRender(d, config, records)
 	var postRenderer postrenderer.PostRenderer
 	if o.PostRenderer != "" {
-		if postRenderer, err = postrenderer.NewPostRendererPlugin(cli.New(), o.PostRenderer, o.PostRendererArgs...); err != nil {
+		postRenderer, err = postrenderer.NewPostRendererPlugin(cli.New(), o.PostRenderer, o.PostRendererArgs...)
+		if err != nil {
 			return d.abort(fmt.Errorf("--post-renderer: Helm 4 takes the name of a post-renderer plugin: %w", err))
 		}
 	}
@@ -125,7 +127,9 @@ func (r *driver4) Create(key string, created release.Releaser) error {
 
 func (r *driver4) Update(key string, updated release.Releaser) error {
 	stored, isV1 := updated.(*releasev1.Release)
-	return r.d.updateRecord(isV1 && stored.Info.Status.IsPending(), func() error { return r.Driver.Update(key, updated) })
+	return r.d.updateRecord(isV1 && stored.Info.Status.IsPending(), func() error {
+		return r.Driver.Update(key, updated)
+	})
 }
 
 type client4 struct {
@@ -148,7 +152,9 @@ func (c client4) Create(resources kube.ResourceList, options ...kube.ClientCreat
 	})
 }
 
-func (c client4) Update(originals, targets kube.ResourceList, options ...kube.ClientUpdateOption) (*kube.Result, error) {
+func (c client4) Update(
+	originals, targets kube.ResourceList, options ...kube.ClientUpdateOption,
+) (*kube.Result, error) {
 	return &kube.Result{}, c.d.update(originals, targets, func(originals, targets infoList) (int, error) {
 		result, err := c.Client.Update(originals, targets, options...)
 		return len(result.Deleted), err

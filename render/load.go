@@ -66,7 +66,8 @@ func (h *helm) Load(ctx context.Context, source Source, values Values, log io.Wr
 			return nil, fmt.Errorf("%s is not a chart: it has no Chart.yaml", source.Ref)
 		}
 	}
-	if chart.ValueFiles, err = interruptible(ctx, func() ([]File, error) { return readValueFiles(source, values) }); err != nil {
+	chart.ValueFiles, err = interruptible(ctx, func() ([]File, error) { return readValueFiles(source, values) })
+	if err != nil {
 		return nil, err
 	}
 	if chart.Set, err = h.sdk.mergeValues(values, nil); err != nil {
@@ -77,7 +78,8 @@ func (h *helm) Load(ctx context.Context, source Source, values Values, log io.Wr
 	}
 	if err := chart.unused.checkDependencies(); err != nil {
 		if !source.DependencyUpdate {
-			return nil, &LoadError{chart, fmt.Errorf("%w; \"helm dependency build\" or --dependency-update fetches them", err)}
+			return nil, &LoadError{chart,
+				fmt.Errorf("%w; \"helm dependency build\" or --dependency-update fetches them", err)}
 		}
 		if err := updateDependencies(ctx, path, source, log); err != nil {
 			return nil, err

@@ -137,7 +137,9 @@ func (d *deployment) writeRecord(name string, send func() error) error {
 	stated.SetKind("Secret")
 	stated.SetNamespace(d.options.StorageNamespace)
 	stated.SetName(name)
-	object := &Object{Phase: PhaseRecord, Item: -1, Stated: stated, Resource: record.Resource(d.options.ConfigMapDriver)}
+	object := &Object{
+		Phase: PhaseRecord, Item: -1, Stated: stated, Resource: record.Resource(d.options.ConfigMapDriver),
+	}
 	if d.options.ConfigMapDriver {
 		stated.SetKind("ConfigMap")
 	}

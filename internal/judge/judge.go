@@ -48,7 +48,9 @@ func reconcile(journal []*evidence.Entry, drafts []rules.Draft) []rules.Draft {
 // Decide gives a result its findings, the gravest first, and its verdict. It returns the drafts
 // that the policy has left, in the same order.
 func Decide(result *finding.Result, drafts []rules.Draft, policy plan.Policy) []rules.Draft {
-	kept := slices.DeleteFunc(slices.Clone(drafts), func(draft rules.Draft) bool { return policy.Ignores(draft.Finding) })
+	kept := slices.DeleteFunc(slices.Clone(drafts), func(draft rules.Draft) bool {
+		return policy.Ignores(draft.Finding)
+	})
 	slices.SortStableFunc(kept, func(a, b rules.Draft) int { return b.Severity.Compare(a.Severity) })
 	result.Ignored, result.Findings = len(drafts)-len(kept), make([]finding.Finding, len(kept))
 	for i, draft := range kept {

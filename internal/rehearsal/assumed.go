@@ -48,7 +48,9 @@ func readCRDs(ctx context.Context, helm render.Helm, path string) (manifests []m
 	} else {
 		manifests, err = readManifests(path)
 	}
-	manifests = slices.DeleteFunc(manifests, func(m mirror.Manifest) bool { return m.Object.GetKind() != "CustomResourceDefinition" })
+	manifests = slices.DeleteFunc(manifests, func(m mirror.Manifest) bool {
+		return m.Object.GetKind() != "CustomResourceDefinition"
+	})
 	if err == nil && len(manifests) == 0 {
 		return nil, errors.New("it holds no CRD")
 	}
@@ -85,7 +87,8 @@ func readManifests(root string) (manifests []mirror.Manifest, _ error) {
 		return readManifestFile(root)
 	}
 	err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) {
+		if err != nil || entry.IsDir() ||
+			!slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) {
 			return err
 		}
 		found, err := readManifestFile(filepath.Join(root, name))
@@ -101,7 +104,8 @@ func readManifestFile(path string) (manifests []mirror.Manifest, _ error) {
 		return nil, err
 	}
 	defer file.Close()
-	decoder := utilyaml.NewYAMLOrJSONDecoder(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), 4096)
+	text := transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	decoder := utilyaml.NewYAMLOrJSONDecoder(text, 4096)
 	for number := 1; ; number++ {
 		var raw json.RawMessage
 		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {

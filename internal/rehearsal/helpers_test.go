@@ -116,7 +116,10 @@ spec:
     - name: v1
       served: true
       storage: true
-      schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {size: {` + sizeSchema + `}}}}}}
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties: {spec: {type: object, properties: {size: {` + sizeSchema + `}}}}
 `
 }
 
@@ -126,7 +129,8 @@ func widgets(sizeSchema string) string {
 
 // object takes the inside of its metadata, and its other lines.
 func object(apiVersion, kind, metadata string, lines ...string) string {
-	return "apiVersion: " + apiVersion + "\nkind: " + kind + "\nmetadata: {" + metadata + "}\n" + strings.Join(lines, "\n")
+	return "apiVersion: " + apiVersion + "\nkind: " + kind + "\nmetadata: {" + metadata + "}\n" +
+		strings.Join(lines, "\n")
 }
 
 func widget(size string) string {

@@ -47,7 +47,9 @@ func (s *Session) Preflight(ctx context.Context, request PreflightRequest) []fin
 	return results
 }
 
-func (s *Session) preflight(ctx context.Context, r PreflightRequest, cluster *finding.Result) ([]finding.Result, error) {
+func (s *Session) preflight(
+	ctx context.Context, r PreflightRequest, cluster *finding.Result,
+) ([]finding.Result, error) {
 	from, err := s.openTarget(ctx, r.Cluster.Target)
 	if err != nil {
 		return nil, err
@@ -79,7 +81,8 @@ func (s *Session) preflight(ctx context.Context, r PreflightRequest, cluster *fi
 	}
 	var notes []rules.Draft
 	if name := cluster.Namespace; len(releases) == 0 && name != "" {
-		if found, err := m.State.Get(ctx, mirror.Ref{Resource: mirror.Namespaces, Name: name}); err == nil && found == nil {
+		found, err := m.State.Get(ctx, mirror.Ref{Resource: mirror.Namespaces, Name: name})
+		if err == nil && found == nil {
 			return nil, fmt.Errorf("the cluster has no namespace %q; -A checks them all", name)
 		}
 		notes = append(notes, rules.NotChecked("namespace %s has no release; -A checks all namespaces", name))
@@ -108,13 +111,15 @@ func currentReleases(ctx context.Context, m *mirror.Mirror, namespace string) (r
 			if release.Status == "deployed" {
 				keep = deployed
 			}
-			if key := object.GetNamespace() + "/" + release.Name; keep[key] == nil || keep[key].Revision < release.Revision {
+			key := object.GetNamespace() + "/" + release.Name
+			if keep[key] == nil || keep[key].Revision < release.Revision {
 				keep[key] = release
 			}
 			return nil
 		})
 		if errors.Is(err, target.ErrUnreadable) {
-			return nil, fmt.Errorf("cannot read the release records (a snapshot needs --releases, a user the right to list them): %w", err)
+			return nil, fmt.Errorf("cannot read the release records (a snapshot needs --releases, "+
+				"a user the right to list them): %w", err)
 		} else if err != nil {
 			return nil, err
 		}

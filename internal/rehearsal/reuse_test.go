@@ -28,7 +28,8 @@ func settings(metadata, value string) string {
 }
 
 func nodePort(name string) string {
-	return object("v1", "Service", "name: "+name, "spec: {type: NodePort, clusterIP: 10.96.0.77, ports: [{port: 80, nodePort: 30080}]}")
+	return object("v1", "Service", "name: "+name,
+		"spec: {type: NodePort, clusterIP: 10.96.0.77, ports: [{port: 80, nodePort: 30080}]}")
 }
 
 func pod(metadata string) string {
@@ -42,9 +43,12 @@ func policyOnS(expression string, hasParameters bool) string {
 		kind = "paramKind: {apiVersion: v1, kind: ConfigMap}, "
 		reference = "paramRef: {name: limit, namespace: default, parameterNotFoundAction: Deny}, "
 	}
-	return object(admission, "ValidatingAdmissionPolicy", "name: p", "spec: {"+kind+`validations: [{expression: "`+expression+`"}],
-  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: ["*"], resources: [configmaps], resourceNames: [s]}]}}`) +
-		"\n---\n" + object(admission, "ValidatingAdmissionPolicyBinding", "name: p", "spec: {"+reference+"policyName: p, validationActions: [Deny]}")
+	return object(admission, "ValidatingAdmissionPolicy", "name: p",
+		"spec: {"+kind+`validations: [{expression: "`+expression+`"}],
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: ["*"],
+    resources: [configmaps], resourceNames: [s]}]}}`) +
+		"\n---\n" + object(admission, "ValidatingAdmissionPolicyBinding", "name: p",
+		"spec: {"+reference+"policyName: p, validationActions: [Deny]}")
 }
 
 // scenario's objects share their names with other scenarios', so that any leftover changes a verdict.
@@ -86,7 +90,9 @@ func crdPolicy(allows string) string {
 func scenarios(t *testing.T) map[string]scenario {
 	plain, frozen := templates(settings("name: s", "a"), pod("name: p"), nodePort("first")), "\nimmutable: true"
 	limited := policyOnS("object.data.key == params.data.key", true) + "\n---\n"
-	withWidget := func(size, schema string) files { return templates(widget(size)).withCRDs(widgets("type: " + schema)) }
+	withWidget := func(size, schema string) files {
+		return templates(widget(size)).withCRDs(widgets("type: " + schema))
+	}
 	restricted := "name: extra, labels: {pod-security.kubernetes.io/enforce: restricted}"
 	adapter := object("apiregistration.k8s.io/v1", "APIService", "name: v1.example.com", "spec:",
 		"  {group: example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1,",
@@ -102,18 +108,22 @@ func scenarios(t *testing.T) map[string]scenario {
 			chart: templates(widget("3")).withCRDs(crdText("widgets", "Gadget", "Cluster", "type: integer")),
 			helm:  3, faults: "unknown-kind",
 		},
-		"CRD admitted":           {chart: withWidget("3", "integer"), assumed: crdPolicy("a"), helm: 3},
-		"CRD denied":             {chart: withWidget("3", "integer"), assumed: crdPolicy("b"), helm: 3, faults: "policy-denied"},
+		"CRD admitted": {chart: withWidget("3", "integer"), assumed: crdPolicy("a"), helm: 3},
+		"CRD denied": {chart: withWidget("3", "integer"), assumed: crdPolicy("b"), helm: 3,
+			faults: "policy-denied"},
 		"CRD's group aggregated": {chart: templates(adapter), helm: 3},
 		"parameters without CRD": {
 			chart: templates(append(budget(), settings("name: s", "a"))...), helm: 3, faults: "policy-denied",
 		},
-		"policy":          {chart: plain, assumed: policyOnS("object.data.key == 'b'", false), helm: 3, faults: "policy-denied"},
-		"parameter met":   {chart: plain, assumed: limited + settings("name: limit", "a"), helm: 4},
-		"parameter unmet": {chart: plain, assumed: limited + settings("name: limit", "b"), helm: 3, faults: "policy-denied"},
+		"policy": {chart: plain, assumed: policyOnS("object.data.key == 'b'", false), helm: 3,
+			faults: "policy-denied"},
+		"parameter met": {chart: plain, assumed: limited + settings("name: limit", "a"), helm: 4},
+		"parameter unmet": {chart: plain, assumed: limited + settings("name: limit", "b"), helm: 3,
+			faults: "policy-denied"},
 		"hooks": {helm: 4, faults: "policy-denied", chart: templates(settings("name: s"+earlyHook, "a"),
 			object("v1", "Namespace", restricted+earlyHook), pod("name: p, namespace: extra"))},
-		"no namespace": {chart: templates(settings("name: s, namespace: extra", "a")), helm: 3, faults: "missing-namespace"},
+		"no namespace": {chart: templates(settings("name: s, namespace: extra", "a")), helm: 3,
+			faults: "missing-namespace"},
 		"quota": {
 			chart: plain, assumed: object("v1", "ResourceQuota", "name: q", "spec: {hard: {services: '0'}}"),
 			helm: 3, faults: "policy-denied",
@@ -214,7 +224,8 @@ func TestTheSameFindingsEveryTime(t *testing.T) {
 		}()
 	}
 	for run := range 100 {
-		if got, want := asJSON(t, withDetailsSorted(session.Run(t.Context(), request)[0])), asJSON(t, withDetailsSorted(first)); got != want {
+		got := asJSON(t, withDetailsSorted(session.Run(t.Context(), request)[0]))
+		if want := asJSON(t, withDetailsSorted(first)); got != want {
 			t.Fatalf("run %d:\n got %s\nwant %s", run, got, want)
 		}
 	}

@@ -125,7 +125,9 @@ func (r *rehearsal) check(ctx context.Context, p plan.Plan) (results []finding.R
 }
 
 // repair writes the repairs that the evidence calls for, once they have been tried in the sandbox.
-func (r *rehearsal) repair(ctx context.Context, p plan.Plan, index int, e *evidence.Evidence) (*finding.Repairs, error) {
+func (r *rehearsal) repair(
+	ctx context.Context, p plan.Plan, index int, e *evidence.Evidence,
+) (*finding.Repairs, error) {
 	set, err := repair.For(e)
 	ops := set.Ops(e.Release)
 	if err != nil || len(ops) == 0 {

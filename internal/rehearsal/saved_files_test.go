@@ -19,13 +19,14 @@ type form struct {
 func forms() map[string]form {
 	crlf := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
 	return map[string]form{
-		"plain":             {func(text string) string { return text }, 0},
-		"CRLF":              {crlf, 0},
-		"BOM":               {func(text string) string { return "\ufeff" + text }, 0},
-		"no last newline":   {strings.TrimSpace, 0},
-		"markers":           {func(text string) string { return "---\n" + text + "\n...\n" }, 1},
-		"non-ASCII":         {func(text string) string { return "# größe 大小 🙂\n\n" + text }, 2},
-		"all of it at once": {func(text string) string { return "\ufeff" + crlf("--- # größe\n# 大小\n"+text+"\n---\n") }, 2},
+		"plain":           {func(text string) string { return text }, 0},
+		"CRLF":            {crlf, 0},
+		"BOM":             {func(text string) string { return "\ufeff" + text }, 0},
+		"no last newline": {strings.TrimSpace, 0},
+		"markers":         {func(text string) string { return "---\n" + text + "\n...\n" }, 1},
+		"non-ASCII":       {func(text string) string { return "# größe 大小 🙂\n\n" + text }, 2},
+		"all of it at once": {func(text string) string { return "\ufeff" + crlf("--- # größe\n# 大小\n"+text+"\n---\n") },
+			2},
 	}
 }
 
@@ -36,7 +37,8 @@ func wantPlaces(t *testing.T, result finding.Result, template, value string) {
 		t.Fatalf("want one invalid object with its places, got %s", asJSON(t, result))
 	}
 	source, set := result.Findings[0].Source, result.Findings[0].Value
-	got := fmt.Sprintf("%s:%d %s:%d %q", filepath.Base(source.File), source.Line, filepath.Base(set.File), set.Line, source.Excerpt)
+	got := fmt.Sprintf("%s:%d %s:%d %q", filepath.Base(source.File), source.Line, filepath.Base(set.File), set.Line,
+		source.Excerpt)
 	if want := fmt.Sprintf("%s %s %q", template, value, "  size: {{ .Values.widget.size }}"); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -50,8 +52,10 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		for _, helm := range []int{3, 4} {
 			t.Run(fmt.Sprintf("%s, Helm %d", name, helm), func(t *testing.T) {
 				inTemplate := fmt.Sprintf("a wïdget.yaml:%d", 5+form.shift)
-				chart := files{"Chart.yaml": form.save(chartYAML), "templates/a wïdget.yaml": form.save(template), "values.yaml": form.save(values)}
-				outside := files{"my crds.yaml": form.save(definition), "my values.yaml": form.save(values)}.write(t, t.TempDir())
+				chart := files{"Chart.yaml": form.save(chartYAML), "templates/a wïdget.yaml": form.save(template),
+					"values.yaml": form.save(values)}
+				outside := files{"my crds.yaml": form.save(definition), "my values.yaml": form.save(values)}.
+					write(t, t.TempDir())
 
 				request := onBlank(chart.chart(t), helm)
 				request.Cluster.CRDs = []string{filepath.Join(outside, "my crds.yaml")}
@@ -68,23 +72,29 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		const comments = "# nothing yet\n"
 		request := onBlank(files{
 			"values.yaml":      "base: &base\n  size: big\nwidget:\n  <<: *base\n",
-			"templates/w.yaml": template, "templates/empty.yaml": comments, "crds/w.yaml": comments + "---\n" + definition,
+			"templates/w.yaml": template, "templates/empty.yaml": comments,
+			"crds/w.yaml": comments + "---\n" + definition,
 		}.chart(t), 3)
-		request.Ops[0].Release.Chart.Values.Files = []string{filepath.Join(files{"empty.yaml": comments}.write(t, t.TempDir()), "empty.yaml")}
+		outside := files{"empty.yaml": comments}.write(t, t.TempDir())
+		request.Ops[0].Release.Chart.Values.Files = []string{filepath.Join(outside, "empty.yaml")}
 		wantPlaces(t, session.check(t, request), "w.yaml:5", "values.yaml:2")
 	})
 
 	t.Run("symbolic links", func(t *testing.T) {
 		request := onBlank(files{"shared/w.txt": template, "templates/NOTES.txt": ""}.chart(t), 3)
-		dir, links := request.Ops[0].Release.Chart.Source.Ref, files{"real/crds.yaml": definition, "real/values.txt": values}.write(t, t.TempDir())
+		chart := &request.Ops[0].Release.Chart
+		links := files{"real/crds.yaml": definition, "real/values.txt": values}.write(t, t.TempDir())
+		dir := chart.Source.Ref
 		for link, to := range map[string]string{
-			dir + "/templates/w.yaml": "../shared/w.txt", links + "/chart": dir, links + "/crds": "real", links + "/linked.yaml": "real/values.txt",
+			dir + "/templates/w.yaml": "../shared/w.txt", links + "/chart": dir, links + "/crds": "real",
+			links + "/linked.yaml": "real/values.txt",
 		} {
 			if err := os.Symlink(to, link); err != nil {
 				t.Skipf("needs symbolic links: %v", err)
 			}
 		}
-		request.Ops[0].Release.Chart.Source.Ref, request.Ops[0].Release.Chart.Values.Files, request.Cluster.CRDs = links+"/chart", []string{links + "/linked.yaml"}, []string{links + "/crds"}
+		chart.Source.Ref, chart.Values.Files = links+"/chart", []string{links + "/linked.yaml"}
+		request.Cluster.CRDs = []string{links + "/crds"}
 		wantPlaces(t, session.check(t, request), "w.yaml:5", "linked.yaml:3")
 	})
 }

@@ -42,7 +42,7 @@ func TestRequestsDoNotGrowWithTheTargetsCRDs(t *testing.T) {
 	defer front.Close()
 
 	request := plan.Plan{Ops: []plan.Op{deployOf(templates(widget("big")).chart(t), 3, plan.Checked)}}
-	request.Cluster.Target.Connection = plan.Connection{Kubeconfig: testenv.Kubeconfig(t, &rest.Config{Host: front.URL})}
+	request.Cluster.Target.Connection.Kubeconfig = testenv.Kubeconfig(t, &rest.Config{Host: front.URL})
 	requestsWith := func(crds ...string) []string {
 		objects := testenv.Objects(t, crds...)
 		install(t, cluster, objects)
@@ -59,7 +59,8 @@ func TestRequestsDoNotGrowWithTheTargetsCRDs(t *testing.T) {
 	var others []string
 	for i := range 60 {
 		text := crdText(fmt.Sprintf("things%d", i), fmt.Sprintf("Thing%d", i), "Namespaced", "type: string")
-		others = append(others, strings.ReplaceAll(text, "example.com", []string{"example.com", fmt.Sprintf("g%d.example.com", i)}[i%2]))
+		others = append(others,
+			strings.ReplaceAll(text, "example.com", []string{"example.com", fmt.Sprintf("g%d.example.com", i)}[i%2]))
 	}
 	if many := requestsWith(others...); !slices.Equal(few, many) {
 		t.Errorf("with one CRD: %v\nwith many: %v", few, many)

@@ -73,7 +73,9 @@ func (s *Session) stage(ctx context.Context, request StageRequest) (*Staged, err
 	if err != nil {
 		return nil, err
 	}
-	staged := &Staged{Namespace: cmp.Or(request.Namespace, from.Facts().Namespace), Description: from.Facts().Description}
+	staged := &Staged{
+		Namespace: cmp.Or(request.Namespace, from.Facts().Namespace), Description: from.Facts().Description,
+	}
 	public := s.sandboxFor(request.Cluster, from)
 	public.Public, public.Seed = true, func(ctx context.Context) ([]sandbox.Object, error) {
 		if from.Facts().Kind == target.Blank {

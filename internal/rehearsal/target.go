@@ -66,7 +66,9 @@ func (t *openTarget) seed(ctx context.Context) (_ []sandbox.Object, err error) {
 
 // sandboxFor describes the sandbox that stands in for a target.
 func (s *Session) sandboxFor(cluster plan.Cluster, from *openTarget) pool.Request {
-	return pool.Request{Cluster: cluster, Facts: from.Facts(), Seed: from.seed, Log: s.debug(), Progress: s.env.Progress}
+	return pool.Request{
+		Cluster: cluster, Facts: from.Facts(), Seed: from.seed, Log: s.debug(), Progress: s.env.Progress,
+	}
 }
 
 // openMirror returns a new mirror of the target.

@@ -73,7 +73,9 @@ func (u *User) forward(request *http.Request, asUser http.RoundTripper) (*http.R
 }
 
 // confirmDenial asks the target about a denial: its other authorizers may allow what RBAC does not.
-func (u *User) confirmDenial(request *http.Request, asked apipath.Request, next http.RoundTripper) (*http.Response, error) {
+func (u *User) confirmDenial(
+	request *http.Request, asked apipath.Request, next http.RoundTripper,
+) (*http.Response, error) {
 	var body []byte
 	if request.Body != nil {
 		var err error

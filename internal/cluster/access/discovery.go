@@ -73,7 +73,8 @@ type mapper struct {
 }
 
 func (m mapper) of(group string) meta.RESTMapper {
-	return restmapper.NewDiscoveryRESTMapper([]*restmapper.APIGroupResources{groupResources(m.mirror.CRDs.APIs(), group)})
+	served := groupResources(m.mirror.CRDs.APIs(), group)
+	return restmapper.NewDiscoveryRESTMapper([]*restmapper.APIGroupResources{served})
 }
 
 func (m mapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {

@@ -58,7 +58,8 @@ func refusing(err apierrors.APIStatus) answer {
 }
 
 func notFound() answer {
-	return refusing(apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false))
+	return refusing(
+		apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false))
 }
 
 func (l *lookups) find(request *http.Request) (answer, error) {

@@ -54,7 +54,8 @@ func NewUser(ctx context.Context, m *mirror.Mirror, choice string, options rende
 		return nil, fmt.Errorf("--rights mine needs a live cluster, and the target is %s", m.Facts().Description)
 	} else if rights != nil && choice == "" {
 		if deploys, err = rights.Allows(ctx, authorizationv1.ResourceAttributes{
-			Verb: "create", Resource: record.Resource(options.ConfigMapDriver).Resource, Namespace: options.StorageNamespace,
+			Verb: "create", Resource: record.Resource(options.ConfigMapDriver).Resource,
+			Namespace: options.StorageNamespace,
 		}); err != nil {
 			return nil, err
 		}
@@ -147,7 +148,8 @@ func (u *User) reconsider(ctx context.Context, asked apipath.Request) (granted b
 	}
 	for _, verb := range verbs {
 		allowed, err := u.grantIfAllowed(ctx, authorizationv1.ResourceAttributes{
-			Verb: verb, Group: resource.Group, Resource: resource.Resource, Namespace: asked.Namespace, Name: asked.Name,
+			Verb: verb, Group: resource.Group, Resource: resource.Resource, Namespace: asked.Namespace,
+			Name: asked.Name,
 		}, false)
 		if err != nil {
 			return false, err
@@ -158,7 +160,9 @@ func (u *User) reconsider(ctx context.Context, asked apipath.Request) (granted b
 }
 
 // grantIfAllowed asks the target of each action once.
-func (u *User) grantIfAllowed(ctx context.Context, action authorizationv1.ResourceAttributes, anyway bool) (bool, error) {
+func (u *User) grantIfAllowed(
+	ctx context.Context, action authorizationv1.ResourceAttributes, anyway bool,
+) (bool, error) {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
 	if u.checked.Has(action) {
@@ -180,7 +184,9 @@ func (u *User) grantIfAllowed(ctx context.Context, action authorizationv1.Resour
 
 // Prepare brings the user's rights into force for a write, or with nil for a deletion. For a
 // binding it copies the role, which the user must hold or may bind.
-func (u *User) Prepare(ctx context.Context, resource schema.GroupVersionResource, body *unstructured.Unstructured) error {
+func (u *User) Prepare(
+	ctx context.Context, resource schema.GroupVersionResource, body *unstructured.Unstructured,
+) error {
 	if !u.IsLimited() {
 		return nil
 	}

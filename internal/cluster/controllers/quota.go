@@ -158,7 +158,9 @@ func (c Controllers) measureOld(ctx context.Context, book ledger, old *workload.
 }
 
 // Deleted gives back the quota that an object took, and that of its Pods if it ran any.
-func (c Controllers) Deleted(ctx context.Context, ref mirror.Ref, was *unstructured.Unstructured, ran *workload.Workload) error {
+func (c Controllers) Deleted(
+	ctx context.Context, ref mirror.Ref, was *unstructured.Unstructured, ran *workload.Workload,
+) error {
 	if !c.Mirror.HasQuota(ref.Namespace) || ref.Resource == mirror.Quotas {
 		return nil
 	}

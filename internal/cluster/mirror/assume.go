@@ -31,7 +31,8 @@ func (m *Mirror) Assume(ctx context.Context, manifests []Manifest, namespace str
 			}
 			ref, err := assume(m, manifest.Object, namespace)
 			if err != nil {
-				return fmt.Errorf("%s: %s %s: %w", manifest.File, manifest.Object.GetKind(), manifest.Object.GetName(), err)
+				return fmt.Errorf("%s: %s %s: %w",
+					manifest.File, manifest.Object.GetKind(), manifest.Object.GetName(), err)
 			}
 			if !wantCRDs {
 				refs = append(refs, ref)

@@ -93,7 +93,9 @@ func (m *Mirror) Facts() *target.Facts {
 }
 
 // Seed stores an object in the sandbox as it is.
-func (m *Mirror) Seed(ctx context.Context, resource schema.GroupVersionResource, object *unstructured.Unstructured) error {
+func (m *Mirror) Seed(
+	ctx context.Context, resource schema.GroupVersionResource, object *unstructured.Unstructured,
+) error {
 	m.absent.Delete(RefTo(resource, object).Key())
 	return m.Lease.Seed(ctx, sandbox.Object{Resource: resource.GroupResource(), Unstructured: object})
 }

@@ -104,7 +104,8 @@ func (p *policies) copy(ctx context.Context, wanted params, namespaces ...string
 		for i := 0; err == nil && i < len(found); i++ {
 			err = p.mirror.keep(ctx, RefTo(wanted.resource, found[i]), found[i])
 		}
-		if err := p.mirror.Gaps.Tolerate(err, evidence.GapState, "a policy's "+wanted.Kind.Kind+" parameters"); err != nil {
+		err = p.mirror.Gaps.Tolerate(err, evidence.GapState, "a policy's "+wanted.Kind.Kind+" parameters")
+		if err != nil {
 			return err
 		}
 	}

@@ -74,7 +74,8 @@ func (c *CRDs) AwaitOpenAPI(ctx context.Context) error {
 			return nil
 		}
 		return func(resource schema.GroupVersionResource) bool {
-			return bytes.Contains(document, fmt.Appendf(nil, `"/apis/%s/%s"`, resource.GroupVersion(), resource.Resource))
+			return bytes.Contains(document,
+				fmt.Appendf(nil, `"/apis/%s/%s"`, resource.GroupVersion(), resource.Resource))
 		}
 	})
 }
@@ -97,12 +98,12 @@ func (c *CRDs) await(ctx context.Context, read listing) error {
 	if err != nil {
 		return fmt.Errorf("making a client for the sandbox: %w", err)
 	}
-	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
+	hasAll := func(context.Context) (bool, error) {
 		has := read(client)
 		lacks := func(resource schema.GroupVersionResource) bool { return !has(resource) }
 		return has != nil && !slices.ContainsFunc(c.served(), lacks), lease.Err()
-	})
-	if err != nil {
+	}
+	if err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 2*time.Minute, true, hasAll); err != nil {
 		return fmt.Errorf("waiting for the sandbox to publish its CRDs: %w", err)
 	}
 	return nil

@@ -111,7 +111,8 @@ func (s *State) List(ctx context.Context, query target.Query, visit func(*unstru
 	overlay := maps.Clone(s.assumed)
 	maps.Copy(overlay, s.written)
 	maps.DeleteFunc(overlay, func(key sandbox.Key, _ *unstructured.Unstructured) bool {
-		return key.Resource != query.Resource.GroupResource() || query.Namespace != "" && query.Namespace != key.Namespace
+		return key.Resource != query.Resource.GroupResource() ||
+			query.Namespace != "" && query.Namespace != key.Namespace
 	})
 	err = s.listOriginals(ctx, query, func(object *unstructured.Unstructured) error {
 		ref := RefTo(query.Resource, object)

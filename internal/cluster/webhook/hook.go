@@ -101,6 +101,7 @@ func compile(webhook admissionv1.ValidatingWebhook) matchconditions.Matcher {
 		expressions[i] = (*matchconditions.MatchCondition)(&condition)
 	}
 	compiler := cel.NewConditionCompiler(environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()))
-	evaluator := compiler.CompileCondition(expressions, cel.OptionalVariableDeclarations{}, environment.StoredExpressions)
+	evaluator := compiler.CompileCondition(expressions, cel.OptionalVariableDeclarations{},
+		environment.StoredExpressions)
 	return matchconditions.NewMatcher(evaluator, ptr.To(admissionv1.Fail), "webhook", "admit", webhook.Name)
 }

@@ -29,7 +29,8 @@ type Request struct {
 // another version of the resource, or when a match condition fails or needs the authorizer.
 func (h *Hook) Matches(ctx context.Context, request Request) (matches, certain bool) {
 	attributes := request.attributes()
-	if rules.IsExemptAdmissionConfigurationResource(attributes) || !h.selectsNamespace(request) || !h.selectsObject(request) {
+	if rules.IsExemptAdmissionConfigurationResource(attributes) || !h.selectsNamespace(request) ||
+		!h.selectsObject(request) {
 		return false, true
 	}
 	matches, certain = h.matchesRules(attributes)
@@ -85,7 +86,9 @@ func (r Request) subject() *unstructured.Unstructured {
 }
 
 func (r Request) attributes() admission.Attributes {
-	who := &user.DefaultInfo{Name: r.User.Username, UID: r.User.UID, Groups: r.User.Groups, Extra: map[string][]string{}}
+	who := &user.DefaultInfo{
+		Name: r.User.Username, UID: r.User.UID, Groups: r.User.Groups, Extra: map[string][]string{},
+	}
 	for key, values := range r.User.Extra {
 		who.Extra[key] = values
 	}

@@ -69,7 +69,8 @@ func TestMatches(t *testing.T) {
 		{all + "namespaceSelector: {matchLabels: {team: red}}", node, true, true},
 		{all + "objectSelector: {matchLabels: {app: api}}", pod, false, true},
 		{all, "apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy", false, true},
-		{condition("object.metadata.name == 'a' && oldObject == null && request.userInfo.username == 'dev'"), pod, true, true},
+		{condition("object.metadata.name == 'a' && oldObject == null && request.userInfo.username == 'dev'"),
+			pod, true, true},
 		{condition("request.namespace != 'demo'"), pod, false, true},
 		{condition("object.spec.missing"), pod, true, false},
 		{condition("authorizer.path('/').check('get').allowed()"), pod, true, false},
@@ -91,14 +92,17 @@ func TestMatches(t *testing.T) {
 }
 
 func TestDeleteIsSelectedByTheOldObject(t *testing.T) {
-	hooks, err := webhook.Hooks(parse(t, `kind: ValidatingWebhookConfiguration, webhooks: [{objectSelector: {matchLabels: {app: web}},
-  rules: [{operations: [DELETE], apiGroups: [""], apiVersions: [v1], resources: [pods]}], matchConditions: [{expression: object == null}]}]`))
+	hooks, err := webhook.Hooks(parse(t,
+		`kind: ValidatingWebhookConfiguration, webhooks: [{objectSelector: {matchLabels: {app: web}},
+  rules: [{operations: [DELETE], apiGroups: [""], apiVersions: [v1], resources: [pods]}],
+  matchConditions: [{expression: object == null}]}]`))
 	if err != nil {
 		t.Fatal(err)
 	}
 	old := parse(t, "apiVersion: v1, kind: Pod, metadata: {namespace: demo, labels: {app: web}}")
 	resource, _ := meta.UnsafeGuessKindToResource(old.GroupVersionKind())
-	if matches, certain := hooks[0].Matches(t.Context(), webhook.Request{Operation: admission.Delete, Resource: resource, OldObject: old}); !matches || !certain {
+	deletion := webhook.Request{Operation: admission.Delete, Resource: resource, OldObject: old}
+	if matches, certain := hooks[0].Matches(t.Context(), deletion); !matches || !certain {
 		t.Errorf("got %t, certain %t", matches, certain)
 	}
 }

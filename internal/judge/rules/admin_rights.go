@@ -24,6 +24,7 @@ func checkAdminRights(e *inquiry) []Draft {
 	case e.Cluster.Snapshot:
 		return []Draft{general(finding.Note, "rehearsed as an administrator, since a snapshot has no user")}
 	}
-	return []Draft{general(finding.Note, "rehearsed as an administrator, since you may not write the release record in %s", e.Options.StorageNamespace).
+	return []Draft{general(finding.Note,
+		"rehearsed as an administrator, since you may not write the release record in %s", e.Options.StorageNamespace).
 		hint("--kube-as-user names the real deployer; --rights mine uses your own rights")}
 }

@@ -27,17 +27,22 @@ Where Helm writes the second of two different objects over the first, this is a 
 
 func explainAlreadyExists(e *inquiry, entry *evidence.Entry, _ refusal.Fault, draft Draft) Draft {
 	draft.Path = atName()
-	twin := e.earlier(entry, func(other *evidence.Entry) bool { return other.Did(render.VerbWrite) && other.ID() == entry.ID() })
+	twin := e.earlier(entry, func(other *evidence.Entry) bool {
+		return other.Did(render.VerbWrite) && other.ID() == entry.ID()
+	})
 	if twin != nil && twin.Phase == render.PhaseNamespace {
 		return draft.hint("--create-namespace has just made it; leave out that flag or this object")
 	} else if twin != nil {
-		draft.Message = fmt.Sprintf("%s: it already exists, as the chart also has it in %s", draft.Object, twin.Template)
+		draft.Message = fmt.Sprintf("%s: it already exists, as the chart also has it in %s", draft.Object,
+			twin.Template)
 		return draft.hint("remove or rename one of the two")
 	}
 	if entry.Phase.IsHook() && entry.Resource == crd.Resource {
-		return draft.hint("Helm never deletes a hook that is a CRD, so it can run only once; move it to crds/ or templates/")
+		return draft.hint("Helm never deletes a hook that is a CRD, so it can run only once; " +
+			"move it to crds/ or templates/")
 	} else if entry.Phase.IsHook() {
-		draft = draft.hint("add before-hook-creation to the hook's helm.sh/hook-delete-policy, or: kubectl delete %s", kubectlName(entry.Stated))
+		draft = draft.hint("add before-hook-creation to the hook's helm.sh/hook-delete-policy, or: kubectl delete %s",
+			kubectlName(entry.Stated))
 	}
 	return draft
 }
@@ -52,7 +57,8 @@ func checkOverwritten(e *inquiry) (drafts []Draft) {
 		name := entry.ID()
 		if first := written[name]; first != nil && !reflect.DeepEqual(first.Stated, entry.Stated) {
 			drafts = append(drafts, about(finding.Warning, entry.Object, atName(),
-				"it is written over another of this name, from %s", first.Template).hint("remove or rename one of the two"))
+				"it is written over another of this name, from %s", first.Template).
+				hint("remove or rename one of the two"))
 		}
 		written[name] = entry
 	}

@@ -31,9 +31,11 @@ func checkBreakingChanges(e *inquiry) (drafts []Draft) {
 			}
 		}
 		if changes = slices.Compact(changes); len(changes) > 0 {
-			draft := about(finding.Note, shipped.Object, fieldpath.Keys("spec", "versions"), "the new schema could break objects on other clusters: %s", some(changes, 4))
+			draft := about(finding.Note, shipped.Object, fieldpath.Keys("spec", "versions"),
+				"the new schema could break objects on other clusters: %s", some(changes, 4))
 			draft.Detail = strings.Join(changes, "\n")
-			drafts = append(drafts, draft.hint("run chartcheck against a cluster that has some: kubectl get %s -A", shipped.After.Outline.Name))
+			drafts = append(drafts, draft.hint("run chartcheck against a cluster that has some: kubectl get %s -A",
+				shipped.After.Outline.Name))
 		}
 	}
 	return drafts

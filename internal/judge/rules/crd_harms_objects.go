@@ -42,10 +42,12 @@ func checkHarmedObjects(e *inquiry) (drafts []Draft) {
 		}
 		for _, outcome := range outcomes {
 			harmed := slices.Compact(names[outcome])
-			draft := about(finding.Warning, shipped.Object, fieldpath.Keys("spec", "versions"), "under the new schema %s (%s) %s",
+			draft := about(finding.Warning, shipped.Object, fieldpath.Keys("spec", "versions"),
+				"under the new schema %s (%s) %s",
 				count(len(harmed), "existing "+shipped.After.Outline.Spec.Names.Kind), some(harmed, 5), outcome)
 			draft.Detail = strings.Join(harmed, "\n")
-			drafts = append(drafts, draft.hint("save them and mend them first: kubectl get %s -A -o yaml", shipped.After.Outline.Name))
+			drafts = append(drafts,
+				draft.hint("save them and mend them first: kubectl get %s -A -o yaml", shipped.After.Outline.Name))
 		}
 	}
 	return drafts

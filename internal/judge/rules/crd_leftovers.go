@@ -46,5 +46,6 @@ func Leftovers(definition *unstructured.Unstructured, kept []string) Draft {
 func leftovers(object *render.Object, kept []string, when string) Draft {
 	draft := about(finding.Warning, object, atName(), "%s, %s", when, strings.Join(kept, ", and "))
 	draft.Rule, draft.Field = "crd-leftovers", ""
-	return draft.hint("this is left from v1beta1: nothing is pruned, kubectl explain is empty and defaults are refused. %s", leftoverHint(object.Stated.GetName()))
+	return draft.hint("this is left from v1beta1: nothing is pruned, "+
+		"kubectl explain is empty and defaults are refused. %s", leftoverHint(object.Stated.GetName()))
 }

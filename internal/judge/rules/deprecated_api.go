@@ -39,7 +39,8 @@ func checkDeprecatedAPI(_ *inquiry, entry *evidence.Entry) (drafts []Draft) {
 		if isDeprecation(entry, warning) {
 			draft := about(finding.Warning, entry.Object, fieldpath.Keys("apiVersion"), "%s", warning)
 			draft.Detail = warning
-			drafts = append(drafts, draft.hint("move off it, and upgrade the release before the cluster stops serving it"))
+			drafts = append(drafts,
+				draft.hint("move off it, and upgrade the release before the cluster stops serving it"))
 		}
 	}
 	return drafts

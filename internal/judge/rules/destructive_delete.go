@@ -51,7 +51,8 @@ func checkDestructiveDelete(e *inquiry, entry *evidence.Entry) []Draft {
 		}
 		return []Draft{about(finding.Warning, entry.Object, fieldpath.Keys("metadata", "annotations", "helm.sh/hook"),
 			"it is a hook, so Helm deletes the live one before it makes it anew, %s", harms[0]).
-			hint("make it an ordinary object and adopt it with helm upgrade --take-ownership, or a hook of pre-install alone")}
+			hint("make it an ordinary object and adopt it with helm upgrade --take-ownership, " +
+				"or a hook of pre-install alone")}
 	}
 	user, path := userOf(e, entry)
 	if user != nil {
@@ -64,7 +65,8 @@ func checkDestructiveDelete(e *inquiry, entry *evidence.Entry) []Draft {
 	if user != nil {
 		draft.At, draft.Path = user.Object, path
 	}
-	return []Draft{draft.hint("to keep it, first run: kubectl annotate %s helm.sh/resource-policy=keep", kubectlName(entry.Stated))}
+	return []Draft{draft.hint("to keep it, first run: kubectl annotate %s helm.sh/resource-policy=keep",
+		kubectlName(entry.Stated))}
 }
 
 // madeEarlier is true of a hook that this deploy has itself created, and that holds nothing yet.
@@ -88,11 +90,13 @@ func isWrittenAgain(e *inquiry, deleted *evidence.Entry) bool {
 func userOf(e *inquiry, deleted *evidence.Entry) (*evidence.Entry, fieldpath.Path) {
 	kind := deleted.Stated.GroupVersionKind()
 	for _, entry := range e.own {
-		if entry.Verb != render.VerbWrite || entry.Phase != render.PhaseManifest && entry.Phase != render.PhasePostHook {
+		if entry.Verb != render.VerbWrite ||
+			entry.Phase != render.PhaseManifest && entry.Phase != render.PhasePostHook {
 			continue
 		}
 		for _, used := range workload.References(entry.Stated) {
-			if used.Group == kind.Group && used.Kind == kind.Kind && used.Name == deleted.Stated.GetName() && used.Namespace == deleted.Stated.GetNamespace() {
+			if used.Group == kind.Group && used.Kind == kind.Kind && used.Name == deleted.Stated.GetName() &&
+				used.Namespace == deleted.Stated.GetNamespace() {
 				return entry, used.Path
 			}
 		}

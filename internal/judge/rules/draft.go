@@ -40,7 +40,8 @@ func about(severity finding.Severity, object *render.Object, path fieldpath.Path
 		draft.Object, draft.Message = &named, named.String()+": "+draft.Message
 	}
 	// These are in no file of this chart.
-	if object.Phase == render.PhaseStored || object.Phase == render.PhaseRecord || object.Phase == render.PhaseNamespace {
+	if object.Phase == render.PhaseStored || object.Phase == render.PhaseRecord ||
+		object.Phase == render.PhaseNamespace {
 		draft.At = nil
 	}
 	return draft

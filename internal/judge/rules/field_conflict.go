@@ -22,8 +22,9 @@ conflicts with whatever made an existing CRD.`,
 
 func explainConflict(_ *inquiry, entry *evidence.Entry, fault refusal.Fault, draft Draft) Draft {
 	if entry.Phase == render.PhaseCRDs {
-		return draft.hint("Helm 4 applies crds/ over the cluster's CRD, which %s manages; run helm with --force-conflicts, or with --skip-crds", fault.Subject)
+		return draft.hint("Helm 4 applies crds/ over the cluster's CRD, which %s manages; "+
+			"run helm with --force-conflicts, or with --skip-crds", fault.Subject)
 	}
-	return draft.hint("the fault is not in the chart alone: %s has edited the live object. Take the field back with helm upgrade "+
-		"--force-conflicts, or leave it out of the chart", fault.Subject)
+	return draft.hint("the fault is not in the chart alone: %s has edited the live object. "+
+		"Take the field back with helm upgrade --force-conflicts, or leave it out of the chart", fault.Subject)
 }

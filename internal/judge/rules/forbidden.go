@@ -24,7 +24,8 @@ or --rights admin.`,
 
 func explainForbidden(_ *inquiry, _ *evidence.Entry, fault refusal.Fault, draft Draft) Draft {
 	if fault.Kind == refusal.Escalation {
-		return draft.hint("nobody may grant more than they hold: get these rights or the escalate or bind verb, or take them out of the role")
+		return draft.hint("nobody may grant more than they hold: get these rights or the escalate or bind verb, " +
+			"or take them out of the role")
 	}
 	return draft.hint("have this right granted; if someone else deploys, pass --kube-as-user or --rights admin")
 }

@@ -35,7 +35,8 @@ func explainImmutable(e *inquiry, entry *evidence.Entry, fault refusal.Fault, dr
 	if entry.Before != nil {
 		if at, old, updated, found := fields.Change(entry.Before, entry.Stated, fault.Path, mutable...); found {
 			draft.Path, draft.Field = at, at.String()
-			draft.Message = fmt.Sprintf("%s: %s is immutable, and would change from %s to %s", draft.Object, at, old, updated)
+			draft.Message = fmt.Sprintf("%s: %s is immutable, and would change from %s to %s",
+				draft.Object, at, old, updated)
 		}
 	}
 	name := kubectlName(entry.Stated)
@@ -43,9 +44,11 @@ func explainImmutable(e *inquiry, entry *evidence.Entry, fault refusal.Fault, dr
 	case "CustomResourceDefinition":
 		return draft.hint("keep the old value; kubectl delete %s would delete all its objects too", name)
 	case "PersistentVolumeClaim":
-		return draft.hint("keep the old value (helm get values %s shows the last release's); a new claim starts empty", helmName(e))
+		return draft.hint("keep the old value (helm get values %s shows the last release's); a new claim starts empty",
+			helmName(e))
 	case "StatefulSet":
 		name += " --cascade=orphan"
 	}
-	return e.bySchema(entry, draft.hint("keep the old value, or delete the object before the upgrade: kubectl delete %s", name))
+	return e.bySchema(entry, draft.hint("keep the old value, or delete the object before the upgrade: "+
+		"kubectl delete %s", name))
 }

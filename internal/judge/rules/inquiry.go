@@ -33,7 +33,8 @@ type inquiry struct {
 func newInquiry(given *evidence.Evidence) *inquiry {
 	e := &inquiry{
 		Evidence: given, own: given.WithoutWaiting().Journal, losses: map[*evidence.Entry]evidence.Loss{},
-		unknownKinds: sets.New[schema.GroupKind](), converted: map[*crd.Stored]*apiextensionsv1.CustomResourceDefinition{},
+		unknownKinds: sets.New[schema.GroupKind](),
+		converted:    map[*crd.Stored]*apiextensionsv1.CustomResourceDefinition{},
 	}
 	for index, loss := range e.Losses {
 		e.losses[e.Journal[index]] = loss
@@ -105,7 +106,8 @@ func (e *inquiry) mayWriteCRDs(object *unstructured.Unstructured) bool {
 			continue
 		}
 		grants := func(role *unstructured.Unstructured) bool {
-			return role.GetName() == binding.RoleRef.Name && slices.ContainsFunc(typed[rbacv1.ClusterRole](role).Rules, writesCRDs)
+			return role.GetName() == binding.RoleRef.Name &&
+				slices.ContainsFunc(typed[rbacv1.ClusterRole](role).Rules, writesCRDs)
 		}
 		if binding.RoleRef.Name == "cluster-admin" || slices.ContainsFunc(e.written("ClusterRole"), grants) {
 			return true
@@ -115,6 +117,7 @@ func (e *inquiry) mayWriteCRDs(object *unstructured.Unstructured) bool {
 }
 
 func writesCRDs(rule rbacv1.PolicyRule) bool {
-	return sets.New(rule.APIGroups...).HasAny("*", "apiextensions.k8s.io") && sets.New(rule.Resources...).HasAny("*", "customresourcedefinitions") &&
+	return sets.New(rule.APIGroups...).HasAny("*", "apiextensions.k8s.io") &&
+		sets.New(rule.Resources...).HasAny("*", "customresourcedefinitions") &&
 		sets.New(rule.Verbs...).HasAny("*", "create", "update", "patch")
 }

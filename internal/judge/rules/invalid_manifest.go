@@ -35,7 +35,8 @@ func checkInvalidManifest(e *inquiry, entry *evidence.Entry) []Draft {
 			at = atName()
 		}
 		return []Draft{refused(entry, at, "it has no name").
-			hint("Helm needs metadata.name here; put .Release.Revision or randAlphaNum in it to get a new one each time")}
+			hint("Helm needs metadata.name here; " +
+				"put .Release.Revision or randAlphaNum in it to get a new one each time")}
 	}
 	if entry.Verb != render.VerbBuild {
 		return []Draft{refused(entry, atName(), "%s", firstLine(entry.Refusal))}
@@ -46,7 +47,8 @@ func checkInvalidManifest(e *inquiry, entry *evidence.Entry) []Draft {
 	if drafts := clientSideFaults(e, entry); len(drafts) > 0 {
 		return drafts
 	}
-	cause := strings.NewReplacer(`error validating "": `, "", "error validating data: ", "", "error parsing : ", "").Replace(firstLine(entry.Refusal))
+	cause := strings.NewReplacer(`error validating "": `, "", "error validating data: ", "", "error parsing : ", "").
+		Replace(firstLine(entry.Refusal))
 	cause, _, _ = strings.Cut(cause, " is missing in '")
 	if entry.Phase != render.PhaseCRDs {
 		return []Draft{refused(entry, nil, "%s", cause)}
@@ -59,7 +61,8 @@ func checkInvalidManifest(e *inquiry, entry *evidence.Entry) []Draft {
 		draft = draft.hint("remove the file, or give it another extension than .yaml, .yml or .json")
 	case strings.Contains(entry.Text, "{{"):
 		draft.HelmError = fmt.Sprintf("failed to install CRD %s: %s", file, entry.Refusal)
-		draft = draft.hint("files in crds/ are not rendered; remove the template syntax, or move the file to templates/")
+		draft = draft.hint("files in crds/ are not rendered; remove the template syntax, " +
+			"or move the file to templates/")
 	}
 	return []Draft{draft}
 }
@@ -94,7 +97,8 @@ func clientSideFaults(e *inquiry, entry *evidence.Entry) (drafts []Draft) {
 		draft.Rule = invalidObject().name
 		if unknown := clientSideUnknown.FindStringSubmatch(problem); unknown != nil {
 			path = path.Child(unknown[1])
-			draft = e.suggestField(entry, path, about(finding.Error, entry.Object, path, "%s is not a field of %s", path, entry.Stated.GetKind()))
+			draft = e.suggestField(entry, path,
+				about(finding.Error, entry.Object, path, "%s is not a field of %s", path, entry.Stated.GetKind()))
 			draft.Rule = unknownField().name
 		}
 		drafts = append(drafts, draft.detail(entry.Refusal))

@@ -55,13 +55,16 @@ func explainInvalid(e *inquiry, entry *evidence.Entry, fault refusal.Fault, draf
 	if menders := mendersOf(entry); len(menders) > 0 {
 		draft = draft.hint("mutating webhook %s was not called, and would see the object first", some(menders, 2))
 	}
-	if _, stated := fault.Path.Get(entry.Stated.Object); entry.Before != nil && !stated && entry.Verb == render.VerbWrite {
+	_, stated := fault.Path.Get(entry.Stated.Object)
+	if entry.Before != nil && !stated && entry.Verb == render.VerbWrite {
 		if _, live := fault.Path.Get(entry.Before.Object); live {
-			draft = draft.hint("the chart does not set this field; it is in the live object: kubectl edit %s", kubectlName(entry.Stated))
+			draft = draft.hint("the chart does not set this field; it is in the live object: kubectl edit %s",
+				kubectlName(entry.Stated))
 		}
 	}
 	if entry.Before != nil && draft.Hint == "" && entry.CRD == nil {
-		draft = draft.hint("Helm merges this with the live object and may keep the last release's values; see helm get values %s",
+		draft = draft.hint("Helm merges this with the live object and may keep the last release's values; "+
+			"see helm get values %s",
 			helmName(e))
 	}
 	return e.bySchema(entry, draft)
@@ -73,12 +76,15 @@ func explainInvalidCRD(entry *evidence.Entry, fault refusal.Fault, draft Draft) 
 	case strings.Contains(fault.Message, "storedVersions"):
 		draft.Path = fieldpath.Keys("spec", "versions")
 		storage, _ := apihelpers.GetCRDStorageVersion(typed[apiextensionsv1.CustomResourceDefinition](entry.Stated))
-		return draft.hint("objects may still be stored at that version, so the server will not let it go. Keep it with served: false and "+
+		return draft.hint("objects may still be stored at that version, so the server will not let it go. "+
+			"Keep it with served: false and "+
 			"storage: false for one release, rewrite every object, and then take it off the list:\n"+
 			"kubectl get %[1]s -A -o json | kubectl replace -f -\n"+
-			`kubectl patch crd %[1]s --subresource=status --type=merge -p '{"status":{"storedVersions":["%[2]s"]}}'`, name, storage)
+			`kubectl patch crd %[1]s --subresource=status --type=merge -p '{"status":{"storedVersions":["%[2]s"]}}'`,
+			name, storage)
 	case crd.KeepsUnknownFields(entry.Before) && strings.Contains(fault.Message, "preserveUnknownFields"):
-		return draft.hint("the flag is not the chart's: the cluster's CRD has had it since it was made as v1beta1. %s", leftoverHint(name))
+		return draft.hint("the flag is not the chart's: the cluster's CRD has had it since it was made as v1beta1. %s",
+			leftoverHint(name))
 	case strings.Contains(fault.Message, "preserveUnknownFields"):
 		return draft.hint("remove it; x-kubernetes-preserve-unknown-fields: true in the schema keeps unknown fields")
 	}

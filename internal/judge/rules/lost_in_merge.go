@@ -28,8 +28,10 @@ func checkLostInMerge(e *inquiry, entry *evidence.Entry) (drafts []Draft) {
 		if name, named := path.Child("name").Get(entry.Stated.Object); named {
 			outcome = fmt.Sprintf("(%v) %s", name, outcome)
 		}
-		drafts = append(drafts, about(finding.Warning, entry.Object, path, "%s %s after the upgrade, although the chart states it", path, outcome).
-			hint("Helm's patch does not carry it over; run helm upgrade --force once, or: kubectl edit %s", kubectlName(entry.Stated)))
+		drafts = append(drafts, about(finding.Warning, entry.Object, path,
+			"%s %s after the upgrade, although the chart states it", path, outcome).
+			hint("Helm's patch does not carry it over; run helm upgrade --force once, or: kubectl edit %s",
+				kubectlName(entry.Stated)))
 	}
 	return drafts
 }

@@ -31,20 +31,25 @@ func NotChecked(format string, args ...any) Draft {
 
 func checkUnjudged(_ *inquiry, entry *evidence.Entry) []Draft {
 	switch {
-	case entry.Verb == render.VerbDelete && entry.Phase.IsHook() && entry.Before != nil && slices.ContainsFunc(entry.Before.GetFinalizers(), isForeign):
-		return []Draft{NotChecked("Helm waits for hook %s to be deleted, and whether its finalizers (%s) let it go was not checked",
+	case entry.Verb == render.VerbDelete && entry.Phase.IsHook() && entry.Before != nil &&
+		slices.ContainsFunc(entry.Before.GetFinalizers(), isForeign):
+		return []Draft{NotChecked("Helm waits for hook %s to be deleted, "+
+			"and whether its finalizers (%s) let it go was not checked",
 			entry.ID(), strings.Join(entry.Before.GetFinalizers(), ", "))}
 	case entry.Verb != render.VerbWrite:
 		return nil
 	case entry.Outcome == evidence.Unconverted:
-		return []Draft{NotChecked("%s was not checked: applying it needs the conversion webhook of %s", entry.ID(), entry.CRD.Outline.Name)}
+		return []Draft{NotChecked("%s was not checked: applying it needs the conversion webhook of %s", entry.ID(),
+			entry.CRD.Outline.Name)}
 	case entry.Outcome == evidence.Unserved:
-		draft := NotChecked("objects of kind %s in %s were not checked: only the cluster serves it, through an aggregated API or one that it has switched on",
+		draft := NotChecked("objects of kind %s in %s were not checked: only the cluster serves it, "+
+			"through an aggregated API or one that it has switched on",
 			entry.Stated.GetKind(), entry.Stated.GetAPIVersion())
 		draft.At = entry.Object
 		return []Draft{draft}
 	case entry.CRD.ConvertsByWebhook() && len(entry.CRD.Outline.Spec.Versions) > 1:
-		return []Draft{NotChecked("conversion of %s was not checked, as its webhook is not called", entry.CRD.Outline.Name)}
+		return []Draft{NotChecked("conversion of %s was not checked, as its webhook is not called",
+			entry.CRD.Outline.Name)}
 	}
 	return nil
 }
@@ -67,7 +72,8 @@ func checkGaps(e *inquiry) (drafts []Draft) {
 		{evidence.GapState, "not taken into account: %s; %s"},
 		{evidence.GapExisting, "taken not to exist, for the ownership check too: %s; %s"},
 		{evidence.GapLookup, "lookup was given nothing for: %s; %s, or --no-lookup is set"},
-		{evidence.GapSchema, "the schemas of these CRDs come from the OpenAPI documents, and were not compared with the chart's: %s; %s"},
+		{evidence.GapSchema, "the schemas of these CRDs come from the OpenAPI documents, " +
+			"and were not compared with the chart's: %s; %s"},
 	} {
 		if missed := e.Cluster.Gaps[gap.kind]; len(missed) > 0 {
 			draft := NotChecked(gap.format, some(missed, 8), why).hint("%s", remedy)
@@ -77,15 +83,18 @@ func checkGaps(e *inquiry) (drafts []Draft) {
 	}
 	for _, shipped := range e.CRDs {
 		if shipped.Unreplayed {
-			drafts = append(drafts, NotChecked("the existing objects of %s were not tried on its new schema: %s", shipped.After.Outline.Name, why).hint("%s", remedy))
+			drafts = append(drafts, NotChecked("the existing objects of %s were not tried on its new schema: %s",
+				shipped.After.Outline.Name, why).hint("%s", remedy))
 		}
 	}
 	minor := e.Cluster.ServerMinor
 	if e.Cluster.Emulated && e.Cluster.Minor != minor {
-		drafts = append(drafts, NotChecked("fields newer than Kubernetes 1.%d may pass, as a newer server emulates it", minor).hint("--exact uses the real one"))
+		drafts = append(drafts, NotChecked("fields newer than Kubernetes 1.%d may pass, as a newer server emulates it",
+			minor).hint("--exact uses the real one"))
 	}
 	if !e.Cluster.Blank && e.Cluster.Minor != minor {
-		drafts = append(drafts, NotChecked("the cluster runs Kubernetes 1.%d, and was judged as it would be on 1.%d", e.Cluster.Minor, minor))
+		drafts = append(drafts, NotChecked("the cluster runs Kubernetes 1.%d, and was judged as it would be on 1.%d",
+			e.Cluster.Minor, minor))
 	}
 	return drafts
 }

@@ -25,10 +25,12 @@ func checkNotOwned(e *inquiry, entry *evidence.Entry) []Draft {
 	name := atName()
 	if owner := entry.Faults[0].Subject; owner != "" {
 		return []Draft{refused(entry, name, "it exists and belongs to %s", owner).
-			hint("put the release's name or namespace in the object's name, or take it over with helm upgrade --take-ownership")}
+			hint("put the release's name or namespace in the object's name, " +
+				"or take it over with helm upgrade --take-ownership")}
 	}
 	return []Draft{refused(entry, name, "it exists and no Helm release owns it").
-		hint("adopt it with helm upgrade --take-ownership, or:\nkubectl label --overwrite %[1]s app.kubernetes.io/managed-by=Helm\n"+
+		hint("adopt it with helm upgrade --take-ownership, or:\n"+
+			"kubectl label --overwrite %[1]s app.kubernetes.io/managed-by=Helm\n"+
 			"kubectl annotate --overwrite %[1]s meta.helm.sh/release-name=%[2]s meta.helm.sh/release-namespace=%[3]s",
 			kubectlName(entry.Stated), e.Options.Release, e.Options.Namespace)}
 }

@@ -20,7 +20,8 @@ func policyDenied() rule {
 names a ServiceAccount or class that does not exist.`,
 		fix: `Change the object to fit, or have the policy or quota changed.`,
 
-		eachEntry: refusals(explainDenied, refusal.Policy, refusal.PodSecurity, refusal.Quota, refusal.LimitRange, refusal.MissingReference),
+		eachEntry: refusals(explainDenied, refusal.Policy, refusal.PodSecurity, refusal.Quota, refusal.LimitRange,
+			refusal.MissingReference),
 	}
 }
 
@@ -49,17 +50,20 @@ func explainAdmission(runs *workload.Workload, entry *evidence.Entry, fault refu
 		if len(offending) > 0 {
 			point(offending[0])
 		}
-		return draft.hint("change these fields, or admit them: kubectl label --overwrite namespace %s pod-security.kubernetes.io/enforce=%s", namespace, level)
+		return draft.hint("change these fields, or admit them: "+
+			"kubectl label --overwrite namespace %s pod-security.kubernetes.io/enforce=%s", namespace, level)
 	case refusal.MissingReference:
 		kind, _, _ := strings.Cut(fault.Subject, " ")
 		point(fieldpath.Keys(strings.ToLower(kind[:min(1, len(kind))]) + kind[min(1, len(kind)):] + "Name"))
 		if draft.At != nil && draft.At.Phase == render.PhasePreHook {
-			return draft.hint("hooks run before the chart's other objects are made: make %s a hook with a lower helm.sh/hook-weight, or create it first", fault.Subject)
+			return draft.hint("hooks run before the chart's other objects are made: "+
+				"make %s a hook with a lower helm.sh/hook-weight, or create it first", fault.Subject)
 		}
 		return draft.hint("add %s to the chart, or create it first", fault.Subject)
 	case refusal.Quota:
 		point(fieldpath.Keys("containers").Item(0).Child("resources"))
-		return draft.hint("kubectl describe resourcequota %s -n %s shows what it asks and what is left", fault.Subject, namespace)
+		return draft.hint("kubectl describe resourcequota %s -n %s shows what it asks and what is left", fault.Subject,
+			namespace)
 	case refusal.LimitRange:
 		point(fieldpath.Keys("containers").Item(0).Child("resources"))
 		return draft.hint("kubectl describe limitrange -n %s shows the bounds", namespace)

@@ -28,9 +28,11 @@ func checkRenderFailed(e *inquiry) []Draft {
 	draft.HelmError = failure
 	switch {
 	case e.Output.Upgrade && e.Options.ReuseValues && strings.Contains(text, "nil pointer"):
-		draft = draft.hint("--reuse-values also keeps the old chart's defaults, so new ones are missing; use helm upgrade --reset-then-reuse-values")
+		draft = draft.hint("--reuse-values also keeps the old chart's defaults, so new ones are missing; " +
+			"use helm upgrade --reset-then-reuse-values")
 	case strings.Contains(text, "requires kubeVersion") && strings.Contains(e.Cluster.GitVersion, "-"):
-		draft = draft.hint("a version with a vendor's suffix matches only a range that has one too, such as \">=1.25.0-0\"")
+		draft = draft.hint("a version with a vendor's suffix matches only a range that has one too, " +
+			"such as \">=1.25.0-0\"")
 	case strings.Contains(text, "server-side apply and force replace together"):
 		draft = draft.hint("add --server-side=false, or leave out --force-replace")
 	case strings.Contains(text, "is forbidden"):

@@ -8,7 +8,8 @@ import (
 // staleCRDOf returns the chart's newer form of the CRD that judged an entry, if it has one.
 func (e *inquiry) staleCRDOf(entry *evidence.Entry) *evidence.ShippedCRD {
 	for _, shipped := range e.CRDs {
-		if entry.CRD != nil && shipped.Object.Stated.GetName() == entry.CRD.Outline.Name && shipped.IsStale() && shipped.Writer == "" {
+		if entry.CRD != nil && shipped.Object.Stated.GetName() == entry.CRD.Outline.Name && shipped.IsStale() &&
+			shipped.Writer == "" {
 			return shipped
 		}
 	}
@@ -39,5 +40,6 @@ func (e *inquiry) bySchema(entry *evidence.Entry, draft Draft) Draft {
 		return draft.excuse(finding.Note).
 			hint("hook %s runs first and may update the CRD; --apply-crds checks against the chart's", e.crdJob.ID())
 	}
-	return draft.hint("the chart's crds/ has another form of this CRD, which Helm does not apply here; apply it first: %s", e.applyCommand(stale))
+	return draft.hint("the chart's crds/ has another form of this CRD, which Helm does not apply here; "+
+		"apply it first: %s", e.applyCommand(stale))
 }

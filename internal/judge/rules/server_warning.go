@@ -28,7 +28,8 @@ func checkServerWarnings(e *inquiry, entry *evidence.Entry) (drafts []Draft) {
 			continue
 		}
 		var path fieldpath.Path
-		if field, _, found := strings.Cut(warning, ": "); found && strings.Contains(field, ".") && !strings.Contains(field, " ") {
+		field, _, found := strings.Cut(warning, ": ")
+		if found && strings.Contains(field, ".") && !strings.Contains(field, " ") {
 			path = fieldpath.Resolve(entry.Stated.Object, field)
 		}
 		drafts = append(drafts, about(finding.Note, entry.Object, path, "%s", warning))

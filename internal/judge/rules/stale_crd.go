@@ -47,7 +47,8 @@ func checkStaleCRDs(e *inquiry) (drafts []Draft) {
 	for _, shipped := range e.CRDs {
 		kind := crd.Kind(shipped.Object.Stated)
 		// A deploy that ended early, or a finding on the kind or on its deletion, says more.
-		if !shipped.IsStale() || e.Output.Error != "" || e.unknownKinds.Has(kind) || shipped.After == nil && shipped.Existed {
+		if !shipped.IsStale() || e.Output.Error != "" || e.unknownKinds.Has(kind) ||
+			shipped.After == nil && shipped.Existed {
 			continue
 		}
 		state := "the cluster lacks it"
@@ -58,7 +59,8 @@ func checkStaleCRDs(e *inquiry) (drafts []Draft) {
 		draft.Detail = strings.Join(shipped.Differences, "\n")
 		switch {
 		case shipped.Writer != "":
-			draft = about(finding.Note, shipped.Object, nil, "%s has it in another form, which is the one that is applied", shipped.Writer)
+			draft = about(finding.Note, shipped.Object, nil,
+				"%s has it in another form, which is the one that is applied", shipped.Writer)
 		case e.crdJob != nil:
 			draft.Severity = finding.Note
 			draft = draft.hint("hook %s may write CRDs, and was not run", e.crdJob.ID())

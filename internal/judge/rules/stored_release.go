@@ -32,11 +32,14 @@ func checkReleaseState(e *inquiry) []Draft {
 	if !isReleaseStateError(e.Output.Error) {
 		return nil
 	}
-	draft := general(finding.Error, "the stored release %s, not the chart, blocks the upgrade: %s", e.Options.Release, e.Output.Error).detail(e.Output.Error)
+	draft := general(finding.Error, "the stored release %s, not the chart, blocks the upgrade: %s", e.Options.Release,
+		e.Output.Error).detail(e.Output.Error)
 	if e.Output.StoredRevision < e.Output.Revision-1 {
-		return []Draft{draft.hint("if no deploy is running: helm rollback %s %d -n %s", e.Options.Release, e.Output.StoredRevision, e.Options.StorageNamespace)}
+		return []Draft{draft.hint("if no deploy is running: helm rollback %s %d -n %s", e.Options.Release,
+			e.Output.StoredRevision, e.Options.StorageNamespace)}
 	}
-	return []Draft{draft.hint("if no deploy is running, see helm history %s, and start anew with helm uninstall %[1]s", helmName(e))}
+	return []Draft{draft.hint("if no deploy is running, see helm history %s, and start anew with helm uninstall %[1]s",
+		helmName(e))}
 }
 
 func checkStoredManifest(e *inquiry, entry *evidence.Entry) []Draft {
@@ -44,11 +47,15 @@ func checkStoredManifest(e *inquiry, entry *evidence.Entry) []Draft {
 	case entry.Phase != render.PhaseStored || entry.Verb != render.VerbBuild:
 		return nil
 	case !entry.IsStranding():
-		return []Draft{about(finding.Error, entry.Object, nil, "Helm cannot read this part of the stored release (revision %d): %s",
-			e.Output.StoredRevision, firstLine(entry.Refusal)).detail(entry.Refusal).hint("helm get manifest %s shows it", helmName(e))}
+		return []Draft{about(finding.Error, entry.Object, nil,
+			"Helm cannot read this part of the stored release (revision %d): %s",
+			e.Output.StoredRevision, firstLine(entry.Refusal)).detail(entry.Refusal).
+			hint("helm get manifest %s shows it", helmName(e))}
 	}
 	return []Draft{about(finding.Error, entry.Object, nil,
-		"the stored release (revision %d) holds it as %s, which the cluster no longer serves; the fault is not in the chart, and no values can help",
+		"the stored release (revision %d) holds it as %s, which the cluster no longer serves; "+
+			"the fault is not in the chart, and no values can help",
 		e.Output.StoredRevision, entry.Stated.GetAPIVersion()).detail(entry.Refusal).
-		hint("run this chartcheck command with --fix-dir fixes: it writes the release record without that object, and the kubectl replace command for it")}
+		hint("run this chartcheck command with --fix-dir fixes: it writes the release record without that object, " +
+			"and the kubectl replace command for it")}
 }

@@ -24,7 +24,9 @@ Afterwards the release record has to be edited; chartcheck dryrun --fix-dir writ
 
 // Stranded is the finding for an object of a stored release that the new server does not serve.
 // The replacement is another apiVersion that it does serve the kind at, if any.
-func Stranded(release *record.Release, object *unstructured.Unstructured, minor int, replacement string, servedToday bool) Draft {
+func Stranded(
+	release *record.Release, object *unstructured.Unstructured, minor int, replacement string, servedToday bool,
+) Draft {
 	stored := &render.Object{Stated: object}
 	severity, where, outcome := finding.Error, "its manifest", "every upgrade would fail"
 	switch hook := hookOf(stored); {
@@ -33,7 +35,8 @@ func Stranded(release *record.Release, object *unstructured.Unstructured, minor 
 	case hook != "":
 		severity, where, outcome = finding.Warning, "a "+hook+" hook", "this chart could not run that hook again"
 	}
-	draft := about(severity, stored, nil, "release %s (revision %d) holds it in %s as %s, which Kubernetes 1.%d does not serve, so %s",
+	draft := about(severity, stored, nil,
+		"release %s (revision %d) holds it in %s as %s, which Kubernetes 1.%d does not serve, so %s",
 		release.Name, release.Revision, where, object.GetAPIVersion(), minor, outcome)
 	draft.Rule = strandedRelease().name
 	wanted := "no longer renders it"

@@ -34,11 +34,15 @@ func checkTooLarge(e *inquiry, entry *evidence.Entry) []Draft {
 	if entry.Phase != render.PhaseRecord {
 		return []Draft{refused(entry, nil, "%s", entry.Faults[0].Message)}
 	}
-	files := slices.DeleteFunc(slices.Clone(e.Output.Files), func(file render.File) bool { return strings.HasPrefix(file.Name, "charts/") })
+	files := slices.DeleteFunc(slices.Clone(e.Output.Files), func(file render.File) bool {
+		return strings.HasPrefix(file.Name, "charts/")
+	})
 	slices.SortStableFunc(files, func(a, b render.File) int { return len(b.Data) - len(a.Data) })
 	var largest []string
 	for _, file := range files[:min(len(files), 3)] {
 		largest = append(largest, fmt.Sprintf("%s (%d kB)", file.Name, len(file.Data)/1000))
 	}
-	return []Draft{refused(entry, nil, "the release record is over the 1 MiB that a %s may hold", entry.Stated.GetKind()).hint("it holds the manifest (%d kB) and the chart's files; the largest are %s", len(e.Output.Manifest)/1000, strings.Join(largest, ", "))}
+	draft := refused(entry, nil, "the release record is over the 1 MiB that a %s may hold", entry.Stated.GetKind())
+	return []Draft{draft.hint("it holds the manifest (%d kB) and the chart's files; the largest are %s",
+		len(e.Output.Manifest)/1000, strings.Join(largest, ", "))}
 }

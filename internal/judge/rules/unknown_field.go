@@ -36,7 +36,8 @@ func checkUnknownFields(e *inquiry, entry *evidence.Entry) []Draft {
 		return drafts
 	}
 	for _, path := range slices.Concat(entry.Unknown, loss.Unknown) {
-		draft := about(finding.Warning, entry.Object, path, "%s is not a field of %s, and the server drops it", path, entry.Stated.GetKind())
+		draft := about(finding.Warning, entry.Object, path, "%s is not a field of %s, and the server drops it", path,
+			entry.Stated.GetKind())
 		if value, stated := path.Get(entry.Stated.Object); stated && value == nil {
 			draft.Severity = finding.Note
 		}
@@ -45,7 +46,8 @@ func checkUnknownFields(e *inquiry, entry *evidence.Entry) []Draft {
 	}
 	for _, path := range loss.Pruned {
 		stored := entry.CRD.Resource().Version
-		drafts = append(drafts, e.bySchema(entry, about(finding.Warning, entry.Object, path, "%s is dropped, as objects are stored at %s, which lacks it", path, stored).
+		drafts = append(drafts, e.bySchema(entry, about(finding.Warning, entry.Object, path,
+			"%s is dropped, as objects are stored at %s, which lacks it", path, stored).
 			hint("add it to the schema of %s, or make %s the storage version", stored, entry.Resource.Version)))
 	}
 	for _, path := range entry.TooNew {
@@ -53,9 +55,11 @@ func checkUnknownFields(e *inquiry, entry *evidence.Entry) []Draft {
 		if e.Output.ServerSide {
 			severity, outcome = finding.Error, "server-side apply refuses it"
 		}
-		draft := about(severity, entry.Object, path, "%s is newer than Kubernetes 1.%d, and %s", path, e.Cluster.ServerMinor, outcome)
+		draft := about(severity, entry.Object, path, "%s is newer than Kubernetes 1.%d, and %s", path,
+			e.Cluster.ServerMinor, outcome)
 		draft.OnKey = true
-		drafts = append(drafts, draft.hint("remove it, or render it only on newer clusters with semverCompare and .Capabilities.KubeVersion"))
+		drafts = append(drafts, draft.hint("remove it, or render it only on newer clusters with semverCompare and "+
+			".Capabilities.KubeVersion"))
 	}
 	return drafts
 }

@@ -115,14 +115,17 @@ func definesVersion(object *render.Object, version string) bool {
 // hasCRDIn reports whether the deploy has, in one of these phases, a CRD that serves the kind.
 func hasCRDIn(e *inquiry, kind schema.GroupVersionKind, phases ...render.Phase) bool {
 	return slices.ContainsFunc(e.own, func(entry *evidence.Entry) bool {
-		return slices.Contains(phases, entry.Phase) && defines(entry.Object, kind) && definesVersion(entry.Object, kind.Version)
+		return slices.Contains(phases, entry.Phase) && defines(entry.Object, kind) &&
+			definesVersion(entry.Object, kind.Version)
 	})
 }
 
 func whyUnknown(e *inquiry, entry *evidence.Entry, kind schema.GroupVersionKind) (field, reason, hint string) {
-	const moveToCRDs = "move the CRD to crds/, install it first, or make this object a post-install and post-upgrade hook"
+	const moveToCRDs = "move the CRD to crds/, install it first, " +
+		"or make this object a post-install and post-upgrade hook"
 	for _, shipped := range e.CRDs {
-		if !defines(shipped.Object, kind) || !definesVersion(shipped.Object, kind.Version) || shipped.Object.Phase != render.PhaseCRDs {
+		if !defines(shipped.Object, kind) || !definesVersion(shipped.Object, kind.Version) ||
+			shipped.Object.Phase != render.PhaseCRDs {
 			continue
 		}
 		if shipped.After != nil && shipped.After.Conflict != "" {
@@ -135,26 +138,31 @@ func whyUnknown(e *inquiry, entry *evidence.Entry, kind schema.GroupVersionKind)
 	}
 	for _, dropped := range e.Output.UnknownHooks {
 		if defines(dropped, kind) {
-			return "kind", fmt.Sprintf("its CRD is a %q hook, which Helm 3 and 4 skip", hookOf(dropped)), "move the CRD to crds/, and remove the annotation"
+			return "kind", fmt.Sprintf("its CRD is a %q hook, which Helm 3 and 4 skip", hookOf(dropped)),
+				"move the CRD to crds/, and remove the annotation"
 		}
 	}
 	if hasCRDIn(e, kind, render.PhasePreHook, render.PhasePostHook) {
 		if entry.Phase.IsHook() {
-			return "kind", "its CRD is in a hook that runs later", "give the CRD an earlier hook or a lower helm.sh/hook-weight"
+			return "kind", "its CRD is in a hook that runs later",
+				"give the CRD an earlier hook or a lower helm.sh/hook-weight"
 		}
 		return "kind", "its CRD is in a hook, and Helm maps every kind of the manifest before it runs hooks", moveToCRDs
 	}
 	if versions := servedVersions(e, kind); len(versions) > 0 {
-		return "apiVersion", "it is served at another version: " + strings.Join(versions, ", "), "use apiVersion " + versions[0]
+		return "apiVersion", "it is served at another version: " + strings.Join(versions, ", "),
+			"use apiVersion " + versions[0]
 	}
 	for _, file := range e.Output.Sources {
 		if !seemsToDefine(string(file.Data), kind) || file.Name == entry.Template {
 			continue
 		}
 		if slices.ContainsFunc(e.Output.Enabled, func(on render.File) bool { return bytes.Equal(on.Data, file.Data) }) {
-			return "kind", "its CRD is in " + file.Name + ", which gives none for this deploy", "set the value that renders the CRD, and see that it is installed first"
+			return "kind", "its CRD is in " + file.Name + ", which gives none for this deploy",
+				"set the value that renders the CRD, and see that it is installed first"
 		}
-		return "kind", "its CRD is in a disabled subchart (" + file.Name + ")", "enable the subchart, or install the CRD first"
+		return "kind", "its CRD is in a disabled subchart (" + file.Name + ")",
+			"enable the subchart, or install the CRD first"
 	}
 	return whyNowhere(e, kind)
 }
@@ -183,11 +191,13 @@ func whyNowhere(e *inquiry, kind schema.GroupVersionKind) (field, reason, hint s
 	}
 	if scheme.Scheme.IsGroupRegistered(kind.Group) {
 		return "kind", fmt.Sprintf("Kubernetes 1.%d has no such API, or it is switched off", e.Cluster.ServerMinor),
-			"remove the object, or render it only if .Capabilities.APIVersions.Has \"" + kind.GroupVersion().String() + "/" + kind.Kind + "\""
+			"remove the object, or render it only if .Capabilities.APIVersions.Has \"" + kind.GroupVersion().String() +
+				"/" + kind.Kind + "\""
 	}
 	closest, found := suggest.Closest(kind.Group, e.Cluster.APIs.Groups())
 	if found && len(e.Cluster.APIs.Versions(schema.GroupKind{Group: closest, Kind: kind.Kind})) > 0 {
 		return "apiVersion", "there is no such group", "did you mean " + closest + "?"
 	}
-	return "kind", "its CRD is nowhere in the chart or the cluster", "install the CRD first; if the real cluster has it, pass it with --crds"
+	return "kind", "its CRD is nowhere in the chart or the cluster",
+		"install the CRD first; if the real cluster has it, pass it with --crds"
 }

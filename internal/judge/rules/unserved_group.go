@@ -32,7 +32,8 @@ func checkUnservedGroups(e *inquiry, entry *evidence.Entry) []Draft {
 	var first fieldpath.Path
 	for i, granted := range typed[rbacv1.ClusterRole](entry.Stated).Rules {
 		for j, group := range granted.APIGroups {
-			if group == "*" || e.Cluster.APIs.Served[group] != nil || slices.Contains(groups, group) || aggregates(e, group) {
+			if group == "*" || e.Cluster.APIs.Served[group] != nil || slices.Contains(groups, group) ||
+				aggregates(e, group) {
 				continue
 			}
 			if groups = append(groups, group); first == nil {
@@ -43,7 +44,8 @@ func checkUnservedGroups(e *inquiry, entry *evidence.Entry) []Draft {
 	if len(groups) == 0 {
 		return nil
 	}
-	return []Draft{about(finding.Note, entry.Object, first, "the cluster does not serve %s, so the rules for that are stored and do nothing", strings.Join(groups, ", "))}
+	return []Draft{about(finding.Note, entry.Object, first,
+		"the cluster does not serve %s, so the rules for that are stored and do nothing", strings.Join(groups, ", "))}
 }
 
 func aggregates(e *inquiry, group string) bool {

@@ -43,7 +43,8 @@ func doomOf(e *inquiry, entry *evidence.Entry, call evidence.WebhookCall) *Draft
 	case backend == nil, entry.Phase == render.PhaseStored && e.Helm == 3: // Helm 3 ignores a failed deletion.
 	case !backend.Exists && e.earlier(entry, isRefusedBackend) == nil:
 		service := fieldpath.Keys("webhooks").Item(call.Index).Child("clientConfig").Child("service").Child("name")
-		return new(about(finding.Error, call.Writer, service, "webhook %s would refuse %s, because its Service %s does not exist",
+		return new(about(finding.Error, call.Writer, service,
+			"webhook %s would refuse %s, because its Service %s does not exist",
 			call.Name, entry.ID(), backend.NamespacedName).
 			hint("add the Service to the chart, or correct its name"))
 	case hasOnlyNewPods(e, entry, backend):

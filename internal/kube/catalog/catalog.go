@@ -24,7 +24,8 @@ type Catalog struct {
 
 // IsBuiltIn reports whether a group is one of Kubernetes' own.
 func IsBuiltIn(group string) bool {
-	return group == apiextensionsv1.GroupName || group == "apiregistration.k8s.io" || scheme.Scheme.IsGroupRegistered(group)
+	return group == apiextensionsv1.GroupName || group == "apiregistration.k8s.io" ||
+		scheme.Scheme.IsGroupRegistered(group)
 }
 
 // New makes a catalog from discovery.

@@ -70,7 +70,9 @@ func (s *Settings) ops(job Job, release plan.Release) (ops []plan.Op) {
 		ops = append(ops, earlier)
 	}
 	if s.ApplyCRDs {
-		ops = append(ops, plan.Op{Action: plan.Apply, Role: plan.Prelude, Release: release, Method: plan.ServerSideApply})
+		ops = append(ops, plan.Op{
+			Action: plan.Apply, Role: plan.Prelude, Release: release, Method: plan.ServerSideApply,
+		})
 	}
 	return append(ops, plan.Op{Action: plan.Deploy, Role: plan.Checked, Release: release, NotChecked: job.NotChecked})
 }

@@ -15,7 +15,8 @@ import (
 
 func TestFlagsWinOverTheConfiguredTargets(t *testing.T) {
 	configured := &config.Config{PodSecurity: "baseline", Targets: []config.Target{
-		{Name: "prod", Context: "p", PodSecurity: "restricted"}, {Name: "old", KubeVersion: "1.34"}, {KubeVersion: "v1.35.1"},
+		{Name: "prod", Context: "p", PodSecurity: "restricted"}, {Name: "old", KubeVersion: "1.34"},
+		{KubeVersion: "v1.35.1"},
 	}}
 	blank, prod := plan.Target{Blank: true}, plan.Target{Connection: plan.Connection{Context: "p"}}
 	inFile := plan.Target{Connection: plan.Connection{Context: "p", Kubeconfig: "k"}}
@@ -38,7 +39,8 @@ func TestFlagsWinOverTheConfiguredTargets(t *testing.T) {
 		},
 		"a version and a level": {
 			flags: plan.Cluster{Minor: 36, PodSecurity: "privileged"},
-			want:  []plan.Cluster{{Target: prod, Minor: 36, PodSecurity: "privileged"}, {Target: blank, Minor: 36, PodSecurity: "privileged"}},
+			want: []plan.Cluster{{Target: prod, Minor: 36, PodSecurity: "privileged"},
+				{Target: blank, Minor: 36, PodSecurity: "privileged"}},
 		},
 	} {
 		settings := Settings{Config: configured, Cluster: test.flags, Target: test.target}
@@ -103,7 +105,8 @@ func TestFromKeepsCredentialsFromOtherRepositories(t *testing.T) {
 		{"shop", "./shop", true},
 		{"oci://b.example/shop", "oci://a.example/shop", false},
 	} {
-		source := From{Ref: test.from, Version: "1"}.source(render.Source{Ref: test.next, Version: "2", Password: "secret"})
+		next := render.Source{Ref: test.next, Version: "2", Password: "secret"}
+		source := From{Ref: test.from, Version: "1"}.source(next)
 		if source.Ref != test.from || source.Version != "1" || (source.Password != "") != test.shared {
 			t.Errorf("%+v: got %+v", test, source)
 		}

@@ -78,7 +78,8 @@ func (s *Settings) configuredTargets() ([]config.Target, error) {
 		}
 	}
 	if len(names) == 0 {
-		return nil, fmt.Errorf("--target %s needs a target of that name in %s", s.Target, cmp.Or(s.Config.Path, config.FileName))
+		return nil, fmt.Errorf("--target %s needs a target of that name in %s", s.Target,
+			cmp.Or(s.Config.Path, config.FileName))
 	}
 	return nil, fmt.Errorf("%s has no target %q; %s", s.Config.Path, s.Target,
 		suggest.Advice(s.Target, names, "it has "+strings.Join(names, ", ")))

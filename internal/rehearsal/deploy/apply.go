@@ -54,7 +54,8 @@ func Apply(ctx context.Context, g *gate.Gate, method plan.Method, object *render
 				return err
 			}
 		}
-		again, err = g.After(ctx, request, gate.Answer{Stored: answer.Stored, Warnings: answer.Warnings, Err: answer.Err})
+		again, err = g.After(ctx, request,
+			gate.Answer{Stored: answer.Stored, Warnings: answer.Warnings, Err: answer.Err})
 		again = again && err == nil
 	}
 	return err

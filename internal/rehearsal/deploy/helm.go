@@ -135,7 +135,8 @@ func (o *observer) ownFault(step *render.Step) refusal.Fault {
 		if owner.Release != "" && (owner.Release != o.options.Release || owner.Namespace != o.options.Namespace) {
 			fault.Subject = fmt.Sprintf("release %s in namespace %s", owner.Release, owner.Namespace)
 		}
-	case step.Verb == render.VerbBuild && (meta.IsNoMatchError(step.Err) || strings.Contains(text, "no matches for kind")):
+	case step.Verb == render.VerbBuild &&
+		(meta.IsNoMatchError(step.Err) || strings.Contains(text, "no matches for kind")):
 		fault.Kind = refusal.UnknownKind
 	case step.Verb == render.VerbBuild, step.Verb == render.VerbAdopt, strings.Contains(text, "name may not be empty"):
 		fault.Kind = refusal.Malformed

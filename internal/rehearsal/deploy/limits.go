@@ -12,7 +12,8 @@ import (
 func checkChart(l plan.Limits, chart *render.Chart) error {
 	switch {
 	case l.ChartBytes > 0 && chart.Size > l.ChartBytes:
-		return fmt.Errorf("the chart's files have %d bytes, over the limit of %d; --max-chart-size raises it", chart.Size, l.ChartBytes)
+		return fmt.Errorf("the chart's files have %d bytes, over the limit of %d; --max-chart-size raises it",
+			chart.Size, l.ChartBytes)
 	case l.Nesting > 0 && chart.Depth > l.Nesting:
 		return fmt.Errorf("the values are nested more than %d deep; --max-nesting raises the limit", l.Nesting)
 	}
@@ -42,9 +43,11 @@ func (c *counter) admit(objects []*render.Object) error {
 		case limits.Objects > 0 && c.objects > limits.Objects:
 			return fmt.Errorf("the chart has more than %d objects; --max-objects raises the limit", limits.Objects)
 		case limits.RenderedBytes > 0 && c.bytes > limits.RenderedBytes:
-			return fmt.Errorf("the chart renders more than %d bytes; --max-rendered-size raises the limit", limits.RenderedBytes)
+			return fmt.Errorf("the chart renders more than %d bytes; --max-rendered-size raises the limit",
+				limits.RenderedBytes)
 		case limits.Nesting > 0 && fields.Depth(object.Stated.Object) > limits.Nesting:
-			return fmt.Errorf("%s is nested more than %d deep; --max-nesting raises the limit", evidence.Identify(object.Stated), limits.Nesting)
+			return fmt.Errorf("%s is nested more than %d deep; --max-nesting raises the limit",
+				evidence.Identify(object.Stated), limits.Nesting)
 		}
 	}
 	return nil

@@ -68,7 +68,9 @@ func read(ctx context.Context, m *mirror.Mirror, entry *evidence.Entry, answer A
 }
 
 // unmask tries the object without the fields that kept the server from reading the rest.
-func unmask(ctx context.Context, m *mirror.Mirror, entry *evidence.Entry, faults []refusal.Fault) ([]refusal.Fault, error) {
+func unmask(
+	ctx context.Context, m *mirror.Mirror, entry *evidence.Entry, faults []refusal.Fault,
+) ([]refusal.Fault, error) {
 	masks := func(fault refusal.Fault) bool { return fault.Masks && fault.Path != nil }
 	// Server-side apply names one unknown field of each map at a time.
 	const rounds = 20

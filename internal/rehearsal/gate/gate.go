@@ -114,7 +114,9 @@ func refOf(object *render.Object) mirror.Ref {
 
 // Prefetch copies what the cluster has under the objects' names. Where it knows only a name, useStub
 // says whether to store that.
-func (g *Gate) Prefetch(ctx context.Context, objects []*render.Object, useStub func(*unstructured.Unstructured) bool) error {
+func (g *Gate) Prefetch(
+	ctx context.Context, objects []*render.Object, useStub func(*unstructured.Unstructured) bool,
+) error {
 	defer fetchSchemas(ctx, g.Mirror, objects).Wait()
 	var refs []mirror.Ref
 	for _, object := range objects {

@@ -182,7 +182,8 @@ func (w *waiting) start(ctx context.Context, next *rollout, ifRefused evidence.O
 		case refusal.AlreadyExists:
 			// That is the last thing that the server checks, and controllers choose other names.
 		default:
-			entry.Outcome, entry.Sent, entry.Refusal, entry.Faults = ifRefused, refused.Object, refused.Err.Error(), faults
+			entry.Outcome, entry.Sent = ifRefused, refused.Object
+			entry.Refusal, entry.Faults = refused.Err.Error(), faults
 		}
 	}
 	next.tried = w.gate.append(entry).Outcome != evidence.Postponed

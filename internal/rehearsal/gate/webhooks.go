@@ -70,7 +70,8 @@ func (w *webhooks) ofDeployer(ctx context.Context, entry *evidence.Entry, g *Gat
 		// By replacing or applying, Helm sends an unchanged object too.
 		release := g.waiting.release
 		alwaysWrites := release.Options.Force || release.Helm == 4 && release.Options.ServerSide != "false"
-		if !alwaysWrites && entry.Stored != nil && entry.Stored.GetResourceVersion() == entry.Before.GetResourceVersion() {
+		if !alwaysWrites && entry.Stored != nil &&
+			entry.Stored.GetResourceVersion() == entry.Before.GetResourceVersion() {
 			return nil, nil
 		}
 		request.Operation, request.OldObject = admission.Update, entry.Before
@@ -122,7 +123,8 @@ func (w *webhooks) match(
 
 // backend is nil for a Service that cannot be read.
 func (w *webhooks) backend(ctx context.Context, name types.NamespacedName) (*evidence.Backend, error) {
-	service, err := w.mirror.State.Get(ctx, mirror.Ref{Resource: mirror.Services, Namespace: name.Namespace, Name: name.Name})
+	service, err := w.mirror.State.Get(ctx,
+		mirror.Ref{Resource: mirror.Services, Namespace: name.Namespace, Name: name.Name})
 	if errors.Is(err, target.ErrUnreadable) {
 		return nil, nil
 	}

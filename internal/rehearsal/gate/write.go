@@ -74,7 +74,8 @@ func (g *Gate) Before(ctx context.Context, r *Request) (err error) {
 			return err
 		}
 	}
-	if err := errors.Join(g.User.Prepare(ctx, ref.Resource, r.Body), m.Lease.Settle(ctx, ref.Key().Resource)); err != nil {
+	err = errors.Join(g.User.Prepare(ctx, ref.Resource, r.Body), m.Lease.Settle(ctx, ref.Resource.GroupResource()))
+	if err != nil {
 		return err
 	}
 	if existed && r.Phase != render.PhaseRecord {

@@ -47,7 +47,8 @@ func (s *Set) Write(dir string, connection plan.Connection) ([]finding.Repair, e
 	if s.mended != nil {
 		// A record holds the release's Secrets and values.
 		original := w.file(s.mended.GetName()+".original.yaml", 0o600, s.original)
-		w.step(fmt.Sprintf("the release record without %s; %s is the original", strings.Join(s.removed, ", "), original),
+		w.step(fmt.Sprintf("the release record without %s; %s is the original",
+			strings.Join(s.removed, ", "), original),
 			"replace -f", w.file(s.mended.GetName()+".yaml", 0o600, s.mended))
 	}
 	for _, patch := range s.patches {
@@ -60,7 +61,8 @@ func (s *Set) Write(dir string, connection plan.Connection) ([]finding.Repair, e
 		for i, object := range s.crds {
 			objects[i] = object.Stated
 		}
-		w.step("the CRDs of crds/ that Helm does not apply", "apply --server-side --force-conflicts -f", w.file("crds.yaml", 0o644, objects...))
+		w.step("the CRDs of crds/ that Helm does not apply", "apply --server-side --force-conflicts -f",
+			w.file("crds.yaml", 0o644, objects...))
 	}
 	if w.err != nil {
 		return nil, fmt.Errorf("writing the repairs to --fix-dir: %w", w.err)
@@ -69,7 +71,8 @@ func (s *Set) Write(dir string, connection plan.Connection) ([]finding.Repair, e
 }
 
 func (w *writer) step(summary, arguments, file string) {
-	w.steps = append(w.steps, finding.Repair{Summary: summary, File: file, Command: w.kubectl + " " + arguments + " " + quote(file)})
+	command := w.kubectl + " " + arguments + " " + quote(file)
+	w.steps = append(w.steps, finding.Repair{Summary: summary, File: file, Command: command})
 }
 
 // file removes any earlier file first, as writing over one would keep its mode.
