@@ -1,0 +1,116 @@
+package judge_test
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/judge/rules"
+	"github.com/chartcheck/chartcheck/internal/kube/record"
+)
+
+const (
+	claim      = "PersistentVolumeClaim data"
+	inProgress = "another operation (install/upgrade/rollback) is in progress"
+)
+
+var (
+	unboundClaim = set(func(e *evidence.Evidence) {
+		e.Claims = []evidence.UnboundClaim{{Object: object(claim), Path: path("spec.storageClassName"), Class: "fast"}}
+	})
+	assumedAdmin = set(func(e *evidence.Evidence) { e.Cluster.AssumedAdmin = true })
+	unreadPolicy = set(func(e *evidence.Evidence) {
+		e.Cluster.Gaps = map[evidence.Gap][]string{evidence.GapState: {"quotas", "policies"}}
+	})
+)
+
+// guard is the chart's own webhook, which fails closed and is served by the Pods of web.
+func guard(hasService bool) evidence.WebhookCall {
+	return evidence.WebhookCall{
+		Name: "guard.example.com", Configuration: "guard", Writer: object("ValidatingWebhookConfiguration guard"),
+		Backend: &evidence.Backend{
+			NamespacedName: types.NamespacedName{Namespace: "demo", Name: "web"},
+			Exists:         hasService, Selector: map[string]string{"app": "web"},
+		},
+	}
+}
+
+func stranded(hook, replacement string, servedToday bool) rules.Draft {
+	held := object("Job old {apiVersion: batch/v1beta1, metadata: {annotations: {helm.sh/hook: '" + hook + "'}}}")
+	release := &record.Release{Name: "shop", Namespace: "demo", Revision: 4}
+	return rules.Stranded(release, held.Stated, 35, replacement, servedToday)
+}
+
+// clusterCases are for the rules on what the cluster holds, and on what is not known of it.
+var clusterCases = []ruleCase{
+	when("a removed kind in the stored release", upgrade, unmapped("Job old {apiVersion: batch/v1beta1}").in(stored)).
+		finds("error stored-release Job demo/old", "(revision 1) holds it as batch/v1beta1", "--fix-dir"),
+	when("an unreadable stored release", upgrade, unreadable("Job old", "bad YAML").in(stored)).
+		finds("error stored-release Job demo/old", "bad YAML", "helm get manifest shop -n demo"),
+	when("a pending install", upgrade, helmFails(inProgress)).finds("error stored-release", "helm uninstall shop"),
+	when("a pending upgrade", upgrade, helmFails(inProgress),
+		set(func(e *evidence.Evidence) { e.Output.Revision = 3 })).
+		finds("error stored-release", "helm rollback shop 1 -n demo"),
+	made("a stranded object", stranded("", "batch/v1", true)).
+		finds("error stranded-release Job demo/old", "Kubernetes 1.35", "every upgrade", "renders it as batch/v1:"),
+	made("a stranded hook of uninstall", stranded("pre-delete", "", false)).
+		finds("error stranded-release Job demo/old", "an uninstall would fail", "does not serve it today"),
+	made("another stranded hook", stranded("post-install", "", true)).
+		finds("warning stranded-release Job demo/old", "a post-install hook", "no longer renders it"),
+
+	when("a deleted claim", remove(claim)).
+		finds("warning destructive-delete PersistentVolumeClaim demo/data", "its data", "resource-policy=keep"),
+	when("a claim that asks to be kept", remove(claim).ends(evidence.Kept)),
+	when("a deleted namespace", remove("Namespace a")).finds("warning destructive-delete Namespace a", "everything"),
+	when("a deleted CRD", remove(widgets).with(func(r *request) { r.Instances = 2 })).
+		finds("warning destructive-delete"+ofWidgets, "with its 2 custom resources"),
+	when("a deleted account in use", write(web), remove("ServiceAccount runner")).
+		finds("warning destructive-delete ServiceAccount demo/runner", "Deployment demo/web still uses it"),
+	when("a deleted account in no use", write(web), remove("ServiceAccount other")),
+	when("a deleted account that a hook puts back", write(web), remove("ServiceAccount runner"),
+		write("ServiceAccount runner").in(postHook)),
+	when("a live claim that is a hook", remove(claim).in(preHook), write(claim).in(preHook)).
+		finds("warning destructive-delete PersistentVolumeClaim demo/data"+hookField, "it is a hook"),
+	when("a new claim that is a hook", write(claim).in(preHook), remove(claim).in(preHook)),
+
+	when("an item that the patch loses", write("Service dns {spec: {ports: [{name: udp}]}}"),
+		loses(evidence.Loss{Unmerged: paths("spec.ports[0]")})).
+		finds("warning lost-in-merge Service demo/dns spec.ports[0]", "(udp) is missing"),
+	when("a value that the patch leaves", submit(web), write("Widget a {spec: {size: 1}}"),
+		loses(evidence.Loss{Unmerged: paths("spec.size")})).
+		finds("warning lost-in-merge Widget demo/a spec.size", "keeps another value"),
+	when("a claim without storage", unboundClaim).
+		finds("note missing-storage-class PersistentVolumeClaim demo/data spec.storageClassName", `"fast"`, "pending"),
+	when("a claim without storage that Helm waits for", wait, unboundClaim).
+		finds("error missing-storage-class PersistentVolumeClaim demo/data spec.storageClassName", "time out"),
+
+	when("a webhook without a Service", write("Secret a").seenBy(guard(false)), write("Secret b").seenBy(guard(false))).
+		finds("error webhook-unreachable ValidatingWebhookConfiguration guard webhooks[0].clientConfig.service.name",
+			"would refuse Secret demo/a", "Service demo/web does not exist"),
+	when("a webhook with new Pods", write(web), write("Secret a").seenBy(guard(true))).
+		finds("error webhook-unreachable Secret demo/a", "cannot be up yet"),
+	when("a webhook with awaited Pods", write(web), write("Secret a").afterWait().seenBy(guard(true))).
+		finds("note webhook-not-called", "validating webhook guard.example.com"),
+	when("a webhook with old Pods", write(web).over(web), write("Secret a").seenBy(guard(true)),
+		write("Secret b").seenBy(guard(true))).
+		finds("note webhook-not-called", "would see Secret demo/a, Secret demo/b"),
+	when("a webhook that stops a deletion of Helm 3", remove("Secret a").seenBy(guard(false))).
+		finds("note webhook-not-called", "Secret demo/a"),
+
+	made("a note of the rehearsal's", rules.NotChecked("%d left out", 2)).finds("note not-checked", "2 left out"),
+	when("unread state", unreadPolicy).finds("note not-checked", "quotas, policies; the user may not read them"),
+	when("an aggregated kind", write("Widget a").ends(evidence.Unserved), write("Widget b").ends(evidence.Unserved)).
+		finds("note not-checked", "kind Widget in example.com/v1"),
+	when("a conversion", widget.ends(evidence.Unconverted)).finds("note not-checked", "conversion webhook of widgets"),
+	when("unread objects of a CRD", ships(func(c *evidence.ShippedCRD) { c.Unreplayed = true })).
+		finds("note not-checked", "were not tried on its new schema"),
+	when("a hook with a finalizer", remove("Job a {metadata: {finalizers: [example.com/hold]}}").in(preHook)).
+		finds("note not-checked", "(example.com/hold)"),
+	when("a hook with Kubernetes' finalizer", remove("Job a {metadata: {finalizers: [kubernetes.io/a]}}").in(preHook)),
+	when("another, emulated version",
+		set(func(e *evidence.Evidence) { e.Cluster.ServerMinor, e.Cluster.Emulated = 33, true })).
+		finds("note not-checked", "newer than Kubernetes 1.33 may pass").
+		finds("note not-checked", "runs Kubernetes 1.34, and was judged as it would be on 1.33"),
+	when("a blank cluster", set(func(e *evidence.Evidence) { e.Cluster.Blank, e.Cluster.Minor = true, 0 })),
+	when("a user who only reads", assumedAdmin).finds("note admin-rights", "may not write the release record in demo"),
+	when("a snapshot's missing user", snapshot, assumedAdmin).finds("note admin-rights", "a snapshot has no user"),
+}
