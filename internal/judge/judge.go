@@ -15,10 +15,7 @@ import (
 // Findings applies the rules and fails closed. Every refused request ends as an error, as the echo
 // of one, or with a finding that says why the real cluster might have let it pass.
 func Findings(e *evidence.Evidence) []rules.Draft {
-	return reconcile(e.Journal, rules.Check(e))
-}
-
-func reconcile(journal []*evidence.Entry, drafts []rules.Draft) []rules.Draft {
+	drafts := rules.Check(e)
 	gravest, excused := map[*evidence.Entry]finding.Severity{}, map[*evidence.Entry]bool{}
 	for _, draft := range drafts {
 		if draft.Severity.AtLeast(gravest[draft.Explains]) {
@@ -26,9 +23,9 @@ func reconcile(journal []*evidence.Entry, drafts []rules.Draft) []rules.Draft {
 		}
 		excused[draft.Explains] = excused[draft.Explains] || draft.Excuses
 	}
-	for _, entry := range journal {
+	for _, entry := range e.Journal {
 		if entry.Outcome == evidence.Refused && gravest[entry] != finding.Error && !excused[entry] {
-			drafts = append(drafts, rules.Unexplained(entry))
+			drafts, gravest[entry] = append(drafts, rules.Unexplained(entry)), finding.Error
 		}
 	}
 	seen := map[[2]string]bool{}
@@ -55,10 +52,17 @@ func Decide(result *finding.Result, drafts []rules.Draft, policy plan.Policy) []
 	result.Ignored, result.Findings = len(drafts)-len(kept), make([]finding.Finding, len(kept))
 	for i, draft := range kept {
 		result.Findings[i] = draft.Finding
-		// It leaves out the message, which the two Helm majors may word differently.
-		identity := fmt.Appendf(nil, "%s %s %q %#v", draft.Severity, draft.Rule, draft.Field, draft.Object)
-		result.Findings[i].Identity = fmt.Sprintf("%x", sha256.Sum256(identity))
+		result.Findings[i].Identity = identity(draft)
 	}
 	result.Judge(policy.Strict)
 	return kept
+}
+
+// identity goes by the message only for want of an object, as the two Helm majors word errors differently.
+func identity(draft rules.Draft) string {
+	text := fmt.Appendf(nil, "%s %s %q %#v", draft.Severity, draft.Rule, draft.Field, draft.Object)
+	if draft.Object == nil && draft.HelmError == "" {
+		text = append(text, draft.Message...)
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(text))
 }

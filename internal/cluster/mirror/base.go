@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -70,8 +71,9 @@ func ReadBase(ctx context.Context, from target.Target) (*Base, error) {
 			switch name := object.GetName(); {
 			case webhook.IsConfiguration(resource):
 				base.webhooks = append(base.webhooks, object)
-			case isOurs("", name), object.GetKind() == "ServiceCIDR" && name == "kubernetes":
-				// The server makes the default range itself, from its flags.
+			case isOurs("", name), object.GetKind() == "ServiceCIDR" && name == "kubernetes",
+				object.GetKind() == "PriorityClass" && strings.HasPrefix(name, "system-"):
+				// Every server makes these itself, so targets that have no others can share a sandbox.
 			case policy.Is(resource):
 				if err := base.addPolicy(ctx, from, resource, object); err != nil {
 					return nil, fmt.Errorf("reading the parameters of policy binding %s: %w", name, err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	admissionv1beta1 "k8s.io/api/admissionregistration/v1beta1"
@@ -23,6 +24,8 @@ const (
 	oldestMinor = 22
 	// mutatingPolicyMinor is the first that has mutating admission policies switched on.
 	mutatingPolicyMinor = 36
+	// usualServiceRange is a blank cluster's, so a target that has it can share that one's sandbox.
+	usualServiceRange = "10.96.0.0/12"
 )
 
 // chooseServer never falls back to another version than the one that is wanted.
@@ -33,6 +36,9 @@ func (p *Pool) chooseServer(ctx context.Context, request Request) (options sandb
 		Minor: cmp.Or(cluster.Minor, facts.Minor, newest), Binary: cluster.ServerBinary, Program: p.Program,
 		ServiceCIDRs: facts.ServiceCIDRs, NodePorts: cluster.NodePorts, PodSecurity: cluster.PodSecurity,
 		OpenAPI: p.needsOpenAPI || request.Public,
+	}
+	if slices.Equal(options.ServiceCIDRs, []string{usualServiceRange}) {
+		options.ServiceCIDRs = nil
 	}
 	if options.Binary == "" && options.Minor < oldestMinor {
 		return options, fmt.Errorf("chartcheck needs Kubernetes 1.%d or newer, not 1.%d; "+

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
@@ -35,5 +36,10 @@ func explainMissingNamespace(e *inquiry, entry *evidence.Entry, fault refusal.Fa
 	}
 	draft.Path = fieldpath.Keys("metadata", "namespace")
 	draft.Field = draft.Path.String()
+	if entry.Phase == render.PhasePreHook && slices.ContainsFunc(e.own, func(other *evidence.Entry) bool {
+		return other.Phase == render.PhaseManifest && subjectOf(other) == "Namespace "+fault.Subject
+	}) {
+		return draft.hint("hooks run before the chart's Namespace is made: make this one a post-install hook")
+	}
 	return draft.hint("kubectl create namespace %s", fault.Subject)
 }

@@ -71,6 +71,6 @@ func subjectOf(entry *evidence.Entry) string {
 // Unexplained is the finding for a refusal that no rule has made an error of, or excused.
 func Unexplained(entry *evidence.Entry) Draft {
 	draft := refused(entry, nil, "it is refused: %s", firstLine(entry.Refusal))
-	draft.Rule = invalidObject().name
+	draft.Rule, draft.Explains = invalidObject().name, entry
 	return draft
 }
