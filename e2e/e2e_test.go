@@ -4,6 +4,10 @@
 // The commands that scenarios have beside testscript's own are listed in commands, and each is
 // described at its function. testdata/fixtures is at $FIXTURES. A folder that has templates/ or
 // crds/ and no Chart.yaml is given one.
+//
+// Each dryrun runs under both Helm majors, and is held against the unmodified Helm (parity_test.go)
+// and against testdata/golden (golden_test.go). If $CHARTCHECK_TEST_APISERVER names a stock
+// kube-apiserver, every server is that one (server_test.go).
 package e2e
 
 import (
@@ -11,34 +15,44 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/chartcheck/chartcheck/e2e/parity"
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/judge/rules"
-	"github.com/chartcheck/chartcheck/internal/support/testenv"
-	"github.com/chartcheck/chartcheck/sandbox"
 )
 
 const scripts = "testdata/script"
 
+// suite is what all the scenarios of one test share.
+type suite struct {
+	server server
+	// execute runs chartcheck in the scenario's folder and environment, and returns its exit status.
+	execute func(s *scenario, args []string) int
+	// pool has the clusters for the unmodified Helm. With none, parity is not checked.
+	pool *parity.Pool
+}
+
 // scenario is the state of one script, during one of its commands.
 type scenario struct {
 	*testscript.TestScript
+	suite
 	t      testing.TB
 	target *target
 	report *report
+	golden *golden
+	// next is what the script has said about the parity of its next dryrun.
+	next parityTerms
 }
 
 var commands = map[string]func(*scenario, []string){
 	"chartcheck": (*scenario).chartcheck,
 	"exits":      (*scenario).exits,
-	"dryrun":     func(s *scenario, args []string) { s.judge("dryrun", args) },
+	"dryrun":     (*scenario).dryrun,
+	"disparity":  (*scenario).disparity,
+	"implied":    (*scenario).implied,
 	"preflight":  func(s *scenario, args []string) { s.judge("preflight", args) },
 	"ci":         func(s *scenario, args []string) { s.judge("ci", args) },
 	"error":      func(s *scenario, args []string) { s.expect(finding.Error, args) },
@@ -62,21 +76,29 @@ var commands = map[string]func(*scenario, []string){
 }
 
 func TestScenarios(t *testing.T) {
-	program := testenv.Program(t)
+	server := chooseServer(t)
+	pool := &parity.Pool{Blank: server.options(server.newest)}
+	t.Cleanup(func() {
+		if err := pool.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	testscript.Run(t, params(t, suite{server: server, execute: (*scenario).executeProgram, pool: pool}))
+}
+
+func params(t *testing.T, shared suite) testscript.Params {
 	fixtures, err := filepath.Abs("testdata/fixtures")
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, newest := sandbox.EmbeddedMinors()
 	type key struct{}
 	params := testscript.Params{
-		Dir: scripts, ContinueOnError: true, RequireUniqueNames: true,
+		Dir: scripts, ContinueOnError: true, RequireUniqueNames: true, Condition: shared.server.meets,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){},
 		Setup: func(env *testscript.Env) error {
-			env.Values[key{}] = &scenario{t: env.T().(testing.TB)}
-			env.Setenv("CHARTCHECK", program)
+			env.Values[key{}] = &scenario{suite: shared, t: env.T().(testing.TB)}
 			env.Setenv("FIXTURES", fixtures)
-			env.Setenv("NEWEST", fmt.Sprintf("1.%d", newest))
+			env.Setenv("NEWEST", fmt.Sprintf("1.%d", shared.server.newest))
 			env.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(fixtures, "gitconfig"))
 			env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
 			// The default major must not follow a Helm that happens to be installed.
@@ -94,30 +116,7 @@ func TestScenarios(t *testing.T) {
 			command(s, args)
 		}
 	}
-	testscript.Run(t, params)
-}
-
-func TestEveryRuleHasAScenario(t *testing.T) {
-	files, err := filepath.Glob(scripts + "/*.txtar")
-	if err != nil {
-		t.Fatal(err)
-	}
-	expectation := regexp.MustCompile(`(?m)^(?:error|warning|note) (\S+)`)
-	expected := map[string]bool{}
-	for _, file := range files {
-		script, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, match := range expectation.FindAllSubmatch(script, -1) {
-			expected[string(match[1])] = true
-		}
-	}
-	for _, rule := range rules.Rules() {
-		if !expected[rule.Name] {
-			t.Errorf("no scenario in %s expects a finding of %s", scripts, rule.Name)
-		}
-	}
+	return params
 }
 
 func addChartFiles(root string) error {
@@ -130,36 +129,8 @@ func addChartFiles(root string) error {
 		if _, err := os.Stat(file); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		return os.WriteFile(file, fmt.Appendf(nil, "apiVersion: v2\nname: %s\nversion: 1.0.0\n", filepath.Base(chart)), 0o644)
+		content := fmt.Appendf(nil, "apiVersion: v2\nname: %s\nversion: 1.0.0\n", filepath.Base(chart))
+		return os.WriteFile(file, content, 0o644)
 	})
 }
 
-// run returns chartcheck's exit status, and fails the script if it wrote to the target.
-func (s *scenario) run(args []string) int {
-	if s.target != nil {
-		s.target.takeWrites()
-	}
-	err := s.Exec(s.Getenv("CHARTCHECK"), args...)
-	if s.target != nil {
-		if writes := s.target.takeWrites(); len(writes) > 0 {
-			s.Fatalf("chartcheck wrote to the target: %q", writes)
-		}
-	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return exit.ExitCode()
-	}
-	s.Check(err)
-	return 0
-}
-
-// chartcheck ARG... runs chartcheck, which must succeed.
-func (s *scenario) chartcheck(args []string) {
-	s.exits(append([]string{"0"}, args...))
-}
-
-// exits STATUS ARG... runs chartcheck, which must exit with the status.
-func (s *scenario) exits(args []string) {
-	if status := s.run(args[1:]); strconv.Itoa(status) != args[0] {
-		s.Fatalf("exit status %d, want %s", status, args[0])
-	}
-}

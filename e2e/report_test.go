@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,48 +11,95 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/chartcheck/chartcheck/e2e/parity"
 	"github.com/chartcheck/chartcheck/internal/finding"
 )
 
 // report is the outcome of the last dryrun, preflight or ci.
 type report struct {
 	Results []finding.Result `json:"results"`
+	file    string
 	status  int
-	// unclaimed are the findings that no error, warning or note command has matched.
-	unclaimed []finding.Finding
+	// unclaimed are the findings that no error, warning or note command has matched, by Helm major.
+	// Those of preflight are under 0.
+	unclaimed map[int][]finding.Finding
+}
+
+// dryrun ARG... is judged under both Helm majors, unless it names one, and then held against Helm.
+func (s *scenario) dryrun(args []string) {
+	terms := s.next
+	s.next = parityTerms{}
+	s.judge("dryrun", args)
+	if s.pool != nil {
+		s.checkParity(args, terms)
+	}
 }
 
 // judge runs "dryrun ARG...", "preflight ARG..." or "ci ARG...". The text is the standard output,
 // and the JSON goes to $REPORT. Follow it with the findings to expect, and then with verdict.
 func (s *scenario) judge(command string, args []string) {
-	file := filepath.Join(s.t.TempDir(), "report.json")
-	s.Setenv("REPORT", file)
-	s.report = &report{}
-	s.report.status = s.run(append([]string{command, "--report", "json=" + file}, args...))
-	s.Check(json.Unmarshal([]byte(s.ReadFile(file)), s.report))
-	for _, result := range s.report.Results {
-		s.report.unclaimed = append(s.report.unclaimed, result.Findings...)
+	s.report = s.runForReport(command, args)
+	s.Setenv("REPORT", s.report.file)
+	if s.server.binary == "" {
+		s.checkGolden(command, args)
 	}
 }
 
-// expect is "error|warning|note RULE CONDITION...", which claims one finding. A condition is:
+func (s *scenario) runForReport(command string, args []string) *report {
+	r := &report{file: filepath.Join(s.t.TempDir(), "report.json"), unclaimed: map[int][]finding.Finding{}}
+	line := append([]string{command, "--report", "json=" + r.file}, args...)
+	if command == "dryrun" {
+		line = append(line, "--diff")
+		if !slices.Contains(args, "--helm-version") {
+			line = append(line, "--helm-version", "3,4")
+		}
+	}
+	r.status = s.run(line)
+	s.Check(json.Unmarshal([]byte(s.ReadFile(r.file)), r))
+	for _, result := range r.Results {
+		major := parity.Major(result)
+		r.unclaimed[major] = append(r.unclaimed[major], result.Findings...)
+	}
+	return r
+}
+
+func (r *report) majors() []int {
+	return slices.Sorted(maps.Keys(r.unclaimed))
+}
+
+// expect is "error|warning|note RULE CONDITION...", which claims one finding of each Helm major that
+// ran. A condition is:
 //
 //	Kind/name     the object
 //	.spec.size    the field
 //	@mark         the source line, which ends in the comment "# @mark"
 //	file:line     the source line by its number; the file may be the end of a path
 //	~regexp       something in the message, hint, schema or detail
-//	helm=4        only that major has the finding
+//	helm=4        only that major has the finding, and the report says so
 func (s *scenario) expect(severity finding.Severity, args []string) {
-	index := slices.IndexFunc(s.report.unclaimed, func(f finding.Finding) bool {
-		return f.Severity == severity && f.Rule == args[0] &&
-			!slices.ContainsFunc(args[1:], func(condition string) bool { return !s.meets(f, condition) })
-	})
-	if index < 0 {
-		sameRule := slices.DeleteFunc(slices.Clone(s.report.unclaimed), func(f finding.Finding) bool { return f.Rule != args[0] })
-		s.Fatalf("no such finding; the rule has:%s", describe(sameRule))
+	for _, major := range narrow(s.report.majors(), args) {
+		unclaimed := s.report.unclaimed[major]
+		index := slices.IndexFunc(unclaimed, func(f finding.Finding) bool {
+			return f.Severity == severity && f.Rule == args[0] &&
+				!slices.ContainsFunc(args[1:], func(condition string) bool { return !s.meets(f, condition) })
+		})
+		if index < 0 {
+			others := func(f finding.Finding) bool { return f.Rule != args[0] }
+			sameRule := slices.DeleteFunc(slices.Clone(unclaimed), others)
+			s.Fatalf("no such finding with Helm %d; the rule has:%s", major, describe(sameRule))
+		}
+		s.report.unclaimed[major] = slices.Delete(unclaimed, index, index+1)
 	}
-	s.report.unclaimed = slices.Delete(s.report.unclaimed, index, index+1)
+}
+
+// narrow returns the one major that a word "helm=N" names, or else all.
+func narrow(all []int, words []string) []int {
+	for _, major := range []int{3, 4} {
+		if slices.Contains(words, fmt.Sprintf("helm=%d", major)) {
+			return []int{major}
+		}
+	}
+	return all
 }
 
 func (s *scenario) meets(f finding.Finding, condition string) bool {
@@ -98,25 +146,45 @@ func describe(findings []finding.Finding) (text string) {
 	return text
 }
 
-// verdict pass|fail checks the exit status, and that every error and warning has been claimed.
+// verdict pass|fail checks each major's verdict, the exit status, and that every error and warning
+// has been claimed. Two words are for Helm 3 and Helm 4.
 func (s *scenario) verdict(args []string) {
-	extra := slices.DeleteFunc(s.report.unclaimed, func(f finding.Finding) bool { return f.Severity == finding.Note })
-	if len(extra) > 0 {
-		s.Fatalf("unexpected findings:%s", describe(extra))
+	for i, major := range s.report.majors() {
+		isNote := func(f finding.Finding) bool { return f.Severity == finding.Note }
+		if extra := slices.DeleteFunc(s.report.unclaimed[major], isNote); len(extra) > 0 {
+			s.Fatalf("unexpected findings with Helm %d:%s", major, describe(extra))
+		}
+		got := finding.Pass
+		for _, result := range s.report.Results {
+			if parity.Major(result) == major && result.Verdict != finding.Pass {
+				got = result.Verdict
+			}
+		}
+		if want := args[min(i, len(args)-1)]; string(got) != want {
+			s.Fatalf("the verdict with Helm %d is %s, want %s", major, got, want)
+		}
 	}
-	if want := slices.Index([]string{"pass", "fail"}, args[0]); s.report.status != want {
+	want := 0
+	if slices.Contains(args, "fail") {
+		want = 1
+	}
+	if s.report.status != want {
 		s.Fatalf("exit status %d, want %d", s.report.status, want)
 	}
 }
 
-// results REGEXP... matches each result in turn, as "CHART [VALUES] ACTION VERDICT".
+// results REGEXP... matches each major's results in turn, as "CHART [VALUES] ACTION VERDICT".
 func (s *scenario) results(args []string) {
-	var got []string
-	for _, r := range s.report.Results {
-		got = append(got, fmt.Sprintf("%s %s %s %s", r.Chart, r.Values, r.Action, r.Verdict))
-	}
-	if !slices.EqualFunc(args, got, s.matches) {
-		s.Fatalf("the results are:\n\t%s", strings.Join(got, "\n\t"))
+	for _, major := range s.report.majors() {
+		var got []string
+		for _, r := range s.report.Results {
+			if parity.Major(r) == major {
+				got = append(got, fmt.Sprintf("%s %s %s %s", r.Chart, r.Values, r.Action, r.Verdict))
+			}
+		}
+		if !slices.EqualFunc(args, got, s.matches) {
+			s.Fatalf("the results with Helm %d are:\n\t%s", major, strings.Join(got, "\n\t"))
+		}
 	}
 }
 

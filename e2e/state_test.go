@@ -1,26 +1,16 @@
 package e2e
 
 import (
-	"context"
 	"flag"
-	"io"
-	"slices"
-	"strings"
-	"time"
+	"strconv"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage"
 	"helm.sh/helm/v3/pkg/storage/driver"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/chartcheck/chartcheck/internal/support/testenv"
-	"github.com/chartcheck/chartcheck/render"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
 
@@ -36,72 +26,24 @@ func (s *scenario) seed(args []string) {
 	objects := s.objects(args)
 	s.Check(s.target.Seed(s.t.Context(), objects...))
 	for _, object := range objects {
-		s.doControllersWork(object)
+		s.Check(s.target.Admit(s.t.Context(), object.Resource))
 	}
 }
 
 // apply FILE... does what "kubectl apply --server-side --force-conflicts" does.
 func (s *scenario) apply(args []string) {
-	client, err := dynamic.NewForConfig(s.target.Config())
-	s.Check(err)
 	for _, object := range s.objects(args) {
-		resource := client.Resource(object.Resource.WithVersion(object.GroupVersionKind().Version)).Namespace(object.GetNamespace())
-		_, err := resource.Apply(s.t.Context(), object.GetName(), object.Unstructured, metav1.ApplyOptions{FieldManager: "kubectl", Force: true})
-		s.Check(err)
-		s.doControllersWork(object)
+		s.Check(s.target.Apply(s.t.Context(), "default", object.Unstructured))
 	}
 }
 
-// doControllersWork gives a Namespace its ServiceAccount, and waits until a CRD is served.
-func (s *scenario) doControllersWork(object sandbox.Object) {
-	switch object.GetKind() {
-	case "Namespace":
-		account := "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: " + object.GetName() + "}}"
-		s.Check(s.target.Seed(s.t.Context(), testenv.Objects(s.t, account)...))
-	case "CustomResourceDefinition":
-		s.awaitServed(object.Unstructured)
-	}
-}
-
-func (s *scenario) awaitServed(definition *unstructured.Unstructured) {
-	client, err := discovery.NewDiscoveryClientForConfig(s.target.Config())
-	s.Check(err)
-	plural, group, _ := strings.Cut(definition.GetName(), ".")
-	s.Check(wait.PollUntilContextTimeout(s.t.Context(), 20*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
-		// An aggregated API with no server fails its own group only.
-		_, lists, _ := client.ServerGroupsAndResources()
-		return slices.ContainsFunc(lists, func(list *metav1.APIResourceList) bool {
-			return strings.HasPrefix(list.GroupVersion, group+"/") &&
-				slices.ContainsFunc(list.APIResources, func(resource metav1.APIResource) bool { return resource.Name == plural })
-		}), nil
-	}))
-}
-
-// deploy [FLAG...] RELEASE CHART has Helm install or upgrade a release in the target.
+// deploy MAJOR RELEASE CHART [FLAG...] has the unmodified Helm install or upgrade a release in the target.
 func (s *scenario) deploy(args []string) {
-	var options render.Options
-	var values render.Values
-	flags := flag.NewFlagSet("deploy", flag.ContinueOnError)
-	major := flags.Int("helm", 3, "")
-	flags.StringVar(&options.Namespace, "n", "default", "")
-	flags.StringVar(&options.StorageNamespace, "storage-namespace", "", "")
-	flags.BoolVar(&options.ConfigMapDriver, "configmap", false, "")
-	flags.Func("set", "", func(value string) error { values.Set = append(values.Set, value); return nil })
-	s.Check(flags.Parse(args))
-	options.Release = flags.Arg(0)
-	helm, err := render.New(*major)
+	major, err := strconv.Atoi(args[0])
 	s.Check(err)
-	loaded, err := helm.Load(s.t.Context(), render.Source{Ref: s.MkAbs(flags.Arg(1))}, values, io.Discard)
+	outcome, err := s.target.Helm(s.t.Context(), major, s.helmCommand(args[1:]))
 	s.Check(err)
-	run, err := helm.Deploy(s.t.Context(), render.Cluster{Config: s.target.Config(), ValidatesFields: true}, loaded, options)
-	s.Check(err)
-	s.Check(run.Err)
-	for _, step := range run.Steps {
-		s.Check(step.Err)
-		if step.Stored != nil {
-			s.doControllersWork(sandbox.Object{Unstructured: step.Stored})
-		}
-	}
+	s.Check(outcome.Err)
 }
 
 // record [FLAG...] RELEASE MANIFEST stores a revision that Helm could not make on the target today.
@@ -113,10 +55,10 @@ func (s *scenario) record(args []string) {
 	s.Check(flags.Parse(args))
 	client, err := kubernetes.NewForConfig(s.target.Config())
 	s.Check(err)
+	metadata := &chart.Metadata{APIVersion: chart.APIVersionV2, Name: flags.Arg(0), Version: "0.1.0"}
 	s.Check(storage.Init(driver.NewSecrets(client.CoreV1().Secrets(*namespace))).Create(&release.Release{
 		Name: flags.Arg(0), Namespace: *namespace, Version: *revision, Manifest: s.ReadFile(flags.Arg(1)),
-		Info:  &release.Info{Status: release.Status(*status)},
-		Chart: &chart.Chart{Metadata: &chart.Metadata{APIVersion: chart.APIVersionV2, Name: flags.Arg(0), Version: "0.1.0"}},
+		Info: &release.Info{Status: release.Status(*status)}, Chart: &chart.Chart{Metadata: metadata},
 	}))
 }
 

@@ -15,14 +15,17 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/chartcheck/chartcheck/e2e/parity"
 	"github.com/chartcheck/chartcheck/internal/support/testenv"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
 
 // target is a sandbox that plays the user's cluster. Scripts reach it through a proxy that notices writes.
 type target struct {
-	*sandbox.Sandbox
+	*parity.Cluster
 	proxy *rest.Config
+	// user is whom $KUBECONFIG acts as, if not an administrator.
+	user string
 
 	mutex       sync.Mutex
 	writes      []string
@@ -31,14 +34,22 @@ type target struct {
 
 // target newest|oldest starts a cluster of that embedded minor, and sets $KUBECONFIG and $MINOR.
 func (s *scenario) startTarget(args []string) {
-	oldest, minor := sandbox.EmbeddedMinors()
+	minor := s.server.newest
 	if args[0] == "oldest" {
-		minor = oldest
+		minor = s.server.oldest
 	}
 	// Vendors add a suffix to the version.
-	version := sandbox.EmbeddedVersion(minor)
+	options, version := s.server.options(minor), sandbox.EmbeddedVersion(minor)
 	version.GitVersion += "-vendor.7"
-	cluster := &target{Sandbox: testenv.Sandbox(s.t, sandbox.Options{Minor: minor, Version: &version, OpenAPI: true})}
+	options.Version = &version
+	started, err := parity.Start(s.t.Context(), options)
+	s.Check(err)
+	s.t.Cleanup(func() {
+		if err := started.Stop(); err != nil {
+			s.t.Error(err)
+		}
+	})
+	cluster := &target{Cluster: started}
 	transport, err := rest.TransportFor(cluster.Config())
 	s.Check(err)
 	address, err := url.Parse(cluster.Config().Host)
@@ -64,7 +75,7 @@ func (s *scenario) startTarget(args []string) {
 func (s *scenario) user(args []string) {
 	s.Check(s.target.SettleRights(s.t.Context()))
 	config := rest.CopyConfig(s.target.proxy)
-	config.Impersonate.UserName = args[0]
+	config.Impersonate.UserName, s.target.user = args[0], args[0]
 	s.Setenv("KUBECONFIG", testenv.Kubeconfig(s.t, config))
 }
 
