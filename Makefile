@@ -6,8 +6,9 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 RUNS ?= 5
 
 program := bin/chartcheck$(shell go env GOEXE)
+race_program := bin/race/chartcheck$(shell go env GOEXE)
 
-.PHONY: build demo test vet lint docs bench dist clean
+.PHONY: build demo test test-full test-race test-stock vet lint docs bench dist clean
 
 build:
 	go build -ldflags "-s -w -X main.version=$(VERSION)" -o $(program) ./cmd/chartcheck
@@ -17,6 +18,29 @@ demo: build
 
 test: build
 	CHARTCHECK_TEST_PROGRAM="$(CURDIR)/$(program)" go test -timeout 45m ./...
+
+# make test-full [CHARTCHECK_TEST_APISERVER='path/to/kube-apiserver ...']
+test-full: test-race test-stock
+
+# A race ends the program at once, so that no test can miss it.
+test-race: export CGO_ENABLED := 1
+test-race:
+	go build -race -ldflags "-X main.version=$(VERSION)" -o $(race_program) ./cmd/chartcheck
+	CHARTCHECK_TEST_PROGRAM="$(CURDIR)/$(race_program)" CHARTCHECK_TEST_APISERVER= GORACE=halt_on_error=1 \
+		go test -race -timeout 4h ./...
+
+# The tests read one server from the variable; here it may name several.
+test-stock: build
+ifeq ($(strip $(CHARTCHECK_TEST_APISERVER)),)
+	@echo "No stock kube-apiserver was run: CHARTCHECK_TEST_APISERVER names none."
+else
+	@failed=; for server in $(abspath $(CHARTCHECK_TEST_APISERVER)); do \
+		echo "On $$server:"; \
+		CHARTCHECK_TEST_PROGRAM="$(CURDIR)/$(program)" CHARTCHECK_TEST_APISERVER="$$server" \
+			go test -count 1 -timeout 2h ./e2e ./internal/kube/refusal || failed="$$failed $$server"; \
+	done; \
+	if [ -n "$$failed" ]; then echo "Failed on:$$failed"; exit 1; fi
+endif
 
 vet:
 	go vet ./...

@@ -62,7 +62,7 @@ func TestEveryRuleHasAScenarioUnderEachMajor(t *testing.T) {
 func TestEveryDryrunHasBothMajorsIfItsFlagsAllow(t *testing.T) {
 	for _, name := range scenarioNames(t) {
 		for _, words := range reportLines(t, name) {
-			excused := slices.ContainsFunc(oneSidedFlags, func(flag string) bool { return slices.Contains(words, flag) })
+			excused := slices.ContainsFunc(words, func(w string) bool { return slices.Contains(oneSidedFlags, w) })
 			if words[0] == "dryrun" && len(dryrunMajors(words)) == 1 && !excused {
 				t.Errorf("%s: drop --helm-version from %q", name, strings.Join(words, " "))
 			}

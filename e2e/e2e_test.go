@@ -101,6 +101,7 @@ func params(t *testing.T, shared suite) testscript.Params {
 			env.Setenv("NEWEST", fmt.Sprintf("1.%d", shared.server.newest))
 			env.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(fixtures, "gitconfig"))
 			env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
+			env.Setenv("GORACE", os.Getenv("GORACE"))
 			// The default major must not follow a Helm that happens to be installed.
 			env.Setenv("HELM_BIN", "no-helm")
 			return addChartFiles(env.WorkDir)
@@ -133,4 +134,3 @@ func addChartFiles(root string) error {
 		return os.WriteFile(file, content, 0o644)
 	})
 }
-

@@ -113,7 +113,9 @@ func (c *Cluster) contents(ctx context.Context) (objects []sandbox.Object, err e
 }
 
 // list leaves out the sandbox's own objects.
-func (c *Cluster) list(ctx context.Context, resource schema.GroupVersionResource) ([]*unstructured.Unstructured, error) {
+func (c *Cluster) list(
+	ctx context.Context, resource schema.GroupVersionResource,
+) ([]*unstructured.Unstructured, error) {
 	list, err := c.dynamic.Resource(resource).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	quota "k8s.io/apiserver/pkg/quota/v1"
@@ -137,13 +137,16 @@ func (c *Cluster) provides(ctx context.Context, class string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if slices.ContainsFunc(volumes.Items, func(v corev1.PersistentVolume) bool { return v.Spec.StorageClassName == class }) {
-		return true, nil
+	for _, volume := range volumes.Items {
+		if volume.Spec.StorageClassName == class {
+			return true, nil
+		}
 	}
-	classes, err := c.list(ctx, schema.GroupVersionResource{
-		Group: "storage.k8s.io", Version: "v1", Resource: "storageclasses",
-	})
-	return slices.ContainsFunc(classes, func(each *unstructured.Unstructured) bool { return each.GetName() == class }), err
+	classes, err := c.typed.StorageV1().StorageClasses().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(classes.Items, func(each storagev1.StorageClass) bool { return each.Name == class }), nil
 }
 
 func (c *Cluster) setStatus(ctx context.Context, key sandbox.Key, status string) error {

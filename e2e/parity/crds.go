@@ -3,6 +3,7 @@ package parity
 import (
 	"context"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 
@@ -11,11 +12,14 @@ import (
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/chartcheck/chartcheck/sandbox"
 )
+
+var definitions = apiextensionsv1.Resource("customresourcedefinitions")
 
 // awaitCRDs waits until the server has judged each CRD, and discovery has their kinds and no others.
 func (c *Cluster) awaitCRDs(ctx context.Context) error {
@@ -85,6 +89,28 @@ func (c *Cluster) customResources() sets.Set[string] {
 	return found
 }
 
-func crdKey(name string) sandbox.Key {
-	return sandbox.Key{Resource: apiextensionsv1.Resource("customresourcedefinitions"), Name: name}
+// awaitPublished waits until the OpenAPI index has each CRD's group. Until then Helm asks for the
+// list of CRDs, and if its user may not, validates their objects itself.
+func (c *Cluster) awaitPublished(ctx context.Context) error {
+	published := func(context.Context) (bool, error) {
+		paths, err := c.typed.Discovery().OpenAPIV3().Paths()
+		if apierrors.IsNotFound(err) {
+			// The server is too old to have the index.
+			return true, nil
+		}
+		for resource := range c.customResources() {
+			document := paths["apis/"+path.Dir(resource)]
+			if document == nil {
+				return false, err
+			}
+			if _, err := document.Schema(runtime.ContentTypeJSON); err != nil {
+				return false, nil
+			}
+		}
+		return true, err
+	}
+	if err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, patience, true, published); err != nil {
+		return fmt.Errorf("waiting for the CRDs to be published: %w", err)
+	}
+	return nil
 }

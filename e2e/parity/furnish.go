@@ -17,6 +17,8 @@ import (
 	"helm.sh/helm/v3/pkg/engine"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/chartcheck/chartcheck/sandbox"
 )
 
 // furnish makes true what the command's flags only assume.
@@ -122,7 +124,7 @@ func parseTexts(texts []string) (objects []*unstructured.Unstructured, err error
 }
 
 // applyCRDs is --apply-crds. It returns what it changed, which --diff shows too.
-func (c *Cluster) applyCRDs(ctx context.Context, command Command) (changes []*change, err error) {
+func (c *Cluster) applyCRDs(ctx context.Context, command Command) (changes []change, err error) {
 	loaded, err := load3(command)
 	if err != nil {
 		return nil, err
@@ -133,10 +135,11 @@ func (c *Cluster) applyCRDs(ctx context.Context, command Command) (changes []*ch
 	}
 	objects, err := parseTexts(texts)
 	for _, object := range objects {
-		before, beforeErr := c.get(ctx, "v1", crdKey(object.GetName()))
+		key := sandbox.Key{Resource: definitions, Name: object.GetName()}
+		before, beforeErr := c.get(ctx, "v1", key)
 		applyErr := c.Apply(ctx, "", object)
-		after, afterErr := c.get(ctx, "v1", crdKey(object.GetName()))
-		changes = append(changes, &change{before: before, after: after})
+		after, afterErr := c.get(ctx, "v1", key)
+		changes = append(changes, change{key, before, after})
 		err = errors.Join(err, beforeErr, applyErr, afterErr)
 	}
 	return changes, err

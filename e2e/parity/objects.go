@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
+	"github.com/chartcheck/chartcheck/sandbox"
 )
 
 // chance matches what a server or a clock picks: addresses, node ports, UIDs and times.
@@ -24,27 +25,23 @@ var chance = regexp.MustCompile(`\b10\.\d+\.\d+\.\d+\b|nodePort: \d+|[0-9a-f]{8}
 	`|\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)|(created|modified)At: "\d+"`)
 
 // shown returns the changes that --diff covers.
-func shown(outcome *Outcome, command Command) (changes []*change) {
-	for key, each := range outcome.changes {
-		object := each.written
+func shown(outcome *Outcome, command Command) []change {
+	return slices.DeleteFunc(slices.Clone(outcome.changes), func(c change) bool {
+		object := c.after
 		if object == nil {
-			object = each.before
+			object = c.before
 		}
-		isOwnNamespace := command.createNamespace && key.Resource == namespaces.GroupResource() &&
-			key.Name == command.Namespace
-		if !isOwnNamespace && !isHook(object) && !isRecord(object) {
-			changes = append(changes, each)
-		}
-	}
-	return changes
+		ownNamespace := sandbox.Key{Resource: namespaces.GroupResource(), Name: command.Namespace}
+		return command.createNamespace && c.key == ownNamespace || isHook(object) || isRecord(object)
+	})
 }
 
 func isRecord(object *unstructured.Unstructured) bool {
-	return object != nil && strings.HasPrefix(object.GetName(), "sh.helm.release.v1.")
+	return strings.HasPrefix(object.GetName(), "sh.helm.release.v1.")
 }
 
 // compareDiffs takes the objects in any order.
-func compareDiffs(changes []*change, reported string) string {
+func compareDiffs(changes []change, reported string) string {
 	var made strings.Builder
 	for _, each := range changes {
 		made.WriteString(fields.Diff(each.before, each.after))
@@ -67,29 +64,40 @@ func compareStored(helm, rendered *Outcome) (string, error) {
 	return cmp.Diff(want, got), err
 }
 
+// describe gives the last state of each object, even of one that was then deleted, as hooks are.
 func describe(outcome *Outcome) (map[string][]string, error) {
 	described := map[string][]string{}
-	for key, each := range outcome.changes {
-		state := map[string]any{"existed": each.before != nil, "exists": each.after != nil}
-		if each.written != nil {
-			object := each.written.DeepCopy()
-			object.SetResourceVersion("")
-			object.SetManagedFields(slices.DeleteFunc(object.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool {
-				return m.Subresource == "status"
-			}))
-			delete(object.Object, "status")
-			if err := decodeRecord(object); err != nil {
-				return nil, fmt.Errorf("decoding %s: %w", key.Name, err)
-			}
-			state["object"] = object.Object
+	for _, each := range outcome.changes {
+		name := fmt.Sprint(each.key)
+		if each.after == nil {
+			described[name] = append(described[name], "(deleted)")
+			continue
 		}
-		text, err := yaml.Marshal(state)
+		object := each.after.DeepCopy()
+		object.SetResourceVersion("")
+		object.SetManagedFields(managers(object))
+		delete(object.Object, "status")
+		if err := decodeRecord(object); err != nil {
+			return nil, fmt.Errorf("decoding %s: %w", each.key.Name, err)
+		}
+		text, err := yaml.Marshal(object)
 		if err != nil {
 			return nil, err
 		}
-		described[fmt.Sprint(key)] = strings.Split(chance.ReplaceAllString(string(text), "*"), "\n")
+		described[name] = strings.Split(chance.ReplaceAllString(string(text), "*"), "\n")
 	}
 	return described, nil
+}
+
+// managers leaves out those of the status, and undoes the server's order by time.
+func managers(object metav1.Object) []metav1.ManagedFieldsEntry {
+	entries := slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Subresource == "status"
+	})
+	slices.SortFunc(entries, func(a, b metav1.ManagedFieldsEntry) int {
+		return strings.Compare(a.Manager+string(a.Operation), b.Manager+string(b.Operation))
+	})
+	return entries
 }
 
 // decodeRecord puts the release in place of its packed form, if the object is a record.

@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
@@ -104,9 +106,14 @@ func (t *trial) compare(ctx context.Context, result finding.Result) (string, err
 }
 
 // prepare returns the changes of --apply-crds.
-func (t *trial) prepare(ctx context.Context, major int, command Command) ([]*change, error) {
+func (t *trial) prepare(ctx context.Context, major int, command Command) ([]change, error) {
 	if err := t.cluster.restore(ctx, t.contents); err != nil {
 		return nil, err
+	}
+	if command.User != "" {
+		if err := t.cluster.awaitPublished(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if err := t.cluster.furnish(ctx, major, command, t.blank); err != nil || !command.applyCRDs {
 		return nil, err
@@ -138,6 +145,10 @@ func compareVerdicts(failure error, result finding.Result) string {
 // explains keeps a cluster that is set up wrongly from agreeing with every error.
 func explains(f finding.Finding, failure error) bool {
 	if f.Object == nil || f.Detail != "" && strings.Contains(failure.Error(), f.Detail) {
+		return true
+	}
+	if f.Rule == "forbidden" && apierrors.IsForbidden(failure) {
+		// The right that is missing may be to another object than the one that needs it.
 		return true
 	}
 	name := regexp.MustCompile(`["/ ]` + regexp.QuoteMeta(f.Object.Name) + `([": ,]|$)`)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,14 +27,13 @@ import (
 type Outcome struct {
 	// Err is why the helm command would fail.
 	Err     error
-	changes map[sandbox.Key]*change
+	changes []change
 }
 
-// change is the history of one object. An object that does not exist is nil.
+// change is one write that the server accepted. An object that does not exist is nil.
 type change struct {
+	key           sandbox.Key
 	before, after *unstructured.Unstructured
-	// written is its last state, even if it was then deleted, as hooks are.
-	written *unstructured.Unstructured
 }
 
 // tap sits on the wire below Helm's client. It plays the controllers after each write and before
@@ -44,16 +44,18 @@ type tap struct {
 	command Command
 
 	mutex   sync.Mutex
-	changes map[sandbox.Key]*change
+	changes []change
 	waiting stuck
 	// err is a failure of the test's own, which must not pass for Helm's.
 	err error
 }
 
-var requests = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+var requests = request.RequestInfoFactory{
+	APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api"),
+}
 
 func (c *Cluster) observe(ctx context.Context, command Command, deploy func(*rest.Config) error) (*Outcome, error) {
-	t := &tap{ctx: ctx, cluster: c, command: command, changes: map[sandbox.Key]*change{}}
+	t := &tap{ctx: ctx, cluster: c, command: command}
 	config := c.Config()
 	config.ContentType, config.Impersonate.UserName = runtime.ContentTypeJSON, command.User
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return tapped{t, next} })
@@ -111,19 +113,14 @@ func (t tapped) write(r *http.Request, version string, key sandbox.Key) (*http.R
 			return nil, err
 		}
 	}
-	if t.changes[key] == nil {
-		t.changes[key] = &change{before: before}
-	}
-	if r.Method == http.MethodDelete {
-		t.changes[key].after = nil
+	made := change{key: key, before: before}
+	if r.Method != http.MethodDelete {
+		made.after, err = t.cluster.get(t.ctx, version, key)
+	} else if key.Resource != definitions {
 		// No controller is there to lift a finalizer. The server sees to those of CRDs.
-		if key.Resource.Resource != "customresourcedefinitions" {
-			err = t.cluster.Remove(t.ctx, key)
-		}
-	} else {
-		t.changes[key].after, err = t.cluster.get(t.ctx, version, key)
-		t.changes[key].written = t.changes[key].after
+		err = t.cluster.Remove(t.ctx, key)
 	}
+	t.changes = append(t.changes, made)
 	if err = errors.Join(err, t.cluster.Admit(t.ctx, key.Resource)); err == nil && key.Resource.Resource != "secrets" {
 		t.waiting, err = t.cluster.reconcile(t.ctx)
 	}
@@ -146,7 +143,7 @@ func (t *tap) awaitedInVain(read sandbox.Key) error {
 	var causes []error
 	inVain := false
 	for key, cause := range t.waiting {
-		if t.command.wait && t.changes[key] != nil {
+		if t.command.wait && slices.ContainsFunc(t.changes, func(c change) bool { return c.key == key }) {
 			causes = append(causes, fmt.Errorf("the wait for %q would time out: %w", key.Name, cause))
 			isListed := read == sandbox.Key{Resource: key.Resource, Namespace: key.Namespace}
 			inVain = inVain || isListed || read == key

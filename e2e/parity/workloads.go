@@ -77,12 +77,13 @@ func (c *Cluster) sortPods(ctx context.Context, owners []sandbox.Object) (map[st
 	owned := map[string][]metav1.Object{}
 	for _, pod := range all {
 		uid := pod.GetAnnotations()[ownerMark]
+		isOwner := func(owner sandbox.Object) bool { return string(owner.GetUID()) == uid && !isOver(owner) }
 		switch {
 		case uid == "" && isHook(pod):
 			err = errors.Join(err, c.setStatus(ctx, podKey(pod), `{"phase": "Succeeded"}`))
 		case uid == "":
 			err = errors.Join(err, c.setStatus(ctx, podKey(pod), readyPod))
-		case slices.ContainsFunc(owners, func(o sandbox.Object) bool { return string(o.GetUID()) == uid && !isOver(o) }):
+		case slices.ContainsFunc(owners, isOwner):
 			owned[uid] = append(owned[uid], pod)
 		default:
 			err = errors.Join(err, c.removePods(ctx, pod))
