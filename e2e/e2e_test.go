@@ -77,6 +77,9 @@ var commands = map[string]func(*scenario, []string){
 
 func TestScenarios(t *testing.T) {
 	server := chooseServer(t)
+	// The Helm in this process must not use the developer's cache or registry logins.
+	t.Setenv("HELM_CACHE_HOME", t.TempDir())
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	pool := &parity.Pool{Blank: server.options(server.newest)}
 	t.Cleanup(func() {
 		if err := pool.Close(); err != nil {
