@@ -4,9 +4,9 @@ package plan
 
 import (
 	"cmp"
-	"iter"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -159,35 +159,31 @@ func (p Plan) Amended(checked int, preludes []Op) Plan {
 	return p
 }
 
-// Results names what each Checked operation is about, by its index. They have no verdict yet.
-func (p Plan) Results() iter.Seq2[int, finding.Result] {
-	return func(yield func(int, finding.Result) bool) {
-		from := ""
-		for i, op := range p.Ops {
-			chart, options := op.Release.Chart, op.Release.Options
-			switch op.Role {
-			case Setup, OptionalSetup:
-				from = chart.Name()
-			case Checked:
-				if !yield(i, finding.Result{
-					Chart: chart.Name(), Values: chart.Values.Files, From: from, Findings: []finding.Finding{},
-					Release: options.Release, Namespace: options.Namespace,
-				}) {
-					return
-				}
-				from = ""
-			}
+// Result names what the Checked operation at an index is about. It has no verdict yet.
+func (p Plan) Result(checked int) finding.Result {
+	release := p.Ops[checked].Release
+	result := finding.Result{
+		Chart: release.Chart.Name(), Values: release.Chart.Values.Files, Findings: []finding.Finding{},
+		Release: release.Options.Release, Namespace: release.Options.Namespace, Helm: strconv.Itoa(release.Helm),
+	}
+	for i := checked - 1; i >= 0 && p.Ops[i].Role != Checked; i-- {
+		if p.Ops[i].Role != Prelude {
+			result.From = cmp.Or(result.From, p.Ops[i].Release.Chart.Name())
 		}
 	}
+	return result
 }
 
 // Unchecked are the results of a plan that could not be played.
 func (p Plan) Unchecked(cause error) (results []finding.Result) {
-	for _, result := range p.Results() {
-		if result.From != "" {
+	for i, op := range p.Ops {
+		if op.Role != Checked {
+			continue
+		}
+		result := p.Result(i)
+		if result.Verdict, result.Error = finding.Unchecked, cause.Error(); result.From != "" {
 			result.Action = "upgrade"
 		}
-		result.Verdict, result.Error = finding.Unchecked, cause.Error()
 		results = append(results, result)
 	}
 	return results

@@ -63,18 +63,14 @@ func TestResultsAndUnchecked(t *testing.T) {
 	last := &p.Ops[3].Release
 	last.Chart.Shown, last.Chart.Values.Files = "shown", []string{"prod.yaml"}
 	last.Options = render.Options{Release: "shop", Namespace: "demo"}
+	p.Ops[2].Release.Helm, last.Helm = 3, 4
 	none := []finding.Finding{}
 	want := []finding.Result{
-		{Chart: "new", From: "old", Findings: none},
-		{Chart: "shown", Values: []string{"prod.yaml"}, Release: "shop", Namespace: "demo", Findings: none},
+		{Chart: "new", From: "old", Helm: "3", Findings: none},
+		{Chart: "shown", Values: []string{"prod.yaml"}, Release: "shop", Namespace: "demo", Helm: "4", Findings: none},
 	}
-	var indexes []int
-	var results []finding.Result
-	for index, result := range p.Results() {
-		indexes, results = append(indexes, index), append(results, result)
-	}
-	if !slices.Equal(indexes, []int{2, 3}) || !reflect.DeepEqual(results, want) {
-		t.Errorf("results at %v: %+v, want %+v", indexes, results, want)
+	if got := []finding.Result{p.Result(2), p.Result(3)}; !reflect.DeepEqual(got, want) {
+		t.Errorf("results: %+v, want %+v", got, want)
 	}
 
 	want[0].Action = "upgrade"

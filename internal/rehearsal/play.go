@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/pool"
@@ -54,7 +53,7 @@ type pass struct {
 }
 
 func (p *pass) run(ctx context.Context) ([]*outcome, error) {
-	outcomes, results := make([]*outcome, len(p.plan.Ops)), maps.Collect(p.plan.Results())
+	outcomes := make([]*outcome, len(p.plan.Ops))
 	for index, op := range p.plan.Ops {
 		_, subjectErr := p.deployer.Load(ctx, p.plan.Subject(index).Release)
 		if subjectErr != nil && op.Role != plan.Checked {
@@ -70,7 +69,7 @@ func (p *pass) run(ctx context.Context) ([]*outcome, error) {
 		switch {
 		case err != nil || op.Role == plan.Prelude:
 		case op.Role == plan.Checked:
-			done.result, outcomes[index] = results[index], done
+			done.result, outcomes[index] = p.plan.Result(index), done
 			p.conclude(ctx, done, drafts)
 		default:
 			err = p.checkSetup(index, done, drafts)
@@ -93,7 +92,7 @@ func (p *pass) perform(ctx context.Context, index int) (*outcome, []rules.Draft,
 	if err := p.open(ctx, op); err != nil {
 		return nil, nil, err
 	}
-	run, err := p.deployer.Run(ctx, p.gate, p.plan, index)
+	run, err := p.deployer.Run(ctx, p.gate, op, index == len(p.plan.Ops)-1)
 	if err != nil || op.Role == plan.Prelude {
 		return nil, nil, err
 	}

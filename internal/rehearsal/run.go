@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/finding"
@@ -41,17 +42,15 @@ func (s *Session) Run(ctx context.Context, given plan.Plan) (results []finding.R
 	if err != nil || ctx.Err() != nil {
 		results = resolved.Unchecked(cmp.Or(context.Cause(ctx), err))
 	}
-	next := 0
-	for index := range resolved.Results() {
-		result := &results[next]
-		if helm := s.helms[resolved.Ops[index].Release.Helm]; helm != nil {
-			result.Helm = helm.Version()
+	for i := range results {
+		result := &results[i]
+		if major, _ := strconv.Atoi(result.Helm); s.helms[major] != nil {
+			result.Helm = s.helms[major].Version()
 		}
 		if result.Server = r.server; r.target != nil {
 			result.Target = r.target.Facts().Description
 		}
 		s.redactor.Result(result)
-		next++
 	}
 	return results
 }

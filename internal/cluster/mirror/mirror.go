@@ -7,6 +7,7 @@ package mirror
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/cluster/pool"
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/cluster/webhook"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/sandbox"
@@ -109,6 +111,17 @@ func (m *Mirror) IsAbsent(ref Ref) bool {
 // HasQuota reports whether a namespace has a ResourceQuota.
 func (m *Mirror) HasQuota(namespace string) bool {
 	return m.withQuota.Has(namespace)
+}
+
+// Webhooks returns the admission webhook configurations that are in force before any write.
+func (m *Mirror) Webhooks() []*unstructured.Unstructured {
+	configurations := slices.Clone(m.Base.webhooks)
+	for _, key := range m.State.assumed.sortedKeys() {
+		if webhook.IsConfiguration(key.Resource) {
+			configurations = append(configurations, m.State.assumed[key])
+		}
+	}
+	return configurations
 }
 
 // NewObject makes one that has only its names.

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
-	"github.com/chartcheck/chartcheck/internal/cluster/webhook"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
 
@@ -144,15 +143,4 @@ func (s *State) listOriginals(ctx context.Context, q target.Query, visit func(*u
 		err = visit(&list.Items[i])
 	}
 	return err
-}
-
-// Webhooks returns the admission webhook configurations that are in force before any write.
-func Webhooks(m *Mirror) []*unstructured.Unstructured {
-	configurations := slices.Clone(m.Base.webhooks)
-	for _, key := range m.State.assumed.sortedKeys() {
-		if webhook.IsConfiguration(key.Resource) {
-			configurations = append(configurations, m.State.assumed[key])
-		}
-	}
-	return configurations
 }

@@ -17,8 +17,6 @@ import (
 // Entry is one request and its answer. It is never changed once it is in the journal; a second try
 // is another entry.
 type Entry struct {
-	// Op is the operation's index in the plan.
-	Op int
 	// Object is what the deployer was given. For VerbSubmit and VerbWatch it is the workload.
 	*render.Object
 	Verb    render.Verb

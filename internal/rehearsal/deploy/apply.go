@@ -40,13 +40,15 @@ func AsCRD(object *render.Object) *render.Object {
 }
 
 // Apply writes an object as an administrator's kubectl does.
-func Apply(ctx context.Context, g *gate.Gate, method plan.Method, object *render.Object) error {
+func Apply(ctx context.Context, g *gate.Gate, method plan.Method, object *render.Object) (err error) {
 	request := &gate.Request{Object: object, Verb: render.VerbWrite, Body: object.Stated, Manner: string(method)}
-	err := g.Prefetch(ctx, []*render.Object{object}, nil)
-	if err == nil {
-		err = g.Before(ctx, request)
+	if err := g.Prefetch(ctx, []*render.Object{object}, nil); err != nil {
+		return err
 	}
-	for again := err == nil; again; {
+	if err := g.Before(ctx, request); err != nil {
+		return err
+	}
+	for {
 		answer := &mirror.Answer{}
 		if !request.Answered {
 			write := mirror.Write{Method: method, Resource: object.Resource, Object: request.Body}
@@ -54,9 +56,8 @@ func Apply(ctx context.Context, g *gate.Gate, method plan.Method, object *render
 				return err
 			}
 		}
-		again, err = g.After(ctx, request,
-			gate.Answer{Stored: answer.Stored, Warnings: answer.Warnings, Err: answer.Err})
-		again = again && err == nil
+		if again, err := g.After(ctx, request, gate.Answer{Answer: *answer}); !again || err != nil {
+			return err
+		}
 	}
-	return err
 }

@@ -65,19 +65,18 @@ func (d *Deployer) Load(ctx context.Context, release plan.Release) (*render.Char
 	return chart, err
 }
 
-// Run runs the operation at an index of the plan. It returns Helm's run, if that was the tool.
-func (d *Deployer) Run(ctx context.Context, g *gate.Gate, p plan.Plan, index int) (run *render.Run, err error) {
-	op := p.Ops[index]
+// Run returns Helm's run, if that was the tool. After the plan's last operation nothing reads its release again.
+func (d *Deployer) Run(ctx context.Context, g *gate.Gate, op plan.Op, isLast bool) (run *render.Run, err error) {
 	chart, err := d.Load(ctx, op.Release)
 	if err == nil {
-		err = g.Begin(ctx, index, op)
+		err = g.Begin(ctx, op)
 	}
 	if err != nil {
 		return nil, err
 	}
 	switch op.Action {
 	case plan.Deploy:
-		run, err = d.deploy(ctx, g, op.Release, chart, index == len(p.Ops)-1)
+		run, err = d.deploy(ctx, g, op.Release, chart, isLast)
 	case plan.Apply:
 		err = d.apply(ctx, g, op, chart)
 	default:

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/plan"
@@ -19,7 +20,6 @@ import (
 	"github.com/chartcheck/chartcheck/render"
 )
 
-// deploy runs Helm. If the operation is the plan's last, nothing will read its release again.
 func (d *Deployer) deploy(
 	ctx context.Context, g *gate.Gate, release plan.Release, chart *render.Chart, isLast bool,
 ) (*render.Run, error) {
@@ -116,8 +116,8 @@ func (o *observer) Await(ctx context.Context, steps []*render.Step) error {
 
 func (o *observer) answerOf(step *render.Step) gate.Answer {
 	answer := gate.Answer{
-		Stored: step.Stored, Warnings: step.Warnings, Kept: step.Kept,
-		Err: cmp.Or(step.Err, step.Ignored), Tolerated: step.Err == nil && step.Ignored != nil,
+		Answer: mirror.Answer{Stored: step.Stored, Warnings: step.Warnings, Err: cmp.Or(step.Err, step.Ignored)},
+		Kept:   step.Kept, Tolerated: step.Err == nil && step.Ignored != nil,
 	}
 	if status := apierrors.APIStatus(nil); step.Err != nil && !errors.As(step.Err, &status) {
 		answer.Faults = []refusal.Fault{o.ownFault(step)}

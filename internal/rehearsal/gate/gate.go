@@ -32,7 +32,6 @@ type Gate struct {
 	webhooks    *webhooks
 	waiting     *waiting
 
-	op      int
 	journal []*evidence.Entry
 }
 
@@ -40,7 +39,7 @@ type Gate struct {
 func New(m *mirror.Mirror, rights string) (*Gate, error) {
 	g := &Gate{Mirror: m, rights: rights, controllers: controllers.Controllers{Mirror: m}}
 	g.webhooks, g.waiting = &webhooks{mirror: m}, &waiting{gate: g}
-	for _, stored := range mirror.Webhooks(m) {
+	for _, stored := range m.Webhooks() {
 		if err := g.webhooks.add(stored, nil); err != nil {
 			return nil, err
 		}
@@ -49,8 +48,8 @@ func New(m *mirror.Mirror, rights string) (*Gate, error) {
 }
 
 // Begin starts an operation. For a deploy it gives the mirror all that Helm reads before it renders.
-func (g *Gate) Begin(ctx context.Context, index int, op plan.Op) (err error) {
-	g.op, g.User, g.waiting = index, nil, &waiting{gate: g, release: op.Release}
+func (g *Gate) Begin(ctx context.Context, op plan.Op) (err error) {
+	g.User, g.waiting = nil, &waiting{gate: g, release: op.Release}
 	if op.Action != plan.Deploy {
 		return nil
 	}
@@ -96,7 +95,7 @@ func (g *Gate) TakeJournal() (entries []*evidence.Entry) {
 }
 
 func (g *Gate) append(entry evidence.Entry) *evidence.Entry {
-	entry.Op, entry.Waits = g.op, g.waiting.waits
+	entry.Waits = g.waiting.waits
 	g.journal = append(g.journal, &entry)
 	return &entry
 }

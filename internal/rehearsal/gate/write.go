@@ -40,9 +40,7 @@ type Request struct {
 
 // Answer is what came of a request.
 type Answer struct {
-	Stored   *unstructured.Unstructured
-	Warnings []string
-	Err      error
+	mirror.Answer
 	// Faults are given for an error that is not the server's.
 	Faults []refusal.Fault
 	// Kept says that the cluster was left as it was, and Tolerated that the deployer only logs Err.
