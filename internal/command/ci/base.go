@@ -51,7 +51,8 @@ func (b *base) chart(ctx context.Context, dir string) *oldChart {
 	if len(found) == 0 {
 		return nil
 	}
-	return &oldChart{base: b, dir: dir, copy: found[0], build: sync.OnceValue(func() error { return b.copies.Build(ctx, copied) })}
+	build := sync.OnceValue(func() error { return b.copies.Build(ctx, copied) })
+	return &oldChart{base: b, dir: dir, copy: found[0], build: build}
 }
 
 // valueFiles returns the old chart's counterpart of a ci values file, or of none. It is false when
@@ -70,7 +71,9 @@ func (o *oldChart) valueFiles(current []string) (old []string, upgradable bool) 
 }
 
 // deployment is the old chart with the values that it had then.
-func (o *oldChart) deployment(ctx context.Context, settings *request.Settings, valueFiles []string) (plan.Chart, error) {
+func (o *oldChart) deployment(
+	ctx context.Context, settings *request.Settings, valueFiles []string,
+) (plan.Chart, error) {
 	chart := settings.Release.Chart
 	chart.Source.Ref, chart.Shown = o.copy.Dir, o.base.name()
 	if err := o.build(); err != nil {

@@ -89,7 +89,9 @@ func expect(t *testing.T, got []string, want ...string) {
 
 func TestShardsSplitTheMatrixEvenly(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, map[string]string{"a/Chart.yaml": "", "a/ci/x-values.yaml": "x", "a/ci/y-values.yaml": "y", "b/Chart.yaml": ""})
+	write(t, map[string]string{
+		"a/Chart.yaml": "", "a/ci/x-values.yaml": "x", "a/ci/y-values.yaml": "y", "b/Chart.yaml": "",
+	})
 	c := &config.Config{Targets: []config.Target{{KubeVersion: "1.34"}, {KubeVersion: "1.35"}}}
 	whole := rehearsed(t, Command{}, c)
 	expect(t, whole, "a[x] on 34", "a[x] on 35", "a[y] on 34", "a[y] on 35", "b[] on 34", "b[] on 35")
@@ -110,14 +112,18 @@ func TestShardsSplitTheMatrixEvenly(t *testing.T) {
 func TestUpgradesStartFromTheBasesValues(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, map[string]string{
-		"a/Chart.yaml": "", "a/ci/x-values.yaml": "old-x", "same/Chart.yaml": "", "set/Chart.yaml": "", "deploy/set.yaml": "old-set",
+		"a/Chart.yaml": "", "a/ci/x-values.yaml": "old-x", "same/Chart.yaml": "",
+		"set/Chart.yaml": "", "deploy/set.yaml": "old-set",
 	})
-	for _, line := range []string{"init -q", "add .", "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -q -m base"} {
+	commit := "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -q -m base"
+	for _, line := range []string{"init -q", "add .", commit} {
 		if output, err := exec.Command("git", strings.Fields(line)...).CombinedOutput(); err != nil {
 			t.Fatalf("git %s: %v: %s", line, err, output)
 		}
 	}
-	write(t, map[string]string{"a/ci/x-values.yaml": "x", "a/ci/y-values.yaml": "y", "new/Chart.yaml": "", "deploy/set.yaml": "set"})
+	write(t, map[string]string{
+		"a/ci/x-values.yaml": "x", "a/ci/y-values.yaml": "y", "new/Chart.yaml": "", "deploy/set.yaml": "set",
+	})
 	c := &config.Config{Charts: []config.Chart{{Path: "set", Values: []string{"deploy/set.yaml"}}}}
 	expect(t, rehearsed(t, Command{Since: "HEAD", Upgrade: true}, c),
 		"a[x]", "a[x] from [old-x]", "a[y]", "new[]", "set[set]", "set[set] from [old-set]")

@@ -42,7 +42,8 @@ func (q *queue) next(current *group) (cell, *group) {
 // neediest is the group with the fewest workers, and of those the one with the most cells.
 func (q *queue) neediest() (best *group) {
 	for _, g := range q.groups {
-		if len(g.cells) > 0 && (best == nil || g.workers < best.workers || g.workers == best.workers && len(g.cells) > len(best.cells)) {
+		if len(g.cells) > 0 && (best == nil || g.workers < best.workers ||
+			g.workers == best.workers && len(g.cells) > len(best.cells)) {
 			best = g
 		}
 	}

@@ -37,7 +37,8 @@ func findCharts(paths []string, c *config.Config) ([]charttree.Chart, error) {
 	}
 	charts, err := charttree.Find(dirs)
 	if err == nil && len(charts) == 0 && len(files) == 0 {
-		return nil, fmt.Errorf("no chart to install in %s; name a folder that has a Chart.yaml in or below it", strings.Join(dirs, ", "))
+		return nil, fmt.Errorf("no chart to install in %s; name a folder that has a Chart.yaml in or below it",
+			strings.Join(dirs, ", "))
 	}
 	return charts, err
 }

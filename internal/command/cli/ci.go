@@ -37,8 +37,10 @@ GitHub Actions, findings also become annotations and a job summary.`,
 	group(cmd, "Selection", func(f *pflag.FlagSet) {
 		command := &flags.command
 		f.StringVar(&command.Since, "since", "", "only the charts changed since the merge base with this git `ref`")
-		f.BoolVar(&command.Upgrade, "upgrade", false, "with --since, also upgrade each chart from its form at the merge base")
-		f.Var(flagvalue.Shard(&command.Shard.Index, &command.Shard.Count), "shard", "do only part I of N, counting from 1")
+		f.BoolVar(&command.Upgrade, "upgrade", false,
+			"with --since, also upgrade each chart from its form at the merge base")
+		f.Var(flagvalue.Shard(&command.Shard.Index, &command.Shard.Count), "shard",
+			"do only part I of N, counting from 1")
 		f.VarP(flagvalue.Count(&command.Jobs, 1), "jobs", "j", "how many rehearsals run at once")
 	})
 	flags.add(cmd)
@@ -55,7 +57,8 @@ func (a *app) ci(cmd *cobra.Command, flags *ciFlags, paths []string) error {
 			settings.Release.Options.Namespace = namespace
 		}
 		if a.Env("HELM_KUBECONTEXT") != "" || a.Env("HELM_KUBEAPISERVER") != "" {
-			a.console.Say("Note", "ci does not use Helm's connection settings; name the context as a target in chartcheck.yaml")
+			a.console.Say("Note",
+				"ci does not use Helm's connection settings; name the context as a target in chartcheck.yaml")
 		}
 	}
 	printer, err := flags.resolve(cmd, a)

@@ -56,8 +56,10 @@ func (d *dryrunFlags) add(cmd *cobra.Command) {
 		f.BoolVarP(&d.watch, "watch", "w", false, "check again whenever the chart or its inputs change")
 		f.StringVar(&d.from.Ref, "from", "", "first install this `chart`, or with git:REF this chart at that commit")
 		f.StringVar(&d.from.Version, "from-version", "", "the `version` of the --from chart")
-		f.StringSliceVar(&d.from.ValueFiles, "from-values", nil, "a values `file` for the --from chart (default: the same values)")
-		f.StringVar(&d.settings.Extras.FixDir, "fix-dir", "", "write repairs for the stored release and the CRDs to this `folder`")
+		f.StringSliceVar(&d.from.ValueFiles, "from-values", nil,
+			"a values `file` for the --from chart (default: the same values)")
+		f.StringVar(&d.settings.Extras.FixDir, "fix-dir", "",
+			"write repairs for the stored release and the CRDs to this `folder`")
 		must(cmd.MarkFlagDirname("fix-dir"))
 	})
 	d.rehearsalFlags.add(cmd)

@@ -20,7 +20,8 @@ const (
 
 func addValueFlags(cmd *cobra.Command, values *render.Values) {
 	group(cmd, "Values, as in Helm", func(f *pflag.FlagSet) {
-		f.StringSliceVarP(&values.Files, "values", "f", nil, "a values `file` or URL, or - for standard input (repeatable)")
+		f.StringSliceVarP(&values.Files, "values", "f", nil,
+			"a values `file` or URL, or - for standard input (repeatable)")
 		f.StringArrayVar(&values.Set, "set", nil, "set `key=value` (repeatable)")
 		f.StringArrayVar(&values.SetString, "set-string", nil, "set `key=value` as a string")
 		f.StringArrayVar(&values.SetFile, "set-file", nil, "set `key=file` to the file's content")
@@ -35,7 +36,8 @@ func addSourceFlags(cmd *cobra.Command, source *render.Source) {
 		f.StringVar(&source.Version, "version", "", "the chart's version, or a `constraint` on it")
 		f.BoolVar(&source.Devel, "devel", false, "allow development versions")
 		f.StringVar(&source.Repo, "repo", "", "the chart repository's `URL`")
-		f.BoolVar(&source.DependencyUpdate, "dependency-update", false, "fetch missing dependencies into the chart's folder")
+		f.BoolVar(&source.DependencyUpdate, "dependency-update", false,
+			"fetch missing dependencies into the chart's folder")
 		f.BoolVar(&source.PassCredentials, "pass-credentials", false, "pass the credentials to all domains")
 	})
 	addRepositoryFlags(cmd, source)
@@ -48,7 +50,8 @@ func addRepositoryFlags(cmd *cobra.Command, source *render.Source) {
 		f.StringVar(&source.CertFile, "cert-file", "", "the client certificate `file` for the repository")
 		f.StringVar(&source.KeyFile, "key-file", "", "the client key `file` for the repository")
 		f.StringVar(&source.CAFile, "ca-file", "", "the CA `file` for the repository")
-		f.BoolVar(&source.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "do not check the repository's certificate")
+		f.BoolVar(&source.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false,
+			"do not check the repository's certificate")
 		f.BoolVar(&source.PlainHTTP, "plain-http", false, "reach the registry without TLS")
 		f.BoolVar(&source.Verify, "verify", false, "verify the package's signature")
 		f.StringVar(&source.Keyring, "keyring", helmenv.DefaultKeyring(), "the `file` of public keys for --verify")
@@ -65,29 +68,37 @@ func addReleaseFlags(cmd *cobra.Command, options *render.Options, rollsBack *boo
 		f.BoolVar(&options.CreateNamespace, "create-namespace", false, "create the namespace if it is missing")
 		f.BoolVar(&options.SkipCRDs, "skip-crds", false, "do not install crds/")
 		f.BoolVar(&options.NoHooks, "no-hooks", false, "do not run hooks")
-		f.BoolVar(&options.SkipSchemaValidation, "skip-schema-validation", false, "do not check the values against their JSON schema")
-		f.BoolVar(&options.DisableOpenAPIValidation, "disable-openapi-validation", false, "do not have Helm check objects against the OpenAPI schema")
+		f.BoolVar(&options.SkipSchemaValidation, "skip-schema-validation", false,
+			"do not check the values against their JSON schema")
+		f.BoolVar(&options.DisableOpenAPIValidation, "disable-openapi-validation", false,
+			"do not have Helm check objects against the OpenAPI schema")
 		f.BoolVar(&options.EnableDNS, "enable-dns", false, "let getHostByName look up names")
 		f.BoolVar(&options.TakeOwnership, "take-ownership", false, "adopt objects that exist already")
 		f.BoolVar(&options.Replace, "replace", false, "install over a failed or uninstalled release")
 		f.BoolVar(&options.Force, "force", false, "update objects by replacing them")
 		f.BoolVar(&options.Force, "force-replace", false, "Helm 4's name for --force")
-		f.VarPF(flagvalue.Wait(&options.Wait), "wait", "", "make Pods that cannot start an error; nothing waits. Takes Helm 4's strategies too").NoOptDefVal = "true"
+		f.Var(flagvalue.Wait(&options.Wait), "wait",
+			"make Pods that cannot start an error; nothing waits. Takes Helm 4's strategies too")
+		f.Lookup("wait").NoOptDefVal = "true"
 		complete(cmd, "wait", "true", "false", "watcher", "legacy", "hookOnly")
 		f.BoolVar(&options.WaitForJobs, "wait-for-jobs", false, "with --wait, count the Pods of Jobs too")
 		f.BoolVar(rollsBack, "atomic", false, "implies --wait")
 		f.BoolVar(rollsBack, "rollback-on-failure", false, "Helm 4's name for --atomic")
 		f.BoolVar(&options.ReuseValues, "reuse-values", false, "on an upgrade, start from the release's values")
 		f.BoolVar(&options.ResetValues, "reset-values", false, "on an upgrade, start from the chart's values")
-		f.BoolVar(&options.ResetThenReuseValues, "reset-then-reuse-values", false, "on an upgrade, start from the chart's values, then the release's")
+		f.BoolVar(&options.ResetThenReuseValues, "reset-then-reuse-values", false,
+			"on an upgrade, start from the chart's values, then the release's")
 		f.IntVar(&options.MaxHistory, "history-max", 10, "how many revisions to keep; 0 for all")
 		f.StringVar(&options.Description, "description", "", "the revision's description")
 		f.StringToStringVarP(&options.Labels, "labels", "l", nil, "labels for the release record, as `key=value`")
 		f.Lookup("labels").DefValue = ""
-		f.StringVar(&options.PostRenderer, "post-renderer", "", "a `program` for Helm 3, or a plugin for Helm 4, that edits the manifests")
-		f.StringArrayVar(&options.PostRendererArgs, "post-renderer-args", nil, "an `argument` for the post-renderer (repeatable)")
+		f.StringVar(&options.PostRenderer, "post-renderer", "",
+			"a `program` for Helm 3, or a plugin for Helm 4, that edits the manifests")
+		f.StringArrayVar(&options.PostRendererArgs, "post-renderer-args", nil,
+			"an `argument` for the post-renderer (repeatable)")
 		options.ServerSide = "auto"
-		choice(cmd, &options.ServerSide, "server-side", "", "Helm 4: use server-side apply: true, false or auto", "true", "false", "auto")
+		choice(cmd, &options.ServerSide, "server-side", "", "Helm 4: use server-side apply: true, false or auto",
+			"true", "false", "auto")
 		f.Lookup("server-side").NoOptDefVal = "true"
 		f.BoolVar(&options.ForceConflicts, "force-conflicts", false, "Helm 4: take fields from their other managers")
 	})
@@ -98,10 +109,12 @@ func addReleaseFlags(cmd *cobra.Command, options *render.Options, rollsBack *boo
 func acceptReleaseFlags(cmd *cobra.Command) {
 	f := &pflag.FlagSet{}
 	f.BoolP("install", "i", false, "")
-	for _, name := range []string{"cleanup-on-fail", "hide-notes", "hide-secret", "recreate-pods", "render-subchart-notes"} {
+	switches := []string{"cleanup-on-fail", "hide-notes", "hide-secret", "recreate-pods", "render-subchart-notes"}
+	for _, name := range switches {
 		f.Bool(name, false, "")
 	}
-	f.VarPF(flagvalue.Choice(new(string), "client", "server", "none", "true", "false"), "dry-run", "", "").NoOptDefVal = "client"
+	dryRun := flagvalue.Choice(new(string), "client", "server", "none", "true", "false")
+	f.VarPF(dryRun, "dry-run", "", "").NoOptDefVal = "client"
 	f.Duration("timeout", 0, "")
 	accept(cmd, f)
 }

@@ -26,17 +26,21 @@ type rehearsalFlags struct {
 func (r *rehearsalFlags) add(cmd *cobra.Command) {
 	s := &r.settings
 	group(cmd, rehearsalGroup, func(f *pflag.FlagSet) {
-		f.Var(flagvalue.HelmMajors(&r.settings.Helm), "helm-version", "3, 4, or 3,4 to compare them (default: that of your helm, else 3)")
+		f.Var(flagvalue.HelmMajors(&r.settings.Helm), "helm-version",
+			"3, 4, or 3,4 to compare them (default: that of your helm, else 3)")
 		complete(cmd, "helm-version", "3", "4", "3,4")
-		choice(cmd, &s.Cluster.Rights, "rights", "", "`whose` rights to rehearse with: mine or admin (default: mine, if I can deploy)", "mine", "admin")
+		choice(cmd, &s.Cluster.Rights, "rights", "",
+			"`whose` rights to rehearse with: mine or admin (default: mine, if I can deploy)", "mine", "admin")
 		f.BoolVar(&s.ApplyCRDs, "apply-crds", false, "apply crds/ first, as Flux and Argo CD can")
-		f.StringVar(&s.Release.Options.StorageNamespace, "storage-namespace", "", "the `namespace` of the release records, if not the release's")
+		f.StringVar(&s.Release.Options.StorageNamespace, "storage-namespace", "",
+			"the `namespace` of the release records, if not the release's")
 		f.StringVar(&s.Release.Options.FieldManager, "field-manager", "", "the field manager's `name`, if not helm")
 		f.BoolVar(&s.Release.NoLookup, "no-lookup", false, "make lookup find nothing, for charts that you do not trust")
 	})
 	addTargetFlags(cmd, &s.Cluster)
 	group(cmd, targetGroup, func(f *pflag.FlagSet) {
-		f.StringSliceVarP(&s.Cluster.APIVersions, "api-versions", "a", nil, "add this `API` to .Capabilities.APIVersions (repeatable)")
+		f.StringSliceVarP(&s.Cluster.APIVersions, "api-versions", "a", nil,
+			"add this `API` to .Capabilities.APIVersions (repeatable)")
 		f.StringVar(&r.settings.Target, "target", "", "use the target with this `name` in chartcheck.yaml")
 		must(cmd.RegisterFlagCompletionFunc("target", r.completeTarget))
 	})

@@ -33,16 +33,20 @@ func (r *reportFlags) add(cmd *cobra.Command) {
 		f.StringSliceVar(&r.settings.Ignore, "ignore", nil, "leave out this `rule`'s findings (repeatable)")
 		complete(cmd, "ignore", ruleBook().Names()...)
 		f.StringVar(&r.configFile, "config", "", "use this `file` instead of the nearest chartcheck.yaml")
-		choice(cmd, &r.output.Format, "output", "o", "the `format`: text, json, yaml, github, markdown, sarif, junit or gitlab", append(output.Formats(), "table")...)
+		choice(cmd, &r.output.Format, "output", "o",
+			"the `format`: text, json, yaml, github, markdown, sarif, junit or gitlab",
+			append(output.Formats(), "table")...)
 		f.StringArrayVar(&r.output.Reports, "report", nil, "also write a report, as `FORMAT=FILE` (repeatable)")
 		var prefixes []string
 		for _, format := range output.Formats() {
 			prefixes = append(prefixes, format+"=")
 		}
-		must(cmd.RegisterFlagCompletionFunc("report", cobra.FixedCompletions(prefixes, cobra.ShellCompDirectiveNoSpace)))
+		completeFormat := cobra.FixedCompletions(prefixes, cobra.ShellCompDirectiveNoSpace)
+		must(cmd.RegisterFlagCompletionFunc("report", completeFormat))
 		f.BoolVar(&r.output.NoGitHub, "no-github", false, "under GitHub Actions, write no annotations or job summary")
 		f.BoolVarP(&r.output.Verbose, "verbose", "v", false, "show the notes, and Helm's and the server's own words")
-		choice(cmd, &r.output.Color, "color", "", "`when` to use colour: auto, always or never", "auto", "always", "never")
+		choice(cmd, &r.output.Color, "color", "", "`when` to use colour: auto, always or never",
+			"auto", "always", "never")
 		f.Var(f.Lookup("color").Value, "colour", "")
 		hide(f, "colour")
 	})

@@ -19,18 +19,24 @@ func addTargetFlags(cmd *cobra.Command, cluster *plan.Cluster) {
 		f.BoolVar(&cluster.Target.Blank, "no-cluster", false, "use a blank cluster")
 		addSnapshotFlag(cmd, &cluster.Target)
 		cmd.MarkFlagsMutuallyExclusive("no-cluster", "snapshot")
-		addKubeVersionFlag(cmd, cluster, "kube-version", "judge with this Kubernetes version, such as 1.34 or v1.34.2, instead of the target's")
-		f.StringArrayVar(&cluster.CRDs, "crds", nil, "assume the CRDs in this `path`: a file, a folder or a chart (repeatable)")
-		f.StringArrayVar(&cluster.Objects, "objects", nil, "assume the objects in this `path`: a file or a folder (repeatable)")
-		choice(cmd, &cluster.PodSecurity, "pod-security", "", "the cluster's default Pod Security `level`: privileged, baseline or restricted",
+		addKubeVersionFlag(cmd, cluster, "kube-version",
+			"judge with this Kubernetes version, such as 1.34 or v1.34.2, instead of the target's")
+		f.StringArrayVar(&cluster.CRDs, "crds", nil,
+			"assume the CRDs in this `path`: a file, a folder or a chart (repeatable)")
+		f.StringArrayVar(&cluster.Objects, "objects", nil,
+			"assume the objects in this `path`: a file or a folder (repeatable)")
+		choice(cmd, &cluster.PodSecurity, "pod-security", "",
+			"the cluster's default Pod Security `level`: privileged, baseline or restricted",
 			"privileged", "baseline", "restricted")
-		f.Var(flagvalue.PortRange(&cluster.NodePorts), "node-port-range", "the cluster's node ports, if not 30000-32767")
+		f.Var(flagvalue.PortRange(&cluster.NodePorts), "node-port-range",
+			"the cluster's node ports, if not 30000-32767")
 	})
 	addServerFlags(cmd, cluster)
 }
 
 func addSnapshotFlag(cmd *cobra.Command, spec *plan.Target) {
-	cmd.Flags().StringVar(&spec.Snapshot, "snapshot", "", "use the cluster that \"chartcheck snapshot\" saved in this `file`")
+	cmd.Flags().StringVar(&spec.Snapshot, "snapshot", "",
+		"use the cluster that \"chartcheck snapshot\" saved in this `file`")
 }
 
 func addKubeVersionFlag(cmd *cobra.Command, cluster *plan.Cluster, name, usage string) {
@@ -44,9 +50,11 @@ func addKubeVersionFlag(cmd *cobra.Command, cluster *plan.Cluster, name, usage s
 
 func addServerFlags(cmd *cobra.Command, cluster *plan.Cluster) {
 	group(cmd, targetGroup, func(f *pflag.FlagSet) {
-		f.BoolVar(&cluster.Exact, "exact", false, "use that version's stock kube-apiserver, downloaded once, instead of emulating it")
+		f.BoolVar(&cluster.Exact, "exact", false,
+			"use that version's stock kube-apiserver, downloaded once, instead of emulating it")
 		f.StringVar(&cluster.ServerBinary, "server-binary", "", "use the stock kube-apiserver in this `file`")
-		f.StringVar(&cluster.ServerMirror, "server-mirror", "", "download stock servers from this `URL` ($CHARTCHECK_SERVER_MIRROR)")
+		f.StringVar(&cluster.ServerMirror, "server-mirror", "",
+			"download stock servers from this `URL` ($CHARTCHECK_SERVER_MIRROR)")
 	})
 }
 
@@ -58,13 +66,15 @@ func addConnectionFlags(cmd *cobra.Command, connection *plan.Connection) {
 		f.StringVar(&connection.Token, "kube-token", "", "a bearer `token`")
 		f.StringVar(&connection.CAFile, "kube-ca-file", "", "the API server's CA `file`")
 		f.StringVar(&connection.TLSServerName, "kube-tls-server-name", "", "the `name` in the API server's certificate")
-		f.BoolVar(&connection.InsecureSkipTLSVerify, "kube-insecure-skip-tls-verify", false, "do not check the API server's certificate")
+		f.BoolVar(&connection.InsecureSkipTLSVerify, "kube-insecure-skip-tls-verify", false,
+			"do not check the API server's certificate")
 		f.StringVar(&connection.AsUser, "kube-as-user", "", "the `user` to act as")
 		f.StringArrayVar(&connection.AsGroups, "kube-as-group", nil, "a `group` to act as (repeatable)")
 	})
-	must(cmd.RegisterFlagCompletionFunc("kube-context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	completeContext := func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		return helmenv.Contexts(connection.Kubeconfig), cobra.ShellCompDirectiveNoFileComp
-	}))
+	}
+	must(cmd.RegisterFlagCompletionFunc("kube-context", completeContext))
 	acceptGlobalFlags(cmd)
 }
 

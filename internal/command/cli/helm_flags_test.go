@@ -67,7 +67,8 @@ func helm3Flags(t *testing.T) map[string]helmFlag {
 
 	definition := regexp.MustCompile(`^(\w*)Var(P?)$`)
 	for _, name := range []string{"install.go", "upgrade.go", "flags.go"} {
-		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(strings.TrimSpace(string(dir)), "cmd", "helm", name), nil, 0)
+		path := filepath.Join(strings.TrimSpace(string(dir)), "cmd", "helm", name)
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
 		if err != nil {
 			t.Fatal(err)
 		}

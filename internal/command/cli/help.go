@@ -68,7 +68,8 @@ func writeUsage(cmd *cobra.Command) error {
 		fmt.Fprintf(&b, "Usage:\n  %s\n", cmd.UseLine())
 	}
 	if cmd.HasExample() {
-		fmt.Fprintf(&b, "\nExamples:\n%s\n", strings.ReplaceAll(cmd.Example, "  chartcheck ", "  "+cmd.Root().DisplayName()+" "))
+		fmt.Fprintf(&b, "\nExamples:\n%s\n",
+			strings.ReplaceAll(cmd.Example, "  chartcheck ", "  "+cmd.Root().DisplayName()+" "))
 	}
 
 	var titles []string

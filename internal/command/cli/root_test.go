@@ -50,14 +50,16 @@ func TestBadCommandLinesGetOneMessage(t *testing.T) {
 		"explain nothing-like-it":                     "chartcheck explain",
 	} {
 		status, stdout, stderr := run(t, nil, line)
-		if status != StatusUnchecked || stdout != "" || !strings.Contains(stderr, want) || strings.Count(stderr, "\n") != 1 {
+		if status != StatusUnchecked || stdout != "" || !strings.Contains(stderr, want) ||
+			strings.Count(stderr, "\n") != 1 {
 			t.Errorf("%s: status %d, output %q, message %q; want one line with %q", line, status, stdout, stderr, want)
 		}
 	}
 }
 
 func TestHelpNamesThePluginAndHidesSecrets(t *testing.T) {
-	_, help, _ := run(t, map[string]string{"HELM_PLUGIN_NAME": "chartcheck", "HELM_KUBETOKEN": "hunter2"}, "dryrun --help")
+	env := map[string]string{"HELM_PLUGIN_NAME": "chartcheck", "HELM_KUBETOKEN": "hunter2"}
+	_, help, _ := run(t, env, "dryrun --help")
 	for text, want := range map[string]bool{
 		"Usage:\n  helm chartcheck dryrun [RELEASE] CHART": true,
 		"  helm chartcheck dryrun ./chart":                 true,
@@ -78,7 +80,8 @@ func TestFlagsAndVariablesMakeTheSettings(t *testing.T) {
 	cmd, flags := &cobra.Command{}, &dryrunFlags{}
 	cmd.SetContext(t.Context())
 	flags.add(cmd)
-	line := "--helm-version 4,3 --rollback-on-failure --wait=hookOnly --force-replace --server-side --dry-run -v -f a.yaml,- --kube-version 1.34.2-eks-1"
+	line := "--helm-version 4,3 --rollback-on-failure --wait=hookOnly --force-replace --server-side " +
+		"--dry-run -v -f a.yaml,- --kube-version 1.34.2-eks-1"
 	if err := cmd.ParseFlags(strings.Fields(line)); err != nil {
 		t.Fatal(err)
 	}
@@ -88,7 +91,8 @@ func TestFlagsAndVariablesMakeTheSettings(t *testing.T) {
 	}
 	s := flags.settings
 	options := s.Release.Options
-	if !options.Wait || !options.Force || !options.ConfigMapDriver || options.ServerSide != "true" || options.MaxHistory != 3 {
+	if !options.Wait || !options.Force || !options.ConfigMapDriver ||
+		options.ServerSide != "true" || options.MaxHistory != 3 {
 		t.Errorf("options: %+v", options)
 	}
 	if !s.Extras.LocateNotes || string(s.Release.Chart.Values.Stdin) != "from: stdin" || s.Limits.Objects != 20_000 ||

@@ -49,7 +49,8 @@ controller or kubelet runs, so Pods never start.`,
 		},
 	}
 	group(cmd, "Release", func(f *pflag.FlagSet) {
-		f.StringVar(&wanted.Release, "release", "", "copy the release with this `name`, and its objects (default: the chart's name)")
+		f.StringVar(&wanted.Release, "release", "",
+			"copy the release with this `name`, and its objects (default: the chart's name)")
 		f.StringVarP(&wanted.Namespace, "namespace", "n", "", "the release's namespace, which is also the kubeconfig's")
 	})
 	addTargetFlags(cmd, &wanted.Cluster)

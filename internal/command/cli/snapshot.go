@@ -34,10 +34,13 @@ so it can be committed, and holds no Secret data unless a flag asks for it.`,
 		},
 	}
 	group(cmd, "Content", func(f *pflag.FlagSet) {
-		f.StringVarP(&options.Namespace, "namespace", "n", "", "limit --releases, --secrets and --include to this namespace")
-		f.BoolVar(&options.Releases, "releases", false, "also save Helm's releases and their objects; these hold secret data")
+		f.StringVarP(&options.Namespace, "namespace", "n", "",
+			"limit --releases, --secrets and --include to this namespace")
+		f.BoolVar(&options.Releases, "releases", false,
+			"also save Helm's releases and their objects; these hold secret data")
 		f.BoolVar(&options.Secrets, "secrets", false, "also save the data of Secrets, for lookup")
-		f.StringSliceVar(&options.Include, "include", nil, "also save the objects of this `resource`, such as configmaps (repeatable)")
+		f.StringSliceVar(&options.Include, "include", nil,
+			"also save the objects of this `resource`, such as configmaps (repeatable)")
 	})
 	addConnectionFlags(cmd, &spec.Connection)
 	return cmd
@@ -51,7 +54,8 @@ func (a *app) snapshot(ctx context.Context, spec plan.Target, options target.Cap
 		return err
 	}
 	if cluster.Facts().Kind == target.Blank {
-		return errors.New("there is no cluster to save, because there is no kubeconfig; set KUBECONFIG or pass --kubeconfig")
+		return errors.New("there is no cluster to save, because there is no kubeconfig; " +
+			"set KUBECONFIG or pass --kubeconfig")
 	}
 	saved, err := target.Capture(ctx, cluster, options)
 	if err != nil {

@@ -22,7 +22,8 @@ func (a *app) versionCommand() *cobra.Command {
 				return err
 			}
 			oldest, newest := sandbox.EmbeddedMinors()
-			_, err := fmt.Fprintf(a.Stdout, "chartcheck %s\nHelm %s and %s\nKubernetes 1.%d to 1.%d built in; others with a stock kube-apiserver\n",
+			_, err := fmt.Fprintf(a.Stdout,
+				"chartcheck %s\nHelm %s and %s\nKubernetes 1.%d to 1.%d built in; others with a stock kube-apiserver\n",
 				a.Version, helm3.Version(), helm4.Version(), oldest, newest)
 			return err
 		},

@@ -91,7 +91,8 @@ func (c *Client) run(ctx context.Context, p plan.Plan) (_ []finding.Result, err 
 			return nil, context.Cause(ctx)
 		case <-overdue:
 			c.kill()
-			return nil, fmt.Errorf("the rehearsal's process gave no answer within the time limit of %s (--max-time)", c.Budget.Time)
+			return nil, fmt.Errorf("the rehearsal's process gave no answer within the time limit of %s (--max-time)",
+				c.Budget.Time)
 		}
 	}
 }

@@ -7,7 +7,8 @@ import (
 )
 
 // runtimeGivesUp matches the first line of what Go prints when a template exhausts the heap or the stack.
-var runtimeGivesUp = regexp.MustCompile(`^(?:fatal error|runtime): (?:runtime: )?(?:out of memory|cannot allocate memory|goroutine stack exceeds)`)
+var runtimeGivesUp = regexp.MustCompile(`^(?:fatal error|runtime): (?:runtime: )?` +
+	`(?:out of memory|cannot allocate memory|goroutine stack exceeds)`)
 
 // crashFilter passes a child's standard error on, less the stack dump that follows such a line.
 // Other crashes are chartcheck's own bugs, and their dumps are wanted.
@@ -27,7 +28,8 @@ func (f *crashFilter) Write(data []byte) (int, error) {
 }
 
 func (f *crashFilter) flush() {
-	if f.outOfMemory = f.outOfMemory || runtimeGivesUp.Match(f.line); !f.outOfMemory && f.out != nil && len(f.line) > 0 {
+	f.outOfMemory = f.outOfMemory || runtimeGivesUp.Match(f.line)
+	if !f.outOfMemory && f.out != nil && len(f.line) > 0 {
 		_, _ = f.out.Write(f.line) // A log that cannot be written must not end the child.
 	}
 	f.line = f.line[:0]

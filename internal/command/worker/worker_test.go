@@ -22,7 +22,8 @@ func TestMain(m *testing.M) {
 	if len(os.Args) != 2 || os.Args[1] != serveArgument {
 		os.Exit(m.Run())
 	}
-	if err := Serve(context.Background(), os.Stdin, os.Stdout, func(progress func(string)) Runner { return &faulty{progress: progress} }); err != nil {
+	newRunner := func(progress func(string)) Runner { return &faulty{progress: progress} }
+	if err := Serve(context.Background(), os.Stdin, os.Stdout, newRunner); err != nil {
 		os.Exit(1)
 	}
 }
@@ -83,7 +84,8 @@ func TestAFaultGivesAnUncheckedResultAndANewWorker(t *testing.T) {
 		budget limits.Budget
 		want   string
 	}{
-		"loop": {limits.Budget{Time: 50 * time.Millisecond}, "time limit of 50ms; look for a template that loops, or raise --max-time"},
+		"loop": {limits.Budget{Time: 50 * time.Millisecond},
+			"time limit of 50ms; look for a template that loops, or raise --max-time"},
 		"grow": {limits.Budget{Memory: 128 << 20}, "memory limit of 128Mi"},
 		"die":  {want: "exit status 7"},
 	} {
@@ -117,7 +119,8 @@ func TestServeClosesItsRunnerWhenTheInputEndsMidRun(t *testing.T) {
 	in, orders := io.Pipe()
 	runner := &faulty{progress: func(string) { _ = orders.Close() }}
 	go func() { _ = json.NewEncoder(orders).Encode(order{Plan: new(planFor("wait"))}) }()
-	if err := Serve(t.Context(), in, io.Discard, func(func(string)) Runner { return runner }); err != nil || !runner.closed {
+	err := Serve(t.Context(), in, io.Discard, func(func(string)) Runner { return runner })
+	if err != nil || !runner.closed {
 		t.Errorf("error %v, closed %t", err, runner.closed)
 	}
 }
