@@ -105,13 +105,6 @@ type RenderedLine struct {
 	Marked bool `json:"marked,omitempty"`
 }
 
-// Sort puts the gravest findings first, and otherwise keeps their order.
-func Sort(findings []Finding) {
-	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return b.Severity.Compare(a.Severity)
-	})
-}
-
 // Rule documents one kind of finding.
 type Rule struct {
 	Name string

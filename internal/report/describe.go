@@ -7,37 +7,22 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 // The phrases in this file hold a result's text unescaped; each format escapes them in its own way.
 
 // scenario is the results that differ only in the Helm that ran.
-type scenario []*finding.Result
+type scenario = []*finding.Result
 
 func scenariosOf(results []*finding.Result) []scenario {
-	var scenarios []scenario
-	index := map[string]int{}
-	for _, result := range results {
-		key := fmt.Sprintf("%q", []string{result.Release, result.Namespace, setting(result)})
-		if _, seen := index[key]; !seen {
-			index[key] = len(scenarios)
-			scenarios = append(scenarios, nil)
-		}
-		scenarios[index[key]] = append(scenarios[index[key]], result)
-	}
-	return scenarios
+	return lists.GroupBy(results, func(result *finding.Result) [3]string {
+		return [3]string{result.Release, result.Namespace, setting(result)}
+	})
 }
 
-func (r Report) results() []*finding.Result {
-	results := make([]*finding.Result, len(r.Results))
-	for i := range r.Results {
-		results[i] = &r.Results[i]
-	}
-	return results
-}
-
-// headline says in full what was rehearsed, and what judged it.
-func (s scenario) headline() string {
+// headline says in full what a scenario rehearsed, and what judged it.
+func headline(s ...*finding.Result) string {
 	result := s[0]
 	chart := result.Chart + prefixed(" with ", strings.Join(result.Values, ", "))
 	if result.From != "" {
@@ -51,19 +36,15 @@ func (s scenario) headline() string {
 		prefixed(" in namespace ", result.Namespace) +
 		prefixed(" on ", result.Target) +
 		prefixed(", Kubernetes ", result.Server.Version+bracketed(result.Server.Source)) +
-		prefixed(", Helm ", s.helms(func(version string) string { return version }))
+		prefixed(", Helm ", helms(s, func(version string) string { return version }))
 }
 
-// label tells the scenario from the others of a matrix.
-func (s scenario) label() string {
-	return setting(s[0]) + prefixed(", Helm ", s.helms(major))
+// label tells a scenario, or one result, from the others of a matrix.
+func label(s ...*finding.Result) string {
+	return setting(s[0]) + prefixed(", Helm ", helms(s, major))
 }
 
-func label(result *finding.Result) string {
-	return scenario{result}.label()
-}
-
-func (s scenario) helms(form func(version string) string) string {
+func helms(s scenario, form func(version string) string) string {
 	var versions []string
 	for _, result := range s {
 		if version := form(result.Helm); version != "" && !slices.Contains(versions, version) {
@@ -106,12 +87,6 @@ func verdictOf(result *finding.Result) finding.Verdict {
 		return result.Verdict
 	}
 	return finding.Unchecked
-}
-
-func (r Report) unchecked() []*finding.Result {
-	return slices.DeleteFunc(r.results(), func(result *finding.Result) bool {
-		return verdictOf(result) != finding.Unchecked
-	})
 }
 
 func uncheckedTitle(result *finding.Result) string {

@@ -14,18 +14,7 @@ type fact struct {
 	lines []string
 }
 
-// factWriter knows which remarks a report wants.
-type factWriter struct {
-	verbose bool
-	// matrix is set when there is more than one scenario, so that a finding must say where it occurs.
-	matrix bool
-}
-
-func (r Report) factWriter() factWriter {
-	return factWriter{verbose: r.Verbose, matrix: len(scenariosOf(r.results())) > 1}
-}
-
-func (w factWriter) facts(g *group) []fact {
+func (d digest) facts(g *group) []fact {
 	var facts []fact
 	add := func(name string, lines ...string) {
 		if len(lines) > 0 && lines[0] != "" || len(lines) > 1 {
@@ -41,39 +30,40 @@ func (w factWriter) facts(g *group) []fact {
 	}
 	add("schema", oneLine(g.Schema))
 	add("helm", oneLine(prefixed("only with Helm ", g.OnlyHelm)))
-	if w.matrix {
-		add("in", w.occurrences(g)...)
+	if len(d.scenarios) > 1 {
+		add("in", d.occurrences(g)...)
 	}
-	if w.verbose {
+	if d.Verbose {
 		add("detail", lines(g.Detail)...)
 	}
 	add("hint", lines(g.Hint)...)
 	return facts
 }
 
-func (w factWriter) occurrences(g *group) []string {
+func (d digest) occurrences(g *group) []string {
 	var labels []string
 	scenarios := scenariosOf(g.results)
 	for i, s := range scenarios {
-		if i == maxOccurrences && !w.verbose {
+		if i == maxOccurrences && !d.Verbose {
 			return append(labels, fmt.Sprintf("and %d more", len(scenarios)-i))
 		}
-		labels = append(labels, oneLine(s.label()))
+		labels = append(labels, oneLine(label(s...)))
 	}
 	return labels
 }
 
-// message is the finding for a format that shows the source by itself, as escaped lines.
-func (w factWriter) message(g *group, at location) []string {
-	message := []string{oneLine(g.Message)}
+// annotate places the finding for a format that shows the source by itself, and words it as escaped lines.
+func (d digest) annotate(g *group) (at location, message []string) {
+	at, g = d.locate(g.results[0], g.Source), d.withRepoPaths(g)
+	message = []string{oneLine(g.Message)}
 	if g.Source != nil && !at.exact {
 		message = append(message, "at: "+oneLine(position(g.Source.File, g.Source.Line)))
 	}
-	for _, f := range w.facts(g) {
+	for _, f := range d.facts(g) {
 		message = append(message, f.name+": "+f.lines[0])
 		for _, line := range f.lines[1:] {
 			message = append(message, strings.Repeat(" ", len(f.name)+2)+line)
 		}
 	}
-	return message
+	return at, message
 }

@@ -11,29 +11,26 @@ import (
 // annotationsPerLevel is how many errors, and how many warnings, GitHub shows for one step.
 const annotationsPerLevel = 10
 
-func githubReport(r Report) string {
+func githubReport(d digest) string {
 	var b strings.Builder
-	unchecked := r.unchecked()
-	for _, result := range unchecked {
+	for _, result := range d.unchecked {
 		// No file is named, so that the chart is not blamed.
 		b.WriteString(annotation("error", location{}, uncheckedTitle(result), lines(uncheckedCause(result))))
 	}
-	groups := r.locatedGroups()
-	errors := len(withSeverity(groups, finding.Error)) + len(unchecked)
-	warnings := len(withSeverity(groups, finding.Warning))
+	errors := len(withSeverity(d.groups, finding.Error)) + len(d.unchecked)
+	warnings := len(withSeverity(d.groups, finding.Warning))
 	if errors > annotationsPerLevel || warnings > annotationsPerLevel {
 		b.WriteString(annotation("notice", location{}, "chartcheck", []string{fmt.Sprintf(
 			"GitHub shows only %d annotations of each level. The log has all %s and %s.",
 			annotationsPerLevel, counted(errors, "error"), counted(warnings, "warning"))}))
 	}
-	writer := r.factWriter()
-	for _, g := range r.shown(groups) {
+	for _, g := range d.shown() {
 		level := string(g.Severity)
 		if g.Severity == finding.Note {
 			level = "notice"
 		}
-		at := r.locateGroup(g)
-		b.WriteString(annotation(level, at, "chartcheck: "+g.Rule, writer.message(r.withRepoPaths(g), at)))
+		at, message := d.annotate(g)
+		b.WriteString(annotation(level, at, "chartcheck: "+g.Rule, message))
 	}
 	return b.String()
 }

@@ -9,44 +9,42 @@ import (
 )
 
 type gitlabIssue struct {
-	Description string         `json:"description"`
-	CheckName   string         `json:"check_name"`
-	Fingerprint string         `json:"fingerprint"`
-	Severity    string         `json:"severity"`
-	Location    gitlabLocation `json:"location"`
+	Description string `json:"description"`
+	CheckName   string `json:"check_name"`
+	Fingerprint string `json:"fingerprint"`
+	Severity    string `json:"severity"`
+	Location    struct {
+		Path  string `json:"path"`
+		Lines struct {
+			Begin int `json:"begin"`
+		} `json:"lines"`
+	} `json:"location"`
 }
 
-type gitlabLocation struct {
-	Path  string `json:"path"`
-	Lines struct {
-		Begin int `json:"begin"`
-	} `json:"lines"`
+var gitlabSeverities = map[finding.Severity]string{
+	finding.Error: "critical", finding.Warning: "minor", finding.Note: "info",
 }
 
-func gitlabReport(r Report) []gitlabIssue {
+func gitlabReport(d digest) []gitlabIssue {
 	issues := []gitlabIssue{}
+	add := func(check, severity, fingerprint, description string, at location) {
+		issue := gitlabIssue{
+			Description: description, CheckName: "chartcheck/" + check, Fingerprint: fingerprint, Severity: severity,
+		}
+		// GitLab requires a path and a line.
+		issue.Location.Path, issue.Location.Lines.Begin = cmp.Or(at.path, "."), max(1, at.line)
+		issues = append(issues, issue)
+	}
 	// The format cannot say that the tool failed, and an empty list would read as a pass.
 	namesakes := fingerprints{}
-	for _, result := range r.unchecked() {
+	for _, result := range d.unchecked {
 		title := uncheckedTitle(result)
-		issues = append(issues, gitlabIssue{
-			Description: oneLine(title) + ": " + gitlabLine(lines(uncheckedCause(result))),
-			CheckName:   "chartcheck/unchecked",
-			Fingerprint: namesakes.next(strconv.Quote(title)),
-			Severity:    "info",
-			Location:    gitlabLocationOf(r.locate(result, nil)),
-		})
+		description := oneLine(title) + ": " + gitlabLine(lines(uncheckedCause(result)))
+		add("unchecked", "info", namesakes.next(strconv.Quote(title)), description, d.locate(result, nil))
 	}
-	writer := r.factWriter()
-	for _, g := range r.locatedGroups() {
-		at := r.locateGroup(g)
-		issues = append(issues, gitlabIssue{
-			Description: gitlabLine(writer.message(r.withRepoPaths(g), at)),
-			CheckName:   "chartcheck/" + g.Rule,
-			Fingerprint: g.fingerprint,
-			Severity:    gitlabSeverity(g.Severity),
-			Location:    gitlabLocationOf(at),
-		})
+	for _, g := range d.groups {
+		at, message := d.annotate(g)
+		add(g.Rule, gitlabSeverities[g.Severity], g.fingerprint, gitlabLine(message), at)
 	}
 	return issues
 }
@@ -60,21 +58,4 @@ func gitlabLine(message []string) string {
 		}
 	}
 	return strings.Join(parts, "; ")
-}
-
-func gitlabSeverity(severity finding.Severity) string {
-	switch severity {
-	case finding.Error:
-		return "critical"
-	case finding.Warning:
-		return "minor"
-	}
-	return "info"
-}
-
-// gitlabLocationOf invents what is missing, since GitLab requires a path and a line.
-func gitlabLocationOf(at location) gitlabLocation {
-	l := gitlabLocation{Path: cmp.Or(at.path, ".")}
-	l.Lines.Begin = max(1, at.line)
-	return l
 }

@@ -1,12 +1,14 @@
 package report
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"slices"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 // group is one finding with all the results that have it.
@@ -19,25 +21,16 @@ type group struct {
 	fingerprint string
 }
 
-// groupsOf merges the findings that repeat, gravest first.
-func groupsOf(results []*finding.Result) []*group {
-	return groupByFile(results, func(_ *finding.Result, f finding.Finding) string {
-		if f.Source == nil {
-			return ""
-		}
-		return f.Source.File
-	})
-}
-
-// groupByFile is groupsOf for a caller with its own idea of which file a finding is in.
-func groupByFile(results []*finding.Result, fileOf func(*finding.Result, finding.Finding) string) []*group {
+// groupsOf merges the findings that repeat, gravest first. fileOf says which file a finding counts as being in.
+func groupsOf(results []*finding.Result, fileOf func(*finding.Result, *finding.Source) string) []*group {
 	var groups []*group
-	byKey := map[string]*group{}
+	byKey := map[[4]string]*group{}
 	namesakes := fingerprints{}
 	for _, result := range results {
 		for _, f := range result.Findings {
-			id := identity(f, fileOf(result, f))
-			key := id + particulars(f)
+			id := identity(f, fileOf(result, f.Source))
+			source := cmp.Or(f.Source, &finding.Source{})
+			key := [4]string{id, string(f.Severity), f.Message, position(source.File, source.Line)}
 			g := byKey[key]
 			if g == nil {
 				g = &group{Finding: f, fingerprint: namesakes.next(id)}
@@ -77,28 +70,10 @@ var quotedPosition = regexp.MustCompile(`(\bline |\.[a-z]+:)\d+(:\d+)?`)
 
 // identity is what stays of a finding when lines move.
 func identity(f finding.Finding, file string) string {
-	object := ""
-	if f.Object != nil {
-		object = f.Object.String()
-	}
+	object := cmp.Or(f.Object, &finding.Object{}).String()
 	return fmt.Sprintf("%q", []string{f.Rule, file, object, f.Field, quotedPosition.ReplaceAllString(f.Message, "$1")})
 }
 
-func particulars(f finding.Finding) string {
-	place := ""
-	if f.Source != nil {
-		place = position(f.Source.File, f.Source.Line)
-	}
-	return fmt.Sprintf("%q", []string{string(f.Severity), f.Message, place})
-}
-
 func withSeverity(groups []*group, severity finding.Severity) []*group {
-	return slices.DeleteFunc(slices.Clone(groups), func(g *group) bool { return g.Severity != severity })
-}
-
-// shown leaves the notes out of a report that is not verbose.
-func (r Report) shown(groups []*group) []*group {
-	return slices.DeleteFunc(slices.Clone(groups), func(g *group) bool {
-		return g.Severity == finding.Note && !r.Verbose
-	})
+	return lists.Filter(groups, func(g *group) bool { return g.Severity == severity })
 }

@@ -6,13 +6,14 @@ import (
 	"io"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 type junitSuites struct {
 	XMLName xml.Name `xml:"testsuites"`
 	Name    string   `xml:"name,attr"`
 	junitCounts
-	Suites []*junitSuite `xml:"testsuite"`
+	Suites []junitSuite `xml:"testsuite"`
 }
 
 type junitSuite struct {
@@ -44,46 +45,44 @@ type junitProblem struct {
 
 // junitReport makes a suite of each chart and a test case of each result.
 func junitReport(r Report) junitSuites {
-	report := junitSuites{Name: "chartcheck"}
-	suites := map[string]*junitSuite{}
+	var cases []junitCase
 	namesakes := map[string]int{}
-	for _, result := range r.results() {
-		testCase := junitCaseOf(r, result)
+	for i := range r.Results {
+		alone := r
+		alone.Results = r.Results[i : i+1]
+		testCase := junitCaseOf(digestOf(alone))
 		// GitLab drops a test case whose name it has seen.
 		namesakes[testCase.Name]++
 		if count := namesakes[testCase.Name]; count > 1 {
 			testCase.Name += fmt.Sprintf(" #%d", count)
 		}
-		suite := suites[testCase.ClassName]
-		if suite == nil {
-			suite = &junitSuite{Name: testCase.ClassName}
-			suites[suite.Name] = suite
-			report.Suites = append(report.Suites, suite)
-		}
-		suite.Cases = append(suite.Cases, testCase)
-		suite.count(testCase)
-		report.count(testCase)
+		cases = append(cases, testCase)
+	}
+	report := junitSuites{Name: "chartcheck", junitCounts: countCases(cases)}
+	for _, suite := range lists.GroupBy(cases, func(c junitCase) string { return c.ClassName }) {
+		report.Suites = append(report.Suites, junitSuite{suite[0].ClassName, countCases(suite), suite})
 	}
 	return report
 }
 
-func junitCaseOf(r Report, result *finding.Result) junitCase {
+// junitCaseOf takes the digest of one result.
+func junitCaseOf(d digest) junitCase {
 	var p printer
-	p.line(oneLine(scenario{result}.headline()))
-	groups := groupsOf([]*finding.Result{result})
-	for _, g := range r.shown(groups) {
-		p.finding(r.withRepoPaths(g), factWriter{verbose: r.Verbose}, false)
+	result := d.results[0]
+	p.line(oneLine(headline(result)))
+	for _, g := range d.shown() {
+		p.finding(d, d.withRepoPaths(g), false)
 	}
 	testCase := junitCase{
 		ClassName: oneLine(subject(result)),
 		Name:      oneLine(label(result)),
-		File:      oneLine(r.locate(result, nil).path),
+		File:      oneLine(d.locate(result, nil).path),
 	}
 	switch verdictOf(result) {
 	case finding.Pass:
 		testCase.Output = p.String()
 	case finding.Fail:
-		testCase.Failure = &junitProblem{Message: summarize([]*finding.Result{result}, groups).reason, Text: p.String()}
+		testCase.Failure = &junitProblem{Message: d.summary().reason, Text: p.String()}
 	default:
 		p.unchecked(result)
 		testCase.Error = &junitProblem{Message: oneLine(uncheckedTitle(result)), Text: p.String()}
@@ -91,13 +90,11 @@ func junitCaseOf(r Report, result *finding.Result) junitCase {
 	return testCase
 }
 
-func (c *junitCounts) count(testCase junitCase) {
-	c.Tests++
-	if testCase.Failure != nil {
-		c.Failures++
-	}
-	if testCase.Error != nil {
-		c.Errors++
+func countCases(cases []junitCase) junitCounts {
+	return junitCounts{
+		Tests:    len(cases),
+		Failures: len(lists.Filter(cases, func(c junitCase) bool { return c.Failure != nil })),
+		Errors:   len(lists.Filter(cases, func(c junitCase) bool { return c.Error != nil })),
 	}
 }
 

@@ -18,17 +18,6 @@ type location struct {
 	exact bool
 }
 
-// locatedGroups merges repeats like groupsOf, but keeps apart those that annotate different files.
-func (r Report) locatedGroups() []*group {
-	return groupByFile(r.results(), func(result *finding.Result, f finding.Finding) string {
-		return r.locate(result, f.Source).path
-	})
-}
-
-func (r Report) locateGroup(g *group) location {
-	return r.locate(g.results[0], g.Source)
-}
-
 // locate finds the source in the repository, or else the archive that holds it, or else the chart.
 func (r Report) locate(result *finding.Result, source *finding.Source) location {
 	if source != nil {

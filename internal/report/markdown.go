@@ -36,22 +36,19 @@ func (m *markdownPage) fill(pieces []string, limit int, noun string) {
 	}
 }
 
-func markdownReport(r Report) string {
-	results := r.results()
-	groups := groupsOf(results)
-	verdict := summarize(results, groups)
-
+func markdownReport(d digest) string {
+	verdict := d.summary()
 	var page markdownPage
 	fmt.Fprintf(&page.text, "## chartcheck: %s\n\n%s.\n", verdict.word, verdict.reason)
-	if len(results) > 0 {
+	if len(d.results) > 0 {
 		page.text.WriteString("\n| Verdict | Chart | Values | Action | Target | Helm | Errors | Warnings |\n")
 		page.text.WriteString("| --- | --- | --- | --- | --- | --- | --: | --: |\n")
-		page.fill(markdownRows(results), maxMarkdownTable, "table row")
+		page.fill(markdownRows(d.results), maxMarkdownTable, "table row")
 	}
-	page.fill(markdownUnchecked(r), maxMarkdown, "unchecked result")
-	page.fill(markdownFindings(r, groups), maxMarkdown, "finding")
-	page.fill(markdownOutcomes(r), maxMarkdown, "upgrade outcome")
-	if notes := notesSummary(groups); notes != "" && !r.Verbose {
+	page.fill(markdownUnchecked(d), maxMarkdown, "unchecked result")
+	page.fill(markdownFindings(d), maxMarkdown, "finding")
+	page.fill(markdownOutcomes(d), maxMarkdown, "upgrade outcome")
+	if notes := d.hiddenNotes(); notes != "" {
 		page.text.WriteString("\n" + codeSpan(notes) + "\n")
 	}
 	if len(page.cuts) > 0 {
@@ -80,35 +77,31 @@ func markdownRows(results []*finding.Result) []string {
 	return slices.Concat(faults, passes)
 }
 
-func markdownUnchecked(r Report) []string {
-	var pieces []string
-	for _, result := range r.unchecked() {
+func markdownUnchecked(d digest) (pieces []string) {
+	for _, result := range d.unchecked {
 		cause := defuse(strings.Join(lines(uncheckedCause(result)), "\n"))
 		pieces = append(pieces, "\n**chartcheck could not check** "+codeSpan(label(result))+"\n\n"+codeBlock(cause))
 	}
 	return pieces
 }
 
-func markdownFindings(r Report, groups []*group) []string {
-	var pieces []string
-	writer := r.factWriter()
-	for _, g := range r.shown(groups) {
+func markdownFindings(d digest) (pieces []string) {
+	for _, g := range d.shown() {
 		var p printer
-		p.finding(r.withRepoPaths(g), writer, false)
-		at := r.locateGroup(g)
+		p.finding(d, d.withRepoPaths(g), false)
+		at := d.locate(g.results[0], g.Source)
 		pieces = append(pieces, fmt.Sprintf("\n**%s** %s%s\n\n%s", g.Severity, codeSpan(g.Rule),
 			prefixed(" in ", codeSpan(position(at.path, at.line))), codeBlock(p.String())))
 	}
 	return pieces
 }
 
-func markdownOutcomes(r Report) []string {
-	var pieces []string
-	for _, result := range r.results() {
+func markdownOutcomes(d digest) (pieces []string) {
+	for _, result := range d.results {
 		var p printer
-		p.changes(result, "changes:", r.Verbose)
+		p.changes(result, "changes:", d.Verbose)
 		p.repairs(result, "repairs:")
-		p.diff(result, "diff:")
+		p.block("diff:", result.Diff, diffStyles)
 		if text := p.String(); text != "" {
 			pieces = append(pieces, "\n**What happens to** "+codeSpan(label(result))+"\n\n"+codeBlock(text))
 		}
@@ -138,9 +131,8 @@ func codeBlock(text string) string {
 	return fence + "text\n" + text + "\n" + fence + "\n"
 }
 
-// fenceFor returns a run of backticks that text cannot close.
-func fenceFor(text, shortest string) string {
-	fence := shortest
+// fenceFor lengthens a run of backticks until text cannot close it.
+func fenceFor(text, fence string) string {
 	for strings.Contains(text, fence) {
 		fence += "`"
 	}

@@ -10,7 +10,6 @@ import (
 type style string
 
 const (
-	plain  style = ""
 	bold   style = "1"
 	red    style = "1;31"
 	green  style = "1;32"
@@ -19,25 +18,10 @@ const (
 	cyan   style = "1;36"
 )
 
-func severityStyle(severity finding.Severity) style {
-	switch severity {
-	case finding.Error:
-		return red
-	case finding.Warning:
-		return yellow
-	}
-	return cyan
-}
-
-func verdictStyle(verdict finding.Verdict) style {
-	switch verdict {
-	case finding.Pass:
-		return green
-	case finding.Fail:
-		return red
-	}
-	return yellow
-}
+var (
+	severityStyles = map[finding.Severity]style{finding.Error: red, finding.Warning: yellow, finding.Note: cyan}
+	verdictStyles  = map[finding.Verdict]style{finding.Pass: green, finding.Fail: red, finding.Unchecked: yellow}
+)
 
 // printer collects lines of text. What it is given must already have been through oneLine or lines.
 type printer struct {
@@ -48,7 +32,7 @@ type printer struct {
 }
 
 func (p *printer) paint(s style, text string) string {
-	if !p.color || s == plain || text == "" {
+	if !p.color || text == "" {
 		return text
 	}
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"

@@ -35,19 +35,19 @@ func Formats() []string {
 func Write(w io.Writer, format string, r Report) error {
 	switch format {
 	case "text":
-		return emit(w, textReport(r, progression{}))
+		return emit(w, textReport(digestOf(r), progression{}))
 	case "json":
 		return emitJSON(w, jsonReportOf(r), "  ")
 	case "github":
-		return emit(w, githubReport(r))
+		return emit(w, githubReport(locatedDigestOf(r)))
 	case "markdown":
-		return emit(w, markdownReport(r))
+		return emit(w, markdownReport(digestOf(r)))
 	case "sarif":
-		return emitJSON(w, sarifReport(r), "  ")
+		return emitJSON(w, sarifReport(locatedDigestOf(r)), "  ")
 	case "junit":
 		return emitXML(w, junitReport(r))
 	case "gitlab":
-		return emitJSON(w, gitlabReport(r), "  ")
+		return emitJSON(w, gitlabReport(locatedDigestOf(r)), "  ")
 	}
 	return fmt.Errorf("unknown report format %q: use one of %s", format, strings.Join(Formats(), ", "))
 }

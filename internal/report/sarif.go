@@ -83,32 +83,31 @@ type sarifRegion struct {
 	EndColumn   int `json:"endColumn,omitempty"`
 }
 
-func sarifReport(r Report) sarifLog {
+func sarifReport(d digest) sarifLog {
 	run := sarifRun{ColumnKind: "unicodeCodePoints", Results: []sarifResult{}}
-	rules := sarifRules(r.Rules)
-	writer := r.factWriter()
-	for _, g := range r.locatedGroups() {
+	rules := sarifRules(d.Rules)
+	for _, g := range d.groups {
 		index := slices.IndexFunc(rules, func(rule sarifRule) bool { return rule.ID == g.Rule })
 		if index < 0 {
 			index, rules = len(rules), append(rules, sarifRule{ID: g.Rule})
 		}
-		at := r.locateGroup(g)
+		at, message := d.annotate(g)
 		run.Results = append(run.Results, sarifResult{
 			RuleID:              g.Rule,
 			RuleIndex:           index,
 			Level:               g.Severity,
-			Message:             sarifMessage(writer.message(r.withRepoPaths(g), at)),
+			Message:             sarifMessage(message),
 			Locations:           sarifLocations(at),
 			PartialFingerprints: sarifFingerprints{Chartcheck: g.fingerprint, LineHash: g.fingerprint + ":1"},
 		})
 	}
 	run.Tool.Driver = sarifDriver{
-		Name: "chartcheck", Version: r.Version,
+		Name: "chartcheck", Version: d.Version,
 		InformationURI: "https://github.com/chartcheck/chartcheck", Rules: rules,
 	}
 
 	var failures []sarifNotification
-	for _, result := range r.unchecked() {
+	for _, result := range d.unchecked {
 		message := append([]string{oneLine(uncheckedTitle(result))}, lines(uncheckedCause(result))...)
 		failures = append(failures, sarifNotification{Level: "error", Message: sarifMessage(message)})
 	}

@@ -11,32 +11,32 @@ import (
 
 // summary is the verdict on a whole report. It holds no text from a chart.
 type summary struct {
-	verdict finding.Verdict
+	style style
 	// word is "PASS", "FAIL", "UNCHECKED" or, with no results, "NOTHING TO CHECK".
 	word   string
 	reason string
 }
 
-func summarize(results []*finding.Result, groups []*group) summary {
-	if len(results) == 0 {
-		return summary{word: "NOTHING TO CHECK", reason: "no chart was selected"}
+func (d digest) summary() summary {
+	if len(d.results) == 0 {
+		return summary{style: yellow, word: "NOTHING TO CHECK", reason: "no chart was selected"}
 	}
 	verdicts := map[finding.Verdict]int{}
 	ignored := 0
-	for _, result := range results {
+	for _, result := range d.results {
 		verdicts[verdictOf(result)]++
 		ignored += result.Ignored
 	}
 	verdict := finding.Pass
 	// As for the exit status, what was not checked comes first: the list of faults is then incomplete.
 	switch {
-	case verdicts[finding.Unchecked] > 0:
+	case len(d.unchecked) > 0:
 		verdict = finding.Unchecked
 	case verdicts[finding.Fail] > 0:
 		verdict = finding.Fail
 	}
 
-	errors, warnings := len(withSeverity(groups, finding.Error)), len(withSeverity(groups, finding.Warning))
+	errors, warnings := len(withSeverity(d.groups, finding.Error)), len(withSeverity(d.groups, finding.Warning))
 	reason := counted(errors, "error") + ", " + counted(warnings, "warning")
 	if verdict == finding.Fail && errors == 0 && warnings > 0 {
 		reason += " (--strict)"
@@ -45,24 +45,24 @@ func summarize(results []*finding.Result, groups []*group) summary {
 		reason += fmt.Sprintf(", %d ignored", ignored)
 	}
 	switch {
-	case verdicts[finding.Unchecked] == len(results):
+	case len(d.unchecked) == len(d.results):
 		reason = "chartcheck could not do its job, so there is no verdict"
-	case len(results) > 1:
+	case len(d.results) > 1:
 		reason += fmt.Sprintf("; of %d checks, %d passed and %d failed",
-			len(results), verdicts[finding.Pass], verdicts[finding.Fail])
-		if count := verdicts[finding.Unchecked]; count > 0 {
+			len(d.results), verdicts[finding.Pass], verdicts[finding.Fail])
+		if count := len(d.unchecked); count > 0 {
 			reason += fmt.Sprintf("; %d could not be done", count)
 		}
-	case results[0].Objects > 0:
-		reason += "; " + counted(results[0].Objects, "object") + " checked"
+	case d.results[0].Objects > 0:
+		reason += "; " + counted(d.results[0].Objects, "object") + " checked"
 	}
-	return summary{verdict: verdict, word: strings.ToUpper(string(verdict)), reason: reason}
+	return summary{style: verdictStyles[verdict], word: strings.ToUpper(string(verdict)), reason: reason}
 }
 
-// notesSummary counts the notes by rule. It is empty when there are none.
-func notesSummary(groups []*group) string {
-	notes := withSeverity(groups, finding.Note)
-	if len(notes) == 0 {
+// hiddenNotes counts, by rule, the notes that the report does not show. It is empty when there are none.
+func (d digest) hiddenNotes() string {
+	notes := withSeverity(d.groups, finding.Note)
+	if len(notes) == 0 || d.Verbose {
 		return ""
 	}
 	byRule := map[string]int{}
@@ -77,7 +77,7 @@ func notesSummary(groups []*group) string {
 }
 
 // helmDifference says how the majors of a scenario disagree. It is empty when they agree, or one was not checked.
-func (s scenario) helmDifference() string {
+func helmDifference(s scenario) string {
 	var parts []string
 	differ := false
 	for _, result := range s {
@@ -116,9 +116,4 @@ func ownFindings(result *finding.Result) string {
 		}
 	}
 	return strings.Join(counts, " and ")
-}
-
-func changesSummary(changes *finding.Changes) string {
-	return fmt.Sprintf("%d created, %d changed, %d unchanged, %d deleted",
-		len(changes.Created), len(changes.Changed), changes.Unchanged, len(changes.Deleted))
 }

@@ -16,10 +16,10 @@ func WriteTable(w io.Writer, r Report) error {
 	}
 	rows := [][]string{{"VERDICT", "CHART", "VALUES", "ACTION", "TARGET", "HELM", "ERRORS", "WARNINGS"}}
 	styles := []style{bold}
-	for _, result := range r.results() {
+	for _, result := range digestOf(r).results {
 		row := append([]string{string(verdictOf(result))}, settingCells(result)...)
 		rows = append(rows, append(row, countCells(result)...))
-		styles = append(styles, verdictStyle(verdictOf(result)))
+		styles = append(styles, verdictStyles[verdictOf(result)])
 	}
 	// text/tabwriter would count colour sequences and wide characters wrongly.
 	widths := make([]int, len(rows[0]))

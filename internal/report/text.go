@@ -1,33 +1,29 @@
 package report
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 )
 
-func textReport(r Report, since progression) string {
-	p := &printer{color: r.Color}
-	results := r.results()
-	scenarios := scenariosOf(results)
-	groups := groupsOf(results)
-
-	for _, s := range scenarios {
-		p.line(p.paint(bold, oneLine(s.headline())))
+func textReport(d digest, since progression) string {
+	p := &printer{color: d.Color}
+	for _, s := range d.scenarios {
+		p.line(p.paint(bold, oneLine(headline(s...))))
 	}
-	for _, result := range results {
-		p.manifest(result, r.heading("manifest", result))
+	for _, result := range d.results {
+		p.block(d.heading("manifest", result), result.Manifest, nil)
 	}
-	writer := r.factWriter()
-	for _, g := range r.shown(groups) {
-		p.finding(g, writer, since.added[g.fingerprint])
+	for _, g := range d.shown() {
+		p.finding(d, g, since.added[g.fingerprint])
 	}
-	for _, result := range results {
-		p.changes(result, r.heading("changes", result), r.Verbose)
-		p.diff(result, r.heading("diff", result))
-		p.repairs(result, r.heading("repairs", result))
+	for _, result := range d.results {
+		p.changes(result, d.heading("changes", result), d.Verbose)
+		p.block(d.heading("diff", result), result.Diff, diffStyles)
+		p.repairs(result, d.heading("repairs", result))
 	}
-	for _, result := range r.unchecked() {
+	for _, result := range d.unchecked {
 		p.unchecked(result)
 	}
 	p.paragraph()
@@ -36,20 +32,20 @@ func textReport(r Report, since progression) string {
 	}
 
 	p.paragraph()
-	if notes := notesSummary(groups); notes != "" && !r.Verbose {
+	if notes := d.hiddenNotes(); notes != "" {
 		p.line(p.paint(cyan, oneLine(notes)))
 	}
-	for _, s := range scenarios {
-		if difference := s.helmDifference(); difference != "" {
+	for _, s := range d.scenarios {
+		if difference := helmDifference(s); difference != "" {
 			where := ""
-			if writer.matrix {
+			if len(d.scenarios) > 1 {
 				where = " for " + setting(s[0])
 			}
 			p.line(oneLine("The Helm majors differ" + where + ": " + difference))
 		}
 	}
-	verdict := summarize(results, groups)
-	p.line(p.paint(verdictStyle(verdict.verdict), verdict.word), ": ", verdict.reason)
+	verdict := d.summary()
+	p.line(p.paint(verdict.style, verdict.word), ": ", verdict.reason)
 	return p.String()
 }
 
@@ -61,13 +57,21 @@ func (r Report) heading(name string, result *finding.Result) string {
 	return oneLine(name) + ":"
 }
 
-func (p *printer) manifest(result *finding.Result, heading string) {
-	if result.Manifest == "" {
+var diffStyles = map[string]style{"+": green, "-": red, "@@": cyan}
+
+// block writes a text, if there is one, under its heading. styles colours the lines by how they begin.
+func (p *printer) block(heading, text string, styles map[string]style) {
+	if text == "" {
 		return
 	}
 	p.paragraph()
 	p.line(p.paint(bold, heading))
-	for _, line := range lines(result.Manifest) {
+	for _, line := range lines(text) {
+		for prefix, s := range styles {
+			if strings.HasPrefix(line, prefix) {
+				line = p.paint(s, line)
+			}
+		}
 		p.line(line)
 	}
 }
@@ -79,7 +83,8 @@ func (p *printer) changes(result *finding.Result, heading string, verbose bool) 
 		return
 	}
 	p.paragraph()
-	p.line(p.paint(bold, heading), " ", changesSummary(changes))
+	p.line(p.paint(bold, heading), fmt.Sprintf(" %d created, %d changed, %d unchanged, %d deleted",
+		len(changes.Created), len(changes.Changed), changes.Unchanged, len(changes.Deleted)))
 	list := func(mark string, objects []finding.Object) {
 		for _, object := range objects {
 			p.line("  ", mark, " ", oneLine(object.String()))
@@ -90,26 +95,6 @@ func (p *printer) changes(result *finding.Result, heading string, verbose bool) 
 		list(p.paint(yellow, "~"), changes.Changed)
 	}
 	list(p.paint(red, "-"), changes.Deleted)
-}
-
-func (p *printer) diff(result *finding.Result, heading string) {
-	if result.Diff == "" {
-		return
-	}
-	p.paragraph()
-	p.line(p.paint(bold, heading))
-	for _, line := range lines(result.Diff) {
-		lineStyle := plain
-		switch {
-		case strings.HasPrefix(line, "+"):
-			lineStyle = green
-		case strings.HasPrefix(line, "-"):
-			lineStyle = red
-		case strings.HasPrefix(line, "@@"):
-			lineStyle = cyan
-		}
-		p.line(p.paint(lineStyle, line))
-	}
 }
 
 func (p *printer) repairs(result *finding.Result, heading string) {

@@ -19,8 +19,8 @@ type excerptLine struct {
 	remark              string
 }
 
-func (p *printer) finding(g *group, writer factWriter, isNew bool) {
-	accent := severityStyle(g.Severity)
+func (p *printer) finding(d digest, g *group, isNew bool) {
+	accent := severityStyles[g.Severity]
 	mark := ""
 	if isNew {
 		mark = p.paint(bold, "new") + " "
@@ -48,7 +48,7 @@ func (p *printer) finding(g *group, writer factWriter, isNew bool) {
 			p.line(margin, p.paint(blue, " |"), " ", strings.Repeat(" ", columns(line.before)), p.paint(accent, carets))
 		}
 	}
-	for _, f := range writer.facts(g) {
+	for _, f := range d.facts(g) {
 		p.line(margin, p.paint(blue, " ="), " ", p.paint(bold, f.name+":"), prefixed(" ", f.lines[0]))
 		for _, line := range f.lines[1:] {
 			p.line(prefixed(margin+strings.Repeat(" ", len(" = : ")+len(f.name)), line))

@@ -17,24 +17,24 @@ type progression struct {
 // WriteWatch writes the text report with the new findings marked and the fixed ones listed.
 // On the first check previous is nil, and nothing is marked.
 func WriteWatch(w io.Writer, previous []finding.Result, r Report) error {
-	return emit(w, textReport(r, progressionOf(Report{Results: previous}, r)))
+	before, now := digestOf(Report{Results: previous, Verbose: r.Verbose}), digestOf(r)
+	return emit(w, textReport(now, progressionOf(before, now)))
 }
 
-func progressionOf(previous, current Report) progression {
+func progressionOf(previous, current digest) progression {
 	// An unchecked result says nothing about which findings there are.
-	if len(previous.Results) == 0 || len(previous.unchecked()) > 0 || len(current.unchecked()) > 0 {
+	if len(previous.Results) == 0 || len(previous.unchecked) > 0 || len(current.unchecked) > 0 {
 		return progression{}
 	}
-	before, now := current.shown(groupsOf(previous.results())), current.shown(groupsOf(current.results()))
 	since := progression{added: map[string]bool{}}
-	for _, g := range now {
+	for _, g := range current.shown() {
 		since.added[g.fingerprint] = true
 	}
 	// While a chart does not render, the faults of its objects are out of sight rather than fixed.
 	hidden := slices.ContainsFunc(current.Results, func(result finding.Result) bool {
 		return result.Objects == 0 && result.Count(finding.Error) > 0
 	})
-	for _, g := range before {
+	for _, g := range previous.shown() {
 		if !since.added[g.fingerprint] && (g.Object == nil || !hidden) {
 			since.fixed = append(since.fixed, g)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 func isUnchecked(result finding.Result) bool { return result.Verdict == finding.Unchecked }
@@ -13,7 +14,7 @@ func isChecked(result finding.Result) bool   { return !isUnchecked(result) }
 
 // outcome puts what was not checked before what failed, because the list of faults is then incomplete.
 func outcome(results []finding.Result) error {
-	unchecked := slices.DeleteFunc(slices.Clone(results), isChecked)
+	unchecked := lists.Filter(results, isUnchecked)
 	if len(unchecked) == 0 {
 		if slices.ContainsFunc(results, func(result finding.Result) bool { return result.Verdict == finding.Fail }) {
 			return ErrFailed
