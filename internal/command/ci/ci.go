@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -46,11 +45,15 @@ func (c *Command) Run(ctx context.Context) ([]finding.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	results := c.execute(ctx, cells)
+	c.execute(ctx, c.Shard.of(cells))
+	var results []finding.Result
+	for _, done := range cells {
+		results = append(results, done.results...)
+	}
 	return results, context.Cause(ctx)
 }
 
-func (c *Command) cells(ctx context.Context) ([]cell, error) {
+func (c *Command) cells(ctx context.Context) ([]*cell, error) {
 	if c.Upgrade && c.Since == "" {
 		return nil, errors.New("--upgrade needs --since REF, which says what to upgrade from")
 	}
@@ -79,7 +82,7 @@ func (c *Command) cells(ctx context.Context) ([]cell, error) {
 			from = mergeBase
 		}
 	}
-	return c.Shard.of(c.matrix(ctx, charts, clusters, from)), nil
+	return c.matrix(ctx, charts, clusters, from), nil
 }
 
 func (c *Command) changes(ctx context.Context, near string) (*base, []string, error) {
@@ -98,12 +101,7 @@ func (c *Command) changes(ctx context.Context, near string) (*base, []string, er
 	return &base{repo: repo, commit: commit, copies: c.Copies}, changed, err
 }
 
-func (c *Command) execute(ctx context.Context, cells []cell) []finding.Result {
-	size := 0
-	for _, next := range cells {
-		size = max(size, next.position+1)
-	}
-	results := make([][]finding.Result, size)
+func (c *Command) execute(ctx context.Context, cells []*cell) {
 	work := newQueue(cells)
 	var started atomic.Int64
 	var workers sync.WaitGroup
@@ -113,15 +111,14 @@ func (c *Command) execute(ctx context.Context, cells []cell) []finding.Result {
 			defer func() { _ = runner.Close() }() // The verdicts stand however it ends.
 			for next, at := work.next(nil); at != nil && ctx.Err() == nil; next, at = work.next(at) {
 				c.Progress(fmt.Sprintf("Checking %d of %d: %s", started.Add(1), len(cells), next.chart))
-				results[next.position] = c.check(ctx, runner, next)
+				next.results = c.check(ctx, runner, next)
 			}
 		})
 	}
 	workers.Wait()
-	return slices.Concat(results...)
 }
 
-func (c *Command) check(ctx context.Context, runner worker.Runner, next cell) []finding.Result {
+func (c *Command) check(ctx context.Context, runner worker.Runner, next *cell) []finding.Result {
 	job, err := next.job()
 	plans := c.Settings.Plans(job)
 	if err != nil {

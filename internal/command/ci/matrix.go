@@ -6,25 +6,27 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/plan/charttree"
 	"github.com/chartcheck/chartcheck/internal/plan/request"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 // cell is one chart, with one values file, on one target, as an install or as an upgrade. It holds
 // every Helm major, so that their findings can be compared in any shard.
 type cell struct {
-	// position is the cell's place in the report.
-	position int
-	chart    string
-	cluster  plan.Cluster
+	chart   string
+	cluster plan.Cluster
 	// job is put off because it may download dependencies. With an error, it names what was not checked.
 	job func() (request.Job, error)
+	// results stay empty if the cell is another shard's.
+	results []finding.Result
 }
 
 // matrix lists the cells in the order of the report. The base is nil when there are no upgrades.
-func (c *Command) matrix(ctx context.Context, charts []charttree.Chart, clusters []plan.Cluster, from *base) []cell {
-	var cells []cell
+func (c *Command) matrix(ctx context.Context, charts []charttree.Chart, clusters []plan.Cluster, from *base) []*cell {
+	var cells []*cell
 	for _, chart := range charts {
 		complete := sync.OnceValues(func() (string, error) { return c.Copies.Complete(ctx, chart.Dir) })
 		var old *oldChart
@@ -46,9 +48,9 @@ func (c *Command) matrix(ctx context.Context, charts []charttree.Chart, clusters
 					}
 					return job, err
 				}
-				cells = append(cells, cell{len(cells), chart.Dir, cluster, install})
+				cells = append(cells, &cell{chart: chart.Dir, cluster: cluster, job: install})
 				if upgradable {
-					cells = append(cells, cell{len(cells), chart.Dir, cluster, func() (request.Job, error) {
+					cells = append(cells, &cell{chart: chart.Dir, cluster: cluster, job: func() (request.Job, error) {
 						job, err := install()
 						previous, oldErr := old.deployment(ctx, c.Settings, oldFiles)
 						if job.From, job.FromMayFail = &previous, true; err == nil && oldErr != nil {
@@ -72,18 +74,8 @@ func variants(chart charttree.Chart) [][]string {
 }
 
 // byCluster groups the cells that can share a sandbox.
-func byCluster(cells []cell) [][]cell {
-	var groups [][]cell
-	places := map[string]int{}
-	for _, c := range cells {
-		key := fmt.Sprintf("%#v", c.cluster)
-		if _, known := places[key]; !known {
-			places[key] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[places[key]] = append(groups[places[key]], c)
-	}
-	return groups
+func byCluster(cells []*cell) [][]*cell {
+	return lists.GroupBy(cells, func(c *cell) string { return fmt.Sprintf("%#v", c.cluster) })
 }
 
 // Shard is part Index of Count, from 1. The zero value is the whole.
@@ -92,7 +84,7 @@ type Shard struct {
 }
 
 // of cuts the cells into runs of nearly equal length, so that each shard boots few sandboxes.
-func (s Shard) of(cells []cell) []cell {
+func (s Shard) of(cells []*cell) []*cell {
 	if s.Count == 0 {
 		return cells
 	}

@@ -12,11 +12,11 @@ type queue struct {
 
 // group is what is left to do on one cluster.
 type group struct {
-	cells   []cell
+	cells   []*cell
 	workers int
 }
 
-func newQueue(cells []cell) *queue {
+func newQueue(cells []*cell) *queue {
 	q := &queue{}
 	for _, cells := range byCluster(cells) {
 		q.groups = append(q.groups, &group{cells: cells})
@@ -25,12 +25,12 @@ func newQueue(cells []cell) *queue {
 }
 
 // next stays in the worker's group while that has cells. The group is nil at the start, and when all is handed out.
-func (q *queue) next(current *group) (cell, *group) {
+func (q *queue) next(current *group) (*cell, *group) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if current == nil || len(current.cells) == 0 {
 		if current = q.neediest(); current == nil {
-			return cell{}, nil
+			return nil, nil
 		}
 		current.workers++
 	}

@@ -24,6 +24,6 @@ func (a *app) explainCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&markdown, "markdown", false, "print docs/rules.md")
-	hide(cmd.Flags(), "markdown")
+	must(cmd.Flags().MarkHidden("markdown"))
 	return cmd
 }

@@ -48,7 +48,7 @@ func (r *reportFlags) add(cmd *cobra.Command) {
 		choice(cmd, &r.output.Color, "color", "", "`when` to use colour: auto, always or never",
 			"auto", "always", "never")
 		f.Var(f.Lookup("color").Value, "colour", "")
-		hide(f, "colour")
+		must(f.MarkHidden("colour"))
 	})
 }
 

@@ -42,12 +42,6 @@ func complete(cmd *cobra.Command, name string, words ...string) {
 	must(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-func hide(flags *pflag.FlagSet, names ...string) {
-	for _, name := range names {
-		must(flags.MarkHidden(name))
-	}
-}
-
 // must is for mistakes in the definition of a flag, which every run would meet.
 func must(err error) {
 	if err != nil {
