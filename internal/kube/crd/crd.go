@@ -20,7 +20,7 @@ const definitionKind = "CustomResourceDefinition"
 
 // From reads an apiextensions.k8s.io/v1 CRD and gives it the server's defaults.
 func From(object *unstructured.Unstructured) (*apiextensionsv1.CustomResourceDefinition, error) {
-	if object.GroupVersionKind() != apiextensionsv1.SchemeGroupVersion.WithKind(definitionKind) {
+	if !Is(object) {
 		return nil, fmt.Errorf("%s %s (%s) is not a %s of %s",
 			object.GetKind(), object.GetName(), object.GetAPIVersion(),
 			definitionKind, apiextensionsv1.SchemeGroupVersion)

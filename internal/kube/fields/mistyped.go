@@ -1,6 +1,7 @@
 package fields
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -66,53 +67,36 @@ func decode(value any, goType reflect.Type) (any, error) {
 	return decoded.Elem().Interface(), err
 }
 
-func expectation(value any, s shape) string {
-	actual := TypeName(value)
-	if format := stringFormat(s.plainType()); format != "" {
-		if actual == "a string" {
-			return format
-		}
-		return format + ", not " + actual
-	}
-	wanted := "another type"
-	switch s.kind() {
-	case reflect.String:
-		wanted = "a string"
-	case reflect.Bool:
-		wanted = "a boolean"
-	case reflect.Struct, reflect.Map:
-		wanted = "an object"
-	case reflect.Slice:
-		wanted = "a list"
-	case reflect.Float32, reflect.Float64:
-		wanted = "a number"
-	case reflect.Int, reflect.Int32, reflect.Int64:
-		if wanted = "an integer"; actual == wanted {
-			return fmt.Sprintf("an integer that fits in %d bits", s.plainType().Bits())
-		}
-	}
-	if s.plainType() == reflect.TypeFor[intstr.IntOrString]() {
-		if wanted = "an integer or a string"; actual == "an integer" {
-			return "an integer that fits in 32 bits"
-		}
-	}
-	return wanted + ", not " + actual
+// stringFormats names the types that are written as strings of a certain form.
+var stringFormats = map[reflect.Type]string{
+	reflect.TypeFor[resource.Quantity](): "a quantity such as 500m or 1Gi",
+	reflect.TypeFor[metav1.Time]():       "a time such as 2006-01-02T15:04:05Z",
+	reflect.TypeFor[metav1.MicroTime]():  "a time such as 2006-01-02T15:04:05.000000Z",
+	reflect.TypeFor[metav1.Duration]():   "a duration such as 1h30m",
+	reflect.TypeFor[[]byte]():            "base64 text",
 }
 
-func stringFormat(goType reflect.Type) string {
-	switch goType {
-	case reflect.TypeFor[resource.Quantity]():
-		return "a quantity such as 500m or 1Gi"
-	case reflect.TypeFor[metav1.Time]():
-		return "a time such as 2006-01-02T15:04:05Z"
-	case reflect.TypeFor[metav1.MicroTime]():
-		return "a time such as 2006-01-02T15:04:05.000000Z"
-	case reflect.TypeFor[metav1.Duration]():
-		return "a duration such as 1h30m"
-	case reflect.TypeFor[[]byte]():
-		return "base64 text"
+var kindNames = map[reflect.Kind]string{
+	reflect.String: "a string", reflect.Bool: "a boolean", reflect.Slice: "a list",
+	reflect.Struct: "an object", reflect.Map: "an object",
+	reflect.Float32: "a number", reflect.Float64: "a number",
+	reflect.Int: "an integer", reflect.Int32: "an integer", reflect.Int64: "an integer",
+}
+
+func expectation(value any, s shape) string {
+	actual, format := TypeName(value), stringFormats[s.plainType()]
+	wanted := cmp.Or(format, kindNames[s.kind()], "another type")
+	switch isIntOrString := s.plainType() == reflect.TypeFor[intstr.IntOrString](); {
+	case actual == "a string" && format != "":
+		return format
+	case actual == "an integer" && wanted == actual:
+		return fmt.Sprintf("an integer that fits in %d bits", s.plainType().Bits())
+	case actual == "an integer" && isIntOrString:
+		return "an integer that fits in 32 bits"
+	case isIntOrString:
+		wanted = "an integer or a string"
 	}
-	return ""
+	return wanted + ", not " + actual
 }
 
 // TypeName names the type of a decoded JSON value, with its article: "a list".

@@ -32,16 +32,12 @@ func shapeOf(object *unstructured.Unstructured, schema *apiextensionsv1.JSONSche
 	}
 	switch kind := object.GroupVersionKind(); kind {
 	case apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"):
-		return typeShape(reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]())
+		return shape{goType: reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]()}
 	case apiregistrationv1.SchemeGroupVersion.WithKind("APIService"):
-		return typeShape(reflect.TypeFor[apiregistrationv1.APIService]())
+		return shape{goType: reflect.TypeFor[apiregistrationv1.APIService]()}
 	default:
 		return shape{goType: scheme.Scheme.AllKnownTypes()[kind], resource: true}
 	}
-}
-
-func typeShape(goType reflect.Type) shape {
-	return shape{goType: goType}
 }
 
 func schemaShape(schema *apiextensionsv1.JSONSchemaProps) shape {
@@ -93,13 +89,12 @@ func (s shape) declared() map[string]shape {
 }
 
 func addStructFields(declared map[string]shape, goType reflect.Type) {
-	for i := range goType.NumField() {
-		field := goType.Field(i)
+	for field := range goType.Fields() {
 		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
 		case name == "" && field.Anonymous && field.Type.Kind() == reflect.Struct:
 			addStructFields(declared, field.Type)
 		case name != "" && name != "-":
-			declared[name] = typeShape(field.Type)
+			declared[name] = shape{goType: field.Type}
 		}
 	}
 }
@@ -110,7 +105,7 @@ func (s shape) children() func(key string) shape {
 	if s.schema != nil && s.schema.AdditionalProperties != nil {
 		other = schemaShape(s.schema.AdditionalProperties.Schema)
 	} else if s.kind() == reflect.Map {
-		other = typeShape(s.plainType().Elem())
+		other = shape{goType: s.plainType().Elem()}
 	}
 	declared := s.declared()
 	return func(key string) shape {
@@ -132,7 +127,7 @@ func (s shape) item() shape {
 	case s.schema != nil:
 		return schemaShape(s.schema.Items.Schema)
 	}
-	return typeShape(s.plainType().Elem())
+	return shape{goType: s.plainType().Elem()}
 }
 
 func (s shape) at(path fieldpath.Path) shape {

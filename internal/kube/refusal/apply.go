@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
-	"github.com/chartcheck/chartcheck/internal/kube/fields"
 )
 
 const (
@@ -62,8 +61,8 @@ func readTypedPatch(text string, object *unstructured.Unstructured) []Fault {
 			continue
 		}
 		for _, fault := range typedFaults(fieldpath.Resolve(object.Object, match[1]), match[2], object) {
-			if fault.Masks = true; !slices.ContainsFunc(faults, fault.sameField) {
-				faults = append(faults, fault)
+			if !slices.ContainsFunc(faults, fault.sameField) {
+				faults = append(faults, fault.masking())
 			}
 		}
 	}
@@ -76,8 +75,8 @@ func readTypedPatch(text string, object *unstructured.Unstructured) []Fault {
 }
 
 func typedFaults(path fieldpath.Path, problem string, object *unstructured.Unstructured) (faults []Fault) {
-	value, _ := path.Get(object.Object)
 	if key, isDuplicate := strings.CutPrefix(problem, "duplicate entries for key "); isDuplicate {
+		value, _ := path.Get(object.Object)
 		items, _ := value.([]any)
 		for _, index := range repeats(items, key) {
 			faults = append(faults, newFault(Invalid, path.Item(index), problem))
@@ -92,12 +91,7 @@ func typedFaults(path fieldpath.Path, problem string, object *unstructured.Unstr
 		}
 	}
 	if match := typedWanted.FindStringSubmatch(problem); match != nil {
-		actual := fields.TypeName(value)
-		wanted := "must be " + typeName(match[1])
-		if value != nil && actual != typeName(match[1]) {
-			wanted += ", not " + actual
-		}
-		return []Fault{sentenceFault(Invalid, path, wanted)}
+		return []Fault{wrongTypeFault(path, typeName(match[1]), "", object)}
 	}
 	if problem == "field not declared in schema" {
 		return []Fault{newFault(UnknownField, path, problem)}

@@ -1,6 +1,7 @@
 package refusal
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 // A longer value is left out whole, since part of a secret could not be recognised and hidden later.
@@ -96,23 +98,16 @@ func readCauses(from []metav1.StatusCause, object *unstructured.Unstructured) []
 			causes = append(causes, c)
 		}
 	}
-	var order []string
-	byField := map[string][]cause{}
-	for _, c := range withoutEchoes(causes, object) {
-		key := c.path.String()
-		if key == "" {
-			key = "\x00" + c.detail
-		}
-		if byField[key] == nil {
-			order = append(order, key)
-		}
-		byField[key] = append(byField[key], c)
-	}
-	faults := make([]Fault, len(order))
-	for i, key := range order {
-		faults[i] = mergeCauses(byField[key], object)
+	var faults []Fault
+	for _, onOneField := range lists.GroupBy(withoutEchoes(causes, object), cause.subject) {
+		faults = append(faults, mergeCauses(onOneField, object))
 	}
 	return faults
+}
+
+// subject is the field. Causes that have none are told apart by their texts.
+func (c cause) subject() string {
+	return cmp.Or(c.path.String(), "\x00"+c.detail)
 }
 
 // mergeCauses makes one fault of the causes on one field.
@@ -121,7 +116,7 @@ func mergeCauses(causes []cause, object *unstructured.Unstructured) Fault {
 	var texts, details []string
 	for _, c := range causes {
 		if match := wrongType.FindStringSubmatch(c.detail); match != nil {
-			return sentenceFault(Invalid, path, typeProblem(causes, match[2], object))
+			return wrongTypeFault(path, widestType(causes), typeName(match[2]), object)
 		}
 		if immutable.MatchString(c.detail) {
 			kind = Immutable
@@ -139,21 +134,25 @@ func mergeCauses(causes []cause, object *unstructured.Unstructured) Fault {
 	return newFault(kind, path, strings.Join(texts, "; "))
 }
 
-// typeProblem names the widest choice, since a field with alternatives has a cause for each.
-func typeProblem(causes []cause, actualType string, object *unstructured.Unstructured) string {
-	wanted, actual := "", typeName(actualType)
+// widestType names the widest choice, since a field with alternatives has a cause for each.
+func widestType(causes []cause) (wanted string) {
 	for _, c := range causes {
 		if match := wrongType.FindStringSubmatch(c.detail); match != nil && len(typeName(match[1])) > len(wanted) {
 			wanted = typeName(match[1])
 		}
 	}
-	if value, _ := causes[0].path.Get(object.Object); value != nil {
+	return wanted
+}
+
+// wrongTypeFault prefers the type of the stated value to the one that the server saw, which may be empty.
+func wrongTypeFault(path fieldpath.Path, wanted, actual string, object *unstructured.Unstructured) Fault {
+	if value, _ := path.Get(object.Object); value != nil {
 		actual = fields.TypeName(value)
 	}
-	if actual == "" || actual == wanted {
-		return "must be " + wanted
+	if actual != "" && actual != wanted {
+		wanted += ", not " + actual
 	}
-	return "must be " + wanted + ", not " + actual
+	return sentenceFault(path, "must be "+wanted)
 }
 
 func (c cause) text(object *unstructured.Unstructured) string {

@@ -1,6 +1,7 @@
 package refusal
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -24,9 +25,8 @@ var (
 func readUndecodable(text string, object *unstructured.Unstructured) []Fault {
 	faults := wrongTypes(object)
 	for _, match := range unknownField.FindAllStringSubmatch(text, -1) {
-		fault := newFault(UnknownField, fieldpath.Resolve(object.Object, unquote(match[1])), "unknown field")
-		fault.Masks = true
-		faults = append(faults, fault)
+		path := fieldpath.Resolve(object.Object, unquote(match[1]))
+		faults = append(faults, newFault(UnknownField, path, "unknown field").masking())
 	}
 	if len(faults) == 0 {
 		return []Fault{unreadable(text)}
@@ -37,25 +37,18 @@ func readUndecodable(text string, object *unstructured.Unstructured) []Fault {
 // wrongTypes asks the Go type, since a decoder stops at its first error and names no list index.
 func wrongTypes(object *unstructured.Unstructured) (faults []Fault) {
 	for _, mistype := range fields.Mistyped(object) {
-		fault := sentenceFault(Invalid, mistype.Path, mistype.Problem)
-		fault.Masks = true
-		faults = append(faults, fault)
+		faults = append(faults, sentenceFault(mistype.Path, mistype.Problem).masking())
 	}
 	return faults
 }
 
 func unreadable(text string) Fault {
-	fault := newFault(Invalid, nil, quotedInput.ReplaceAllString(text, ""))
-	fault.Masks = true
-	return fault
+	return newFault(Invalid, nil, quotedInput.ReplaceAllString(text, "")).masking()
 }
 
 // UnknownFields parts the server's warnings about unknown fields from its other warnings.
 func UnknownFields(warnings []string, object *unstructured.Unstructured) (paths []fieldpath.Path, others []string) {
-	var content map[string]any
-	if object != nil {
-		content = object.Object
-	}
+	content := cmp.Or(object, &unstructured.Unstructured{}).Object
 	for _, warning := range warnings {
 		if match := unknownField.FindStringSubmatch(warning); match != nil && match[0] == warning {
 			paths = append(paths, fieldpath.Resolve(content, unquote(match[1])))
@@ -73,28 +66,19 @@ func unquote(text string) string {
 	return text
 }
 
+var typeNames = map[string]string{
+	"integer": "an integer", "int32": "an integer", "int64": "an integer",
+	"number": "a number", "numeric": "a number", "float": "a number", "float64": "a number", "double": "a number",
+	"array": "a list", "list": "a list", "object": "an object", "map": "an object",
+	"string": "a string", "boolean": "a boolean", "null": "null", "any scalar": "a string, a number or a boolean",
+}
+
 // typeName gives the plain name for a type of OpenAPI or of server-side apply, or "" for any other word.
 func typeName(name string) string {
 	if first, rest, isUnion := strings.Cut(name, ","); isUnion {
 		return typeName(first) + " or " + typeName(rest)
 	}
-	switch name {
-	case "integer", "int32", "int64":
-		return "an integer"
-	case "number", "numeric", "float", "float64", "double":
-		return "a number"
-	case "string", "boolean":
-		return "a " + name
-	case "array", "list":
-		return "a list"
-	case "object", "map":
-		return "an object"
-	case "any scalar":
-		return "a string, a number or a boolean"
-	case "null":
-		return name
-	}
-	return ""
+	return typeNames[name]
 }
 
 func hasType(value any, name string) bool {

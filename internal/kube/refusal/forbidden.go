@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 )
 
 var (
@@ -32,16 +30,11 @@ func forbiddenReason(text string) (string, bool) {
 }
 
 func readForbidden(reason string, object *unstructured.Unstructured) Fault {
-	about := func(kind Kind, path fieldpath.Path, subject string) Fault {
-		fault := newFault(kind, path, reason)
-		fault.Subject = subject
-		return fault
-	}
 	if match := policyDenial.FindStringSubmatch(reason); match != nil {
-		return about(Policy, nil, match[1])
+		return newFault(Policy, nil, reason).about(match[1])
 	}
 	if match := quotaDenial.FindStringSubmatch(reason); match != nil {
-		return about(Quota, nil, match[1])
+		return newFault(Quota, nil, reason).about(match[1])
 	}
 	for _, reference := range []struct {
 		text        *regexp.Regexp
@@ -52,8 +45,8 @@ func readForbidden(reason string, object *unstructured.Unstructured) Fault {
 		{missingRuntime, "RuntimeClass", "runtimeClassName"},
 	} {
 		if match := reference.text.FindStringSubmatch(reason); match != nil {
-			reason = reference.kind + ` "` + match[1] + `" not found`
-			return about(MissingReference, existing(object, "spec", reference.field), reference.kind+" "+match[1])
+			path, text := existing(object, "spec", reference.field), reference.kind+` "`+match[1]+`" not found`
+			return newFault(MissingReference, path, text).about(reference.kind + " " + match[1])
 		}
 	}
 	switch {

@@ -123,9 +123,7 @@ func readRare(status metav1.Status, object *unstructured.Unstructured) []Fault {
 	text, kind := status.Message, Other
 	if match := missingNamespace.FindStringSubmatch(text); match != nil && object.GetKind() != "Namespace" {
 		path := existing(object, "metadata", "namespace")
-		fault := newFault(MissingNamespace, path, `namespace "`+match[1]+`" not found`)
-		fault.Subject = match[1]
-		return []Fault{fault}
+		return []Fault{newFault(MissingNamespace, path, `namespace "`+match[1]+`" not found`).about(match[1])}
 	}
 	if reason := unmergeable.FindString(text); reason != "" {
 		// The rest of the text prints whole list items.
@@ -166,11 +164,21 @@ func newFault(kind Kind, path fieldpath.Path, text string) Fault {
 }
 
 // sentenceFault is for a text that reads on from the field's name.
-func sentenceFault(kind Kind, path fieldpath.Path, text string) Fault {
+func sentenceFault(path fieldpath.Path, text string) Fault {
 	if len(path) == 0 {
-		return newFault(kind, nil, "the object "+text)
+		return newFault(Invalid, nil, "the object "+text)
 	}
-	return Fault{Kind: kind, Path: path, Message: oneLine(path.String() + " " + text)}
+	return Fault{Kind: Invalid, Path: path, Message: oneLine(path.String() + " " + text)}
+}
+
+func (f Fault) about(subject string) Fault {
+	f.Subject = subject
+	return f
+}
+
+func (f Fault) masking() Fault {
+	f.Masks = true
+	return f
 }
 
 var lineBreak = regexp.MustCompile(`\s*[\r\n]\s*`)

@@ -74,7 +74,6 @@ func ofStatefulSet(set *appsv1.StatefulSet) *Workload {
 	}
 
 	selected := ptr.Deref(set.Spec.Selector, metav1.LabelSelector{}).MatchLabels
-	var volumes []corev1.Volume
 	for _, template := range set.Spec.VolumeClaimTemplates {
 		claim := &corev1.PersistentVolumeClaim{
 			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"},
@@ -87,12 +86,10 @@ func ofStatefulSet(set *appsv1.StatefulSet) *Workload {
 			Spec: template.Spec,
 		}
 		workload.Claims = append(workload.Claims, claim)
-		volumes = append(volumes, corev1.Volume{Name: template.Name, VolumeSource: corev1.VolumeSource{
+		volume := corev1.Volume{Name: template.Name, VolumeSource: corev1.VolumeSource{
 			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name},
-		}})
-	}
-	// The template's volumes keep their indexes, so that a path into the Pod is true of the template.
-	for _, volume := range volumes {
+		}}
+		// The template's volumes keep their indexes, so that a path into the Pod is true of the template.
 		sameName := func(own corev1.Volume) bool { return own.Name == volume.Name }
 		if i := slices.IndexFunc(pod.Spec.Volumes, sameName); i >= 0 {
 			pod.Spec.Volumes[i] = volume

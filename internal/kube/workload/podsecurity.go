@@ -41,12 +41,9 @@ func PodSecurity(pod *corev1.Pod, refusalText string) (fields []fieldpath.Path, 
 func enforcedLevel(text string) api.LevelVersion {
 	enforced := api.LevelVersion{Level: api.LevelRestricted, Version: api.LatestVersion()}
 	if match := violatedLevel.FindStringSubmatch(text); match != nil {
-		if level, err := api.ParseLevel(match[1]); err == nil {
-			enforced.Level = level
-		}
-		if version, err := api.ParseVersion(match[2]); err == nil {
-			enforced.Version = version
-		}
+		// For a name that they do not know, these give restricted and latest too.
+		enforced.Level, _ = api.ParseLevel(match[1])
+		enforced.Version, _ = api.ParseVersion(match[2])
 	}
 	return enforced
 }

@@ -28,7 +28,7 @@ type Reference struct {
 func References(object *unstructured.Unstructured) []Reference {
 	c := collector{root: object.Object}
 	namespace := object.GetNamespace()
-	if spec := specPath(object); spec != nil {
+	if spec := kindOf(object).specPath; spec != nil {
 		c.addPodSpec(spec, namespace)
 	}
 	switch object.GroupVersionKind().GroupKind().String() {

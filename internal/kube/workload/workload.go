@@ -4,6 +4,7 @@ package workload
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -31,67 +32,60 @@ type Workload struct {
 
 // Of returns the workload of a stored object, or nil if its kind runs no Pods.
 func Of(stored *unstructured.Unstructured) (*Workload, error) {
-	path := specPath(stored)
-	if path == nil {
+	kind := kindOf(stored)
+	if kind.specPath == nil {
 		return nil, nil
 	}
-	workload, err := build(stored)
+	workload, err := kind.build(stored)
 	if err != nil {
 		return nil, fmt.Errorf("read %s %s: %w", stored.GetKind(), stored.GetName(), err)
 	}
-	workload.SpecPath = path
+	workload.SpecPath = slices.Clone(kind.specPath)
 	return workload, nil
 }
 
-func build(stored *unstructured.Unstructured) (*Workload, error) {
-	switch stored.GetKind() {
-	case "Deployment":
-		return convert(stored, ofDeployment)
-	case "ReplicaSet":
-		return convert(stored, ofReplicaSet)
-	case "ReplicationController":
-		return convert(stored, ofReplicationController)
-	case "StatefulSet":
-		return convert(stored, ofStatefulSet)
-	case "DaemonSet":
-		return convert(stored, ofDaemonSet)
-	case "Job":
-		return convert(stored, ofJob)
-	case "CronJob":
-		return convert(stored, ofCronJob)
-	}
-	return convert(stored, ofPod)
+// podKind is a kind that runs Pods.
+type podKind struct {
+	specPath fieldpath.Path
+	build    func(*unstructured.Unstructured) (*Workload, error)
 }
 
-func convert[T any](stored *unstructured.Unstructured, of func(*T) *Workload) (*Workload, error) {
-	var typed T
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &typed); err != nil {
-		return nil, err
+var (
+	inTemplate = fieldpath.Keys("spec", "template", "spec")
+	podKinds   = map[string]podKind{
+		"Pod":                   {fieldpath.Keys("spec"), typed(ofPod)},
+		"ReplicationController": {inTemplate, typed(ofReplicationController)},
+		"Deployment.apps":       {inTemplate, typed(ofDeployment)},
+		"ReplicaSet.apps":       {inTemplate, typed(ofReplicaSet)},
+		"StatefulSet.apps":      {inTemplate, typed(ofStatefulSet)},
+		"DaemonSet.apps":        {inTemplate, typed(ofDaemonSet)},
+		"Job.batch":             {inTemplate, typed(ofJob)},
+		"CronJob.batch":         {fieldpath.Keys("spec", "jobTemplate", "spec", "template", "spec"), typed(ofCronJob)},
 	}
-	return of(&typed), nil
+)
+
+func typed[T any](of func(*T) *Workload) func(*unstructured.Unstructured) (*Workload, error) {
+	return func(stored *unstructured.Unstructured) (*Workload, error) {
+		var object T
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &object); err != nil {
+			return nil, err
+		}
+		return of(&object), nil
+	}
 }
 
-// specPath is nil for a kind that has no pod spec.
-func specPath(object *unstructured.Unstructured) fieldpath.Path {
+// kindOf is zero for an object that has no pod spec.
+func kindOf(object *unstructured.Unstructured) podKind {
 	if object == nil {
-		return nil
+		return podKind{}
 	}
-	switch object.GroupVersionKind().GroupKind().String() {
-	case "Pod":
-		return fieldpath.Keys("spec")
-	case "Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch",
-		"ReplicationController":
-		return fieldpath.Keys("spec", "template", "spec")
-	case "CronJob.batch":
-		return fieldpath.Keys("spec", "jobTemplate", "spec", "template", "spec")
-	}
-	return nil
+	return podKinds[object.GroupVersionKind().GroupKind().String()]
 }
 
 // SameTemplate reports whether two stored workloads make the same Pods, so that nothing rolls out.
 func SameTemplate(a, b *unstructured.Unstructured) bool {
-	path := specPath(a)
-	if path == nil || specPath(b) == nil || a.GetKind() != b.GetKind() {
+	path := kindOf(a).specPath
+	if path == nil || kindOf(b).specPath == nil || a.GetKind() != b.GetKind() {
 		return false
 	}
 	if a.GetKind() != "Pod" {

@@ -2,6 +2,7 @@
 package yamldoc
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sort"
@@ -53,7 +54,7 @@ func (d *Document) Scalar(path fieldpath.Path) string {
 	if depth < len(path) {
 		return ""
 	}
-	return unalias(found.value).Value
+	return Unalias(found.value).Value
 }
 
 // Find returns the deepest entry on the path that exists, and how many steps lead to it.
@@ -66,7 +67,7 @@ func (d *Document) Find(path fieldpath.Path) (Entry, int) {
 func (d *Document) descend(path fieldpath.Path) (member, int) {
 	found := member{value: d.root}
 	for depth, step := range path {
-		next, exists := child(found.value, step, map[*yaml.Node]bool{})
+		next, exists := child(found.value, step)
 		if !exists {
 			return found, depth
 		}
@@ -119,7 +120,7 @@ func (d *Document) ScalarsUnder(parent fieldpath.Path, key string) []Entry {
 			collect(inner)
 		}
 	}
-	for _, m := range members(unalias(found.value)) {
+	for _, m := range members(Unalias(found.value)) {
 		if m.key != nil && (keyName(m.key) == key || m.key.Tag == "!!merge") {
 			collect(m)
 		}
@@ -149,52 +150,58 @@ func members(node *yaml.Node) []member {
 }
 
 // child takes one step. As in Helm's decoder the last key wins, be it written out or merged in.
-func child(node *yaml.Node, step fieldpath.Step, seen map[*yaml.Node]bool) (member, bool) {
-	node = unalias(node)
-	if seen[node] {
+func child(node *yaml.Node, step fieldpath.Step) (member, bool) {
+	var candidates []member
+	index := 0
+	if !step.IsIndex {
+		candidates = definitions(node, step.Key, map[*yaml.Node]bool{})
+	} else if node = Unalias(node); node.Kind == yaml.SequenceNode {
+		candidates, index = members(node), step.Index
+	}
+	if index < 0 || index >= len(candidates) {
 		return member{}, false
 	}
-	seen[node] = true
-	all := members(node)
-	if step.IsIndex {
-		if node.Kind != yaml.SequenceNode || step.Index < 0 || step.Index >= len(all) {
-			return member{}, false
-		}
-		return all[step.Index], true
-	}
-	if node.Kind != yaml.MappingNode {
-		return member{}, false
-	}
-	for _, m := range slices.Backward(all) {
-		if m.key.Tag != "!!merge" {
-			if keyName(m.key) == step.Key {
-				return m, true
-			}
-			continue
-		}
-		merged := []*yaml.Node{m.value}
-		if m.value.Kind == yaml.SequenceNode {
-			merged = m.value.Content
-		}
-		for _, source := range merged {
-			if found, exists := child(source, step, seen); exists {
-				return found, true
-			}
-		}
-	}
-	return member{}, false
+	return candidates[index], true
 }
 
-func unalias(node *yaml.Node) *yaml.Node {
-	if node.Alias != nil {
-		return node.Alias
+// Values returns every value of a key, since it may be repeated or merged in.
+func Values(mapping *yaml.Node, key string) (values []*yaml.Node) {
+	for _, m := range definitions(mapping, key, map[*yaml.Node]bool{}) {
+		values = append(values, Unalias(m.value))
 	}
-	return node
+	return values
+}
+
+// definitions returns the members of a map that set a key, the strongest first. Merges can make cycles.
+func definitions(node *yaml.Node, key string, seen map[*yaml.Node]bool) (found []member) {
+	if node = Unalias(node); seen[node] || node.Kind != yaml.MappingNode {
+		return nil
+	}
+	seen[node] = true
+	for _, m := range slices.Backward(members(node)) {
+		if m.key.Tag == "!!merge" {
+			merged := []*yaml.Node{m.value}
+			if list := Unalias(m.value); list.Kind == yaml.SequenceNode {
+				merged = list.Content
+			}
+			for _, source := range merged {
+				found = append(found, definitions(source, key, seen)...)
+			}
+		} else if keyName(m.key) == key {
+			found = append(found, m)
+		}
+	}
+	return found
+}
+
+// Unalias returns the node that an alias stands for, and any other node as it is.
+func Unalias(node *yaml.Node) *yaml.Node {
+	return cmp.Or(node.Alias, node)
 }
 
 // keyName gives a key as Helm sends it: Helm reads YAML 1.1, where an unquoted "on" is true.
 func keyName(key *yaml.Node) string {
-	key = unalias(key)
+	key = Unalias(key)
 	if key.Style != 0 {
 		return key.Value
 	}

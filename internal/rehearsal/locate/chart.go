@@ -2,6 +2,7 @@ package locate
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"os"
 	"path"
@@ -94,9 +95,7 @@ func (c *chart) folders() map[string]*chart {
 }
 
 func (c *chart) unpack(archive []byte) {
-	if c.archive == "" {
-		c.archive = c.folder
-	}
+	c.archive = cmp.Or(c.archive, c.folder)
 	// A broken archive is Helm's to report; here it just has no files.
 	files, _ := loader.LoadArchiveFiles(bytes.NewReader(archive))
 	for _, file := range files {
@@ -183,10 +182,7 @@ func (s *sources) shown(file chartFile) string {
 
 // isOutside reports whether a file's content lies outside the chart, where reports must not look.
 func (s *sources) isOutside(file chartFile) bool {
-	if file.archive != "" {
-		return s.outsideFiles()[file.archive]
-	}
-	return s.outsideFiles()[file.path()]
+	return s.outsideFiles()[cmp.Or(file.archive, file.path())]
 }
 
 func (s *sources) outsideFiles() map[string]bool {

@@ -10,6 +10,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 var (
@@ -26,7 +27,7 @@ func (v *valueFinder) valuesFileErrorPlace(message string) finding.Place {
 		return finding.Place{}
 	}
 	// The message has the name as it was typed, which may not be the one to show.
-	named := filter(v.in.ValueFiles, func(file File) bool {
+	named := lists.Filter(v.in.ValueFiles, func(file File) bool {
 		return strings.Contains(message, filepath.Base(file.Name)+": ")
 	})
 	for _, file := range named {

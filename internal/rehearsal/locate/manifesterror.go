@@ -2,6 +2,7 @@ package locate
 
 import (
 	"context"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -38,7 +39,7 @@ func (l *Locator) manifestErrorPlace(ctx context.Context, template, problem stri
 		return place
 	}
 	for _, way := range attemptsFor(template) {
-		for _, doc := range l.tracer.documents(l.tracer.render(ctx, way), template) {
+		for _, doc := range l.tracer.documents(ctx, way, template) {
 			if span, found := faultIn(doc, problem); found {
 				return l.brokenLinePlace(doc, span, place)
 			}
@@ -88,24 +89,21 @@ func mistypedField(text, field string) (yamldoc.Span, bool) {
 	}
 	path := fieldpath.Resolve(doc.Data(), field)
 	value, _ := path.Get(doc.Data())
-	if _, isMap := value.(map[string]any); isMap && path[len(path)-1].Key == "annotations" {
-		path = append(path, firstCollection(value)...)
+	if fields, isMap := value.(map[string]any); isMap && path[len(path)-1].Key == "annotations" {
+		path = append(path, firstCollection(fields)...)
 	}
 	entry, depth := doc.Find(path)
 	return yamldoc.Span{Start: entry.Start, End: yamldoc.LineAt(text, entry.Start).End}, depth > 0
 }
 
-func firstCollection(fields any) (found fieldpath.Path) {
-	fieldpath.Walk(fields, func(path fieldpath.Path, value any) bool {
-		switch value.(type) {
+func firstCollection(fields map[string]any) fieldpath.Path {
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		switch fields[key].(type) {
 		case map[string]any, []any:
-			if len(found) == 0 {
-				found = path
-			}
+			return fieldpath.Keys(key)
 		}
-		return len(path) == 0
-	})
-	return found
+	}
+	return nil
 }
 
 // brokenLinePlace always shows the rendered lines, since the fault is often in their indentation.

@@ -9,6 +9,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/locate/trace"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 // agreement says how far a traced render bears out the document that Helm sent.
@@ -39,7 +40,7 @@ func (tr *tracer) explain(ctx context.Context, q question) (trace.Explanation, b
 	}
 	var earlier answer
 	for _, way := range attemptsFor(q.Template) {
-		a := tr.answer(q, tr.documents(tr.render(ctx, way), q.Template))
+		a := tr.answer(q, tr.documents(ctx, way, q.Template))
 		// With other templates left out, a template may take other branches: only its whole text is proof.
 		if a.agreement == sameText || a.agreement == sameField && way.only == "" {
 			return a.Explanation, true
@@ -101,17 +102,17 @@ func identityOf(doc *yamldoc.Document) identity {
 
 // counterpart finds the traced document that became the one that Helm sent.
 func (tr *tracer) counterpart(q question, documents []traced) (traced, bool) {
-	if exact := filter(documents, func(t traced) bool { return t.text() == q.Text }); len(exact) == 1 {
+	if exact := lists.Filter(documents, func(t traced) bool { return t.text() == q.Text }); len(exact) == 1 {
 		return exact[0], true
 	}
 	sent := identityOf(q.sent)
 	id := func(t traced) identity { return identityOf(tr.parsed.get(t.text())) }
-	sameKind := filter(documents, func(t traced) bool {
+	sameKind := lists.Filter(documents, func(t traced) bool {
 		return strings.Contains(t.text(), sent.kind) && tr.parsed.get(t.text()) != nil && id(t).kind == sent.kind
 	})
-	same := filter(sameKind, func(t traced) bool { return id(t) == sent })
+	same := lists.Filter(sameKind, func(t traced) bool { return id(t) == sent })
 	if len(same) == 0 {
-		same = filter(sameKind, func(t traced) bool { return id(t).name == sent.name })
+		same = lists.Filter(sameKind, func(t traced) bool { return id(t).name == sent.name })
 		if len(same) > 1 {
 			return traced{}, false
 		}
@@ -185,7 +186,7 @@ func alignItem(sent, traced []any, index int, sameLayout bool) int {
 	}
 	for _, alike := range []func(a, b any) bool{reflect.DeepEqual, sameName} {
 		matches := func(other any) bool { return alike(item, other) }
-		if len(filter(traced, matches)) == 1 && len(filter(sent, matches)) == 1 {
+		if len(lists.Filter(traced, matches)) == 1 && len(lists.Filter(sent, matches)) == 1 {
 			return slices.IndexFunc(traced, matches)
 		}
 	}
@@ -210,8 +211,4 @@ func sameName(a, b any) bool {
 func asList(value any) []any {
 	list, _ := value.([]any)
 	return list
-}
-
-func filter[T any](all []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
 }

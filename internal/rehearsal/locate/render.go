@@ -26,8 +26,6 @@ type tracer struct {
 	parsed   parseCache
 	programs map[bool]*trace.Program
 	renders  map[attempt]*rendering
-	// helperMentions holds the file names that the chart's partials spell out.
-	helperMentions []string
 }
 
 // attempt is one way to trace the chart.
@@ -39,10 +37,10 @@ type attempt struct {
 
 // rendering is the outcome of an attempt.
 type rendering struct {
-	program *trace.Program
-	marked  map[string]string
-	err     error
-	outputs map[string]*trace.Output
+	program   *trace.Program
+	marked    map[string]string
+	err       error
+	documents map[string][]traced
 }
 
 // traced is one document of a traced file.
@@ -66,7 +64,7 @@ func (tr *tracer) render(ctx context.Context, a attempt) *rendering {
 	if r := tr.renders[a]; r != nil {
 		return r
 	}
-	r := &rendering{program: tr.programs[a.opaqueIncludes], err: errNoEngine, outputs: map[string]*trace.Output{}}
+	r := &rendering{program: tr.programs[a.opaqueIncludes], err: errNoEngine, documents: map[string][]traced{}}
 	if tr.in.Render == nil || ctx.Err() != nil {
 		return r
 	}
@@ -92,17 +90,15 @@ func (tr *tracer) mentionedBy(template string) []string {
 	if !found {
 		return nil
 	}
-	if tr.helperMentions == nil {
-		tr.helperMentions = []string{}
-		for _, c := range tr.sources.root.withSubcharts() {
-			for name, data := range c.files {
-				if isPartial(name) {
-					tr.helperMentions = append(tr.helperMentions, mentionsIn(string(data))...)
-				}
+	names := mentionsIn(file.text())
+	for _, c := range tr.sources.root.withSubcharts() {
+		for name, data := range c.files {
+			if isPartial(name) {
+				names = append(names, mentionsIn(string(data))...)
 			}
 		}
 	}
-	return append(mentionsIn(file.text()), tr.helperMentions...)
+	return names
 }
 
 func mentionsIn(source string) []string {
@@ -115,27 +111,20 @@ func mentionsIn(source string) []string {
 	return names
 }
 
-// output returns nil if the template could not be traced.
-func (tr *tracer) output(r *rendering, template string) *trace.Output {
-	out, known := r.outputs[template]
-	if marked, rendered := r.marked[template]; rendered && !known {
-		subcharts, _ := splitTemplateName(template)
-		out, _ = r.program.Read(marked, tr.in.Values, subcharts)
-		r.outputs[template] = out
-	}
-	return out
-}
-
 // documents returns those of one template, or of all if none is named.
-func (tr *tracer) documents(r *rendering, template string) []traced {
-	if template != "" {
-		return documentsOf(tr.output(r, template))
-	}
-	var all []traced
+func (tr *tracer) documents(ctx context.Context, a attempt, template string) (all []traced) {
+	r := tr.render(ctx, a)
 	for _, name := range slices.Sorted(maps.Keys(r.marked)) {
-		if path.Base(name) != "NOTES.txt" {
-			all = append(all, documentsOf(tr.output(r, name))...)
+		if wanted := name == template || template == "" && path.Base(name) != "NOTES.txt"; !wanted {
+			continue
 		}
+		if _, read := r.documents[name]; !read {
+			subcharts, _ := splitTemplateName(name)
+			// A template that cannot be traced has no documents.
+			out, _ := r.program.Read(r.marked[name], tr.in.Values, subcharts)
+			r.documents[name] = documentsOf(out)
+		}
+		all = append(all, r.documents[name]...)
 	}
 	return all
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/locate/trace"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 const (
@@ -130,7 +131,7 @@ func literalsWithoutKey(source string, line yamldoc.Span) []yamldoc.Span {
 
 // mask returns a span of the text with the hidden parts replaced.
 func mask(text string, span yamldoc.Span, hidden []yamldoc.Span) string {
-	hidden = filter(hidden, span.Overlaps)
+	hidden = lists.Filter(hidden, span.Overlaps)
 	slices.SortFunc(hidden, byStart)
 	var shown strings.Builder
 	start := span.Start

@@ -88,23 +88,23 @@ type hider struct {
 }
 
 func (h hider) object(node *yaml.Node, inSecretList bool) {
-	if node = resolve(node); h.visited[node] {
+	if node = yamldoc.Unalias(node); h.visited[node] {
 		return
 	}
 	h.visited[node] = true
 	states := func(key, text string) bool {
-		return slices.ContainsFunc(values(node, key), func(value *yaml.Node) bool { return value.Value == text })
+		return slices.ContainsFunc(yamldoc.Values(node, key), func(n *yaml.Node) bool { return n.Value == text })
 	}
-	for _, items := range values(node, "items") {
+	for _, items := range yamldoc.Values(node, "items") {
 		for _, item := range items.Content {
 			h.object(item, states("kind", "SecretList"))
 		}
 	}
-	isCore := states("apiVersion", "v1") || len(values(node, "apiVersion")) == 0
+	isCore := states("apiVersion", "v1") || len(yamldoc.Values(node, "apiVersion")) == 0
 	if isSecret := inSecretList || states("kind", "Secret") && isCore; !isSecret {
 		return
 	}
-	secrets := slices.Concat(values(node, "data"), values(node, "stringData"))
+	secrets := slices.Concat(yamldoc.Values(node, "data"), yamldoc.Values(node, "stringData"))
 	// A misspelt key holds what was meant to be secret too.
 	harmless := []string{"apiVersion", "kind", "metadata", "type", "immutable", "<<"}
 	for pair := range slices.Chunk(node.Content, 2) {
@@ -112,9 +112,9 @@ func (h hider) object(node *yaml.Node, inSecretList bool) {
 			secrets = append(secrets, pair[1])
 		}
 	}
-	for _, metadata := range values(node, "metadata") {
-		for _, annotations := range values(metadata, "annotations") {
-			secrets = append(secrets, values(annotations, corev1.LastAppliedConfigAnnotation)...)
+	for _, metadata := range yamldoc.Values(node, "metadata") {
+		for _, annotations := range yamldoc.Values(metadata, "annotations") {
+			secrets = append(secrets, yamldoc.Values(annotations, corev1.LastAppliedConfigAnnotation)...)
 		}
 	}
 	for _, secret := range secrets {
@@ -123,7 +123,7 @@ func (h hider) object(node *yaml.Node, inSecretList bool) {
 }
 
 func (h hider) hide(node *yaml.Node) {
-	if node = resolve(node); h.hidden[node] || node.Tag == "!!null" {
+	if node = yamldoc.Unalias(node); h.hidden[node] || node.Tag == "!!null" {
 		return
 	}
 	h.hidden[node] = true
@@ -135,40 +135,4 @@ func (h hider) hide(node *yaml.Node) {
 			h.hide(child)
 		}
 	}
-}
-
-// values returns every value of a key, since it may be repeated or merged in.
-func values(mapping *yaml.Node, key string) (found []*yaml.Node) {
-	sources := []*yaml.Node{mapping}
-	for i := 0; i < len(sources); i++ {
-		if sources[i].Kind != yaml.MappingNode {
-			continue
-		}
-		for pair := range slices.Chunk(sources[i].Content, 2) {
-			value := resolve(pair[1])
-			if pair[0].Value == key {
-				found = append(found, value)
-			}
-			if pair[0].Tag != "!!merge" {
-				continue
-			}
-			merged := []*yaml.Node{value}
-			if value.Kind == yaml.SequenceNode {
-				merged = value.Content
-			}
-			for _, source := range merged {
-				if source = resolve(source); !slices.Contains(sources, source) {
-					sources = append(sources, source)
-				}
-			}
-		}
-	}
-	return found
-}
-
-func resolve(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
 }

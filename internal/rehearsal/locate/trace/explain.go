@@ -7,6 +7,7 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 // Part is the source of a part of an entry.
@@ -191,13 +192,10 @@ func (o *Output) LineSource(line yamldoc.Span) (Part, bool) {
 		}
 	}
 	first, found := o.source(p, line)
-	later := o.piecesIn(yamldoc.Span{Start: p.End, End: line.End})
+	after := yamldoc.Span{Start: p.End, End: line.End}
+	later := lists.Filter(o.pieces, func(other piece) bool { return other.Overlaps(after) })
 	if rest := o.sourceOnLine(first, later, line); found && rest != nil {
 		first.End, first.Computed = rest.End, first.Computed || rest.Computed
 	}
 	return first, found
-}
-
-func (o *Output) piecesIn(span yamldoc.Span) []piece {
-	return slices.DeleteFunc(slices.Clone(o.pieces), func(p piece) bool { return !p.Overlaps(span) })
 }
