@@ -1,10 +1,17 @@
 package yamldoc
 
 import (
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+)
+
+// These pass over an anchor or tag, and then over the quoted text.
+var (
+	doubleQuoted = regexp.MustCompile(`(?s)^[^"]*"?(?:[^"\\]|\\.)*"?`)
+	singleQuoted = regexp.MustCompile(`^[^']*'?(?:[^']|'')*'?`)
 )
 
 // Entry is where a key with its value, or a list item, is written.
@@ -74,24 +81,11 @@ func (d *Document) scalarEnd(node *yaml.Node, start, owner int) int {
 	case node.Style == 0 && node.Anchor == "" && strings.HasPrefix(text, node.Value):
 		return start + len(node.Value)
 	case node.Style&yaml.DoubleQuotedStyle != 0:
-		return start + quotedEnd(text, '"')
+		return start + len(doubleQuoted.FindString(text))
 	case node.Style&yaml.SingleQuotedStyle != 0:
-		return start + quotedEnd(text, '\'')
+		return start + len(singleQuoted.FindString(text))
 	}
 	return d.blockEnd(start, owner)
-}
-
-// quotedEnd passes over an anchor or tag, and then over the quoted text.
-func quotedEnd(text string, quote byte) int {
-	for i := strings.IndexByte(text, quote) + 1; i < len(text); i++ {
-		switch {
-		case quote == '"' && text[i] == '\\', quote == '\'' && strings.HasPrefix(text[i:], "''"):
-			i++
-		case text[i] == quote:
-			return i + 1
-		}
-	}
-	return len(text)
 }
 
 // blockEnd takes in the following lines that are indented further than the line of the owner.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
 	"sigs.k8s.io/yaml"
 
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
@@ -118,18 +118,14 @@ func (c *chart) subchart(name string) *chart {
 		}
 	}
 	if len(named) > 1 {
-		named = slices.DeleteFunc(named, func(sub *chart) bool { return !wanted.allows(sub.meta().Version) })
+		named = slices.DeleteFunc(named, func(sub *chart) bool {
+			return !chartutil.IsCompatibleRange(wanted.Version, sub.meta().Version)
+		})
 	}
 	if len(named) != 1 {
 		return nil
 	}
 	return named[0]
-}
-
-func (d dependency) allows(version string) bool {
-	constraint, constraintErr := semver.NewConstraint(d.Version)
-	parsed, versionErr := semver.NewVersion(version)
-	return constraintErr == nil && versionErr == nil && constraint.Check(parsed)
 }
 
 // withSubcharts returns the chart and all charts below it.
@@ -154,8 +150,9 @@ func splitTemplateName(template string) (subcharts fieldpath.Path, file string) 
 
 // sources finds places in the chart's files, and knows how much of each a report may show.
 type sources struct {
-	in   Input
-	root *chart
+	in     Input
+	root   *chart
+	parsed parseCache
 	// outside holds the chart's files that are links out of its folder.
 	outside map[string]bool
 }

@@ -15,16 +15,13 @@ const (
 	contextLines  = 2
 )
 
-func (s *sources) templatePlace(template string) finding.Place {
+// templateSource names a template's file. It is nil if the chart has no such file.
+func (s *sources) templateSource(template string) *finding.Source {
 	file, found := s.templateFile(template)
 	if !found {
-		return finding.Place{}
+		return nil
 	}
-	return filePlace(s.shown(file))
-}
-
-func filePlace(shown string) finding.Place {
-	return finding.Place{Source: &finding.Source{File: shown}}
+	return &finding.Source{File: s.shown(file)}
 }
 
 // sourceAt describes a location in a template. hidden says what must not be shown of its line.

@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -28,31 +29,29 @@ func (l *Locator) HelmError(ctx context.Context, message string) finding.Place {
 	defer l.mutex.Unlock()
 	// A chart's own message can look like any other, so it is recognised first.
 	if match := failedError.FindStringSubmatch(message); match != nil {
-		return l.failurePlace(ctx, message, match)
+		return finding.Place{Source: l.failureSource(ctx, message, match)}
 	}
 	if match := manifestError.FindStringSubmatch(message); match != nil {
 		return l.manifestErrorPlace(ctx, match[1], match[2])
 	}
-	for _, find := range []func(string) finding.Place{
-		l.values.schemaErrorPlace, l.sources.crdErrorPlace, l.sources.templateErrorPlace,
-		l.values.valuesFileErrorPlace, l.sources.loadErrorPlace,
-	} {
-		if place := find(message); place.Source != nil || place.Value != nil {
-			return place
-		}
+	if place := l.values.schemaErrorPlace(message); place.Source != nil || place.Value != nil {
+		return place
 	}
-	return finding.Place{}
+	s := l.sources
+	return finding.Place{Source: cmp.Or(
+		s.crdErrorSource(message), s.templateErrorSource(message),
+		l.values.valuesFileErrorSource(message), s.loadErrorSource(message),
+	)}
 }
 
-// failurePlace renders again to find the call of fail or required, which may be in a helper.
-func (l *Locator) failurePlace(ctx context.Context, message string, match []string) finding.Place {
+// failureSource renders again to find the call of fail or required, which may be in a helper.
+func (l *Locator) failureSource(ctx context.Context, message string, match []string) *finding.Source {
 	outer, found := l.sources.errorLocation(match[1:])
 	if !found {
-		return l.sources.templatePlace(match[1])
+		return l.sources.templateSource(match[1])
 	}
-	stack := []trace.Location{outer}
 	if !callsTemplate.MatchString(outer.Of(outer.Source)) {
-		return l.sources.innermostPlace(stack)
+		return l.sources.innermostSource(outer)
 	}
 	for _, way := range attemptsFor("") {
 		r := l.tracer.render(ctx, way)
@@ -61,13 +60,13 @@ func (l *Locator) failurePlace(ctx context.Context, message string, match []stri
 		}
 		call, said, found := r.program.Failure(r.err)
 		if found && strings.Contains(message, match[0]+strings.TrimSpace(said)) {
-			return l.sources.innermostPlace(append(stack, call))
+			return l.sources.innermostSource(outer, call)
 		}
 	}
-	return l.sources.innermostPlace(stack)
+	return l.sources.innermostSource(outer)
 }
 
-func (s *sources) templateErrorPlace(message string) finding.Place {
+func (s *sources) templateErrorSource(message string) *finding.Source {
 	var stack []trace.Location
 	for _, match := range templateLocation.FindAllStringSubmatch(message, -1) {
 		if at, found := s.errorLocation(match[1:]); found {
@@ -75,12 +74,12 @@ func (s *sources) templateErrorPlace(message string) finding.Place {
 		}
 	}
 	if len(stack) > 0 {
-		return s.innermostPlace(stack)
+		return s.innermostSource(stack...)
 	}
 	if match := fileOnlyError.FindStringSubmatch(message); match != nil {
-		return s.templatePlace(match[1])
+		return s.templateSource(match[1])
 	}
-	return finding.Place{}
+	return nil
 }
 
 // errorLocation reads a template's name, a line, and a column that counts bytes from 0 or is empty.
@@ -105,8 +104,8 @@ func (s *sources) errorLocation(parts []string) (trace.Location, bool) {
 	return at, true
 }
 
-// innermostPlace passes over packed dependencies if it can, since the author cannot edit those.
-func (s *sources) innermostPlace(stack []trace.Location) finding.Place {
+// innermostSource passes over packed dependencies if it can, since the author cannot edit those.
+func (s *sources) innermostSource(stack ...trace.Location) *finding.Source {
 	at := stack[len(stack)-1]
 	for _, caller := range slices.Backward(stack) {
 		if file, found := s.templateFile(caller.Template); found && file.archive == "" {
@@ -114,7 +113,7 @@ func (s *sources) innermostPlace(stack []trace.Location) finding.Place {
 			break
 		}
 	}
-	return finding.Place{Source: s.sourceAt(at, func(line yamldoc.Span) []yamldoc.Span {
+	return s.sourceAt(at, func(line yamldoc.Span) []yamldoc.Span {
 		return guessHiddenSource(at.Source, line)
-	})}
+	})
 }

@@ -22,24 +22,24 @@ var (
 	invalidDependency = regexp.MustCompile(`(?:dependency|name or alias) "([^"]+)"`)
 )
 
-func (v *valueFinder) valuesFileErrorPlace(message string) finding.Place {
+func (v valueFinder) valuesFileErrorSource(message string) *finding.Source {
 	if !strings.Contains(message, "failed to parse ") {
-		return finding.Place{}
+		return nil
 	}
 	// The message has the name as it was typed, which may not be the one to show.
 	named := lists.Filter(v.in.ValueFiles, func(file File) bool {
 		return strings.Contains(message, filepath.Base(file.Name)+": ")
 	})
 	for _, file := range named {
-		if place := brokenFilePlace(openValuesFile(file), message); place.Source.Line > 0 || len(named) == 1 {
-			return place
+		if source := brokenFileSource(openValuesFile(file), message); source.Line > 0 || len(named) == 1 {
+			return source
 		}
 	}
-	return finding.Place{}
+	return nil
 }
 
-// loadErrorPlace is for faults in a chart's Chart.yaml, values.yaml and dependencies.
-func (s *sources) loadErrorPlace(message string) finding.Place {
+// loadErrorSource is for faults in a chart's Chart.yaml, values.yaml and dependencies.
+func (s *sources) loadErrorSource(message string) *finding.Source {
 	c := s.root
 	for _, match := range inSubchart.FindAllStringSubmatch(message, -1) {
 		sub := c.folders()[match[1]]
@@ -49,23 +49,23 @@ func (s *sources) loadErrorPlace(message string) finding.Place {
 		c = sub
 	}
 	if match := unloadableFile.FindStringSubmatch(message); match != nil {
-		return brokenFilePlace(s.openUnloaded(chartFile{c, match[1]}), message)
+		return brokenFileSource(s.openUnloaded(chartFile{c, match[1]}), message)
 	}
 	metadata := chartFile{c, "Chart.yaml"}
 	if match := invalidMetadata.FindStringSubmatch(message); match != nil {
-		return keyPlace(s.openUnloaded(metadata), fieldpath.Keys(match[1]))
+		return keySource(s.openUnloaded(metadata), fieldpath.Keys(match[1]))
 	}
 	if strings.Contains(message, "chart requires kubeVersion: ") {
-		return keyPlace(s.openUnloaded(metadata), fieldpath.Keys("kubeVersion"))
+		return keySource(s.openUnloaded(metadata), fieldpath.Keys("kubeVersion"))
 	}
 	if match := missingDependency.FindStringSubmatch(message); match != nil {
-		return s.dependencyPlace(c, match[1])
+		return s.dependencySource(c, match[1])
 	}
 	match := invalidDependency.FindStringSubmatch(message)
 	if match != nil && strings.Contains(message, "validation: ") {
-		return s.dependencyPlace(c, match[1])
+		return s.dependencySource(c, match[1])
 	}
-	return finding.Place{}
+	return nil
 }
 
 // openUnloaded falls back on the disk, as Helm may give no files for a chart that does not load.
@@ -83,15 +83,15 @@ func (s *sources) openUnloaded(file chartFile) textFile {
 	return opened
 }
 
-func brokenFilePlace(file textFile, message string) finding.Place {
+func brokenFileSource(file textFile, message string) *finding.Source {
 	span, found := syntaxFault(file.text, message)
 	if mistyped := typeError.FindStringSubmatch(message); !found && mistyped != nil {
 		span, found = mistypedField(file.text, mistyped[2])
 	}
 	if !found {
-		return filePlace(file.shown)
+		return &finding.Source{File: file.shown}
 	}
-	return finding.Place{Source: file.source(span, nil)}
+	return file.source(span, nil)
 }
 
 // syntaxFault finds the line of a file on which the parser gives the message's problem.
@@ -104,13 +104,13 @@ func syntaxFault(text, message string) (yamldoc.Span, bool) {
 	return yamldoc.Span{}, false
 }
 
-func keyPlace(file textFile, path fieldpath.Path) finding.Place {
+func keySource(file textFile, path fieldpath.Path) *finding.Source {
 	if doc, _ := yamldoc.Parse(file.text); doc != nil && len(path) > 0 {
 		if entry, depth := doc.Find(path); depth == len(path) {
-			return finding.Place{Source: file.source(entrySpan(entry), nil)}
+			return file.source(entrySpan(entry), nil)
 		}
 	}
-	return filePlace(file.shown)
+	return &finding.Source{File: file.shown}
 }
 
 // entrySpan is a scalar, or else the key.
@@ -121,7 +121,7 @@ func entrySpan(entry yamldoc.Entry) yamldoc.Span {
 	return entry.Key()
 }
 
-func (s *sources) dependencyPlace(c *chart, name string) finding.Place {
+func (s *sources) dependencySource(c *chart, name string) *finding.Source {
 	list := chartFile{c, "requirements.yaml"}
 	if !list.exists() {
 		list.name = "Chart.yaml"
@@ -139,5 +139,5 @@ func (s *sources) dependencyPlace(c *chart, name string) finding.Place {
 			}
 		}
 	}
-	return keyPlace(file, path)
+	return keySource(file, path)
 }

@@ -51,7 +51,6 @@ type Document struct {
 // Locator answers questions about one Input. It is safe for concurrent use.
 type Locator struct {
 	mutex   sync.Mutex
-	parsed  parseCache
 	sources *sources
 	tracer  tracer
 	values  valueFinder
@@ -59,13 +58,12 @@ type Locator struct {
 
 // New does no work: most runs have nothing to locate.
 func New(in Input) *Locator {
-	files, parsed := &sources{in: in, root: newChart(in.Files)}, parseCache{}
+	files := &sources{in: in, root: newChart(in.Files), parsed: parseCache{}}
 	return &Locator{
-		parsed:  parsed,
 		sources: files,
-		values:  valueFinder{in: in, sources: files, parsed: parsed},
+		values:  valueFinder{files},
 		tracer: tracer{
-			in: in, sources: files, parsed: parsed,
+			sources:  files,
 			programs: map[bool]*trace.Program{false: {}, true: {OpaqueIncludes: true}},
 			renders:  map[attempt]*rendering{},
 		},
@@ -87,15 +85,15 @@ func (l *Locator) Key(ctx context.Context, doc Document, path fieldpath.Path) fi
 func (l *Locator) File(template string) finding.Place {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	return l.sources.templatePlace(template)
+	return finding.Place{Source: l.sources.templateSource(template)}
 }
 
 func (l *Locator) field(ctx context.Context, doc Document, path fieldpath.Path, markKey bool) finding.Place {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	sent := l.parsed.get(doc.Text)
+	file, sent := l.sources.templateSource(doc.Template), l.sources.parsed.get(doc.Text)
 	if sent == nil {
-		return l.sources.templatePlace(doc.Template)
+		return finding.Place{Source: file}
 	}
 	q := newQuestion(doc, sent, path, markKey)
 	if explanation, found := l.tracer.explain(ctx, q); found {
@@ -103,9 +101,7 @@ func (l *Locator) field(ctx context.Context, doc Document, path fieldpath.Path, 
 			return place
 		}
 	}
-	place := l.sources.templatePlace(doc.Template)
-	place.Rendered = l.sources.renderedLines(doc.Text, q.entry.Start, q.secrets)
-	return place
+	return finding.Place{Source: file, Rendered: l.sources.renderedLines(doc.Text, q.entry.Start, q.secrets)}
 }
 
 // question is a field of a document that Helm sent.

@@ -34,18 +34,18 @@ type manifestHead struct {
 
 // manifestErrorPlace finds the rendered document that gives Helm's error, and the source of its line.
 func (l *Locator) manifestErrorPlace(ctx context.Context, template, problem string) finding.Place {
-	place := l.sources.templatePlace(template)
-	if place.Source == nil {
-		return place
+	file := l.sources.templateSource(template)
+	if file == nil {
+		return finding.Place{}
 	}
 	for _, way := range attemptsFor(template) {
 		for _, doc := range l.tracer.documents(ctx, way, template) {
 			if span, found := faultIn(doc, problem); found {
-				return l.brokenLinePlace(doc, span, place)
+				return l.brokenLinePlace(doc, span, file)
 			}
 		}
 	}
-	return place
+	return finding.Place{Source: file}
 }
 
 // faultIn returns the part of a document that is at fault, if it fails as Helm said.
@@ -107,9 +107,9 @@ func firstCollection(fields map[string]any) fieldpath.Path {
 }
 
 // brokenLinePlace always shows the rendered lines, since the fault is often in their indentation.
-func (l *Locator) brokenLinePlace(doc traced, line yamldoc.Span, place finding.Place) finding.Place {
+func (l *Locator) brokenLinePlace(doc traced, line yamldoc.Span, file *finding.Source) finding.Place {
 	secrets := guessSecretLines(doc.text())
-	place.Rendered = l.sources.renderedLines(doc.text(), line.Start, secrets)
+	place := finding.Place{Source: file, Rendered: l.sources.renderedLines(doc.text(), line.Start, secrets)}
 	at, found := doc.output.LineSource(line.Shift(doc.Start))
 	if !found {
 		return place
@@ -129,28 +129,28 @@ func (l *Locator) brokenLinePlace(doc traced, line yamldoc.Span, place finding.P
 	return place
 }
 
-// crdErrorPlace has to search, as Helm does not say which chart the file belongs to.
-func (s *sources) crdErrorPlace(message string) finding.Place {
+// crdErrorSource has to search, as Helm does not say which chart the file belongs to.
+func (s *sources) crdErrorSource(message string) *finding.Source {
 	match := crdError.FindStringSubmatch(message)
 	if match == nil {
-		return finding.Place{}
+		return nil
 	}
-	var named, atFault []finding.Place
+	var named, atFault []*finding.Source
 	for _, c := range s.root.withSubcharts() {
 		if file := (chartFile{c, match[1]}); file.exists() {
-			named = append(named, filePlace(s.shown(file)))
+			named = append(named, &finding.Source{File: s.shown(file)})
 			if span, found := crdFault(file.text(), match[2]); found {
-				source := s.openChartFile(file).source(span, guessSecretLines(file.text()))
-				atFault = append(atFault, finding.Place{Source: source})
+				atFault = append(atFault, s.openChartFile(file).source(span, guessSecretLines(file.text())))
 			}
 		}
 	}
-	for _, places := range [][]finding.Place{atFault, named} {
-		if len(places) == 1 {
-			return places[0]
-		}
+	switch {
+	case len(atFault) == 1:
+		return atFault[0]
+	case len(named) == 1:
+		return named[0]
 	}
-	return finding.Place{}
+	return nil
 }
 
 func crdFault(text, problem string) (yamldoc.Span, bool) {

@@ -30,7 +30,7 @@ type answer struct {
 
 // explain traces the chart until a render bears out the field.
 func (tr *tracer) explain(ctx context.Context, q question) (trace.Explanation, bool) {
-	file, known := tr.sources.templateFile(q.Template)
+	file, known := tr.templateFile(q.Template)
 	if known && !strings.HasPrefix(file.name, "templates/") {
 		a := tr.answer(q, documentsOf(trace.Literal(q.Template, file.text())))
 		return a.Explanation, a.agreement >= sameField

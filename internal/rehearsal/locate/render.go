@@ -21,9 +21,7 @@ var (
 
 // tracer renders the chart again with markers, to learn what wrote a document.
 type tracer struct {
-	in       Input
-	sources  *sources
-	parsed   parseCache
+	*sources
 	programs map[bool]*trace.Program
 	renders  map[attempt]*rendering
 }
@@ -86,12 +84,12 @@ func isPartial(name string) bool { return strings.HasPrefix(path.Base(name), "_"
 
 // mentionedBy returns the files that a template may include by name, as for a checksum.
 func (tr *tracer) mentionedBy(template string) []string {
-	file, found := tr.sources.templateFile(template)
+	file, found := tr.templateFile(template)
 	if !found {
 		return nil
 	}
 	names := mentionsIn(file.text())
-	for _, c := range tr.sources.root.withSubcharts() {
+	for _, c := range tr.root.withSubcharts() {
 		for name, data := range c.files {
 			if isPartial(name) {
 				names = append(names, mentionsIn(string(data))...)

@@ -2,9 +2,10 @@ package locate
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
@@ -22,15 +23,17 @@ var (
 )
 
 // schemaErrorPlace points at the setting that the first violation is about.
-func (v *valueFinder) schemaErrorPlace(message string) finding.Place {
+func (v valueFinder) schemaErrorPlace(message string) finding.Place {
 	_, list, found := strings.Cut(message, schemaErrorHeading)
 	if !found {
 		return finding.Place{}
 	}
+	byName := map[string][]fieldpath.Path{}
+	v.root.valuePaths(v.root.meta().Name, nil, byName)
 	var charts []fieldpath.Path
 	for line := range strings.SplitSeq(list, "\n") {
 		if match := schemaChart.FindStringSubmatch(line); match != nil {
-			charts = v.chartsCalled(match[1])
+			charts = byName[match[1]]
 		}
 		match := schemaViolation.FindStringSubmatch(line)
 		if match == nil || violationGroup.MatchString(match[2]) {
@@ -44,15 +47,15 @@ func (v *valueFinder) schemaErrorPlace(message string) finding.Place {
 	return finding.Place{}
 }
 
-func (v *valueFinder) violationPlace(subchart fieldpath.Path, pointer, problem string) finding.Place {
+func (v valueFinder) violationPlace(subchart fieldpath.Path, pointer, problem string) finding.Place {
 	path := v.followPointer(subchart, pointer)
 	extra := extraProperty.FindStringSubmatch(problem)
 	if extra != nil {
 		path = path.Child(extra[1])
 	}
 	if len(path) == 0 {
-		if defaults := (chartFile{v.sources.root, "values.yaml"}); defaults.exists() {
-			return filePlace(v.sources.shown(defaults))
+		if defaults := (chartFile{v.root, "values.yaml"}); defaults.exists() {
+			return finding.Place{Source: &finding.Source{File: v.shown(defaults)}}
 		}
 		return finding.Place{}
 	}
@@ -69,7 +72,7 @@ func (v *valueFinder) violationPlace(subchart fieldpath.Path, pointer, problem s
 }
 
 // followPointer reads a JSON pointer, in which a number is an index unless the values have it as a key.
-func (v *valueFinder) followPointer(path fieldpath.Path, pointer string) fieldpath.Path {
+func (v valueFinder) followPointer(path fieldpath.Path, pointer string) fieldpath.Path {
 	unescape := strings.NewReplacer("~1", "/", "~0", "~")
 	for _, token := range strings.Split(pointer, "/")[1:] {
 		_, isKey := path.Child(token).Get(v.in.Values)
@@ -82,32 +85,19 @@ func (v *valueFinder) followPointer(path fieldpath.Path, pointer string) fieldpa
 	return path
 }
 
-// chartsCalled returns the way to the values of each chart that Helm's messages call by the name.
-func (v *valueFinder) chartsCalled(name string) []fieldpath.Path {
-	var found []fieldpath.Path
-	var visit func(c *chart, called string, path fieldpath.Path)
-	visit = func(c *chart, called string, path fieldpath.Path) {
-		if called == name {
-			found = append(found, path)
-		}
-		for _, subName := range c.subchartNames() {
-			if sub := c.subchart(subName); sub != nil {
-				visit(sub, subName, path.Child(subName))
-			}
-		}
-	}
-	visit(v.sources.root, v.sources.root.meta().Name, nil)
-	return found
-}
-
-func (c *chart) subchartNames() []string {
-	var names []string
+// valuePaths records the way to the values of the chart and of all below it, by what Helm's messages call each.
+func (c *chart) valuePaths(called string, path fieldpath.Path, into map[string][]fieldpath.Path) {
+	into[called] = append(into[called], path)
+	names := sets.New[string]()
 	for _, d := range c.meta().Dependencies {
-		names = append(names, d.Alias)
+		names.Insert(d.Alias)
 	}
 	for _, sub := range c.folders() {
-		names = append(names, sub.meta().Name)
+		names.Insert(sub.meta().Name)
 	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+	for name := range names.Delete("") {
+		if sub := c.subchart(name); sub != nil {
+			sub.valuePaths(name, path.Child(name), into)
+		}
+	}
 }

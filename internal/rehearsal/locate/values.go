@@ -10,11 +10,7 @@ import (
 )
 
 // valueFinder finds the file or flag that sets a value.
-type valueFinder struct {
-	in      Input
-	sources *sources
-	parsed  parseCache
-}
+type valueFinder struct{ *sources }
 
 // setting is where a value is set. Without a file, that is a --set flag.
 type setting struct {
@@ -38,7 +34,7 @@ func (s *setting) value() *finding.Value {
 	return value
 }
 
-func (v *valueFinder) valueBehind(q question, explanation trace.Explanation) *finding.Value {
+func (v valueFinder) valueBehind(q question, explanation trace.Explanation) *finding.Value {
 	if len(explanation.ValuesPath) == 0 {
 		return nil
 	}
@@ -54,7 +50,7 @@ func (v *valueFinder) valueBehind(q question, explanation trace.Explanation) *fi
 
 // valueSetting returns the strongest setting of one of the root chart's values. It is nil if the
 // value in force is another, as it is when it comes from a stored release.
-func (v *valueFinder) valueSetting(path fieldpath.Path) *setting {
+func (v valueFinder) valueSetting(path fieldpath.Path) *setting {
 	inForce, _ := path.Get(v.in.Values)
 	for _, name := range v.namesOf(path) {
 		for _, s := range v.settings(name) {
@@ -70,8 +66,8 @@ func (v *valueFinder) valueSetting(path fieldpath.Path) *setting {
 }
 
 // chartsOn returns the root chart, and then each subchart whose values the path leads into.
-func (v *valueFinder) chartsOn(path fieldpath.Path) []*chart {
-	charts := []*chart{v.sources.root}
+func (v valueFinder) chartsOn(path fieldpath.Path) []*chart {
+	charts := []*chart{v.root}
 	for _, step := range path {
 		sub := charts[len(charts)-1].subchart(step.Key)
 		if sub == nil || step.IsIndex {
@@ -84,7 +80,7 @@ func (v *valueFinder) chartsOn(path fieldpath.Path) []*chart {
 
 // namesOf returns the paths that can set a value, the strongest first: a subchart's globals are
 // overridden by those of each chart above it.
-func (v *valueFinder) namesOf(path fieldpath.Path) []fieldpath.Path {
+func (v valueFinder) namesOf(path fieldpath.Path) []fieldpath.Path {
 	depth := len(v.chartsOn(path)) - 1
 	var names []fieldpath.Path
 	if depth < len(path) && path[depth].Key == "global" {
@@ -96,7 +92,7 @@ func (v *valueFinder) namesOf(path fieldpath.Path) []fieldpath.Path {
 }
 
 // settings returns all that set a path, the strongest first.
-func (v *valueFinder) settings(path fieldpath.Path) []setting {
+func (v valueFinder) settings(path fieldpath.Path) []setting {
 	var all []setting
 	// --set a[1]=x leaves a null at a[0], which sets nothing.
 	if data, found := path.Get(v.in.Set); found && (data != nil || !path[len(path)-1].IsIndex) {
@@ -106,12 +102,12 @@ func (v *valueFinder) settings(path fieldpath.Path) []setting {
 		all = append(all, v.settingsIn(openValuesFile(file), path)...)
 	}
 	for depth, c := range v.chartsOn(path) {
-		all = append(all, v.settingsIn(v.sources.openChartFile(chartFile{c, "values.yaml"}), path[depth:])...)
+		all = append(all, v.settingsIn(v.openChartFile(chartFile{c, "values.yaml"}), path[depth:])...)
 	}
 	return all
 }
 
-func (v *valueFinder) settingsIn(file textFile, path fieldpath.Path) []setting {
+func (v valueFinder) settingsIn(file textFile, path fieldpath.Path) []setting {
 	var all []setting
 	for _, span := range yamldoc.Split(file.text) {
 		doc := v.parsed.get(span.Of(file.text))
@@ -130,7 +126,7 @@ func (v *valueFinder) settingsIn(file textFile, path fieldpath.Path) []setting {
 	return all
 }
 
-func (v *valueFinder) holdsData(text string) bool {
+func (v valueFinder) holdsData(text string) bool {
 	doc := v.parsed.get(text)
 	return doc != nil && doc.Data() != nil
 }

@@ -151,27 +151,21 @@ func merged(layers []*origin) *origin {
 // steps returns the way to each element, in the order of range.
 func (o *origin) steps() (steps fieldpath.Path, known bool) {
 	data, _ := o.value()
-	count := 0
-	switch fields, isMap := data.(map[string]any); {
+	fields, isMap := data.(map[string]any)
+	items, isList := data.([]any)
+	switch {
 	case o.is(unknown) || o.filtered:
-		return nil, false
 	case isMap:
 		return fieldpath.Keys(slices.Sorted(maps.Keys(fields))...), true
 	case o.is(fromDict):
 		return fieldpath.Keys(slices.Sorted(maps.Keys(o.fields))...), true
-	case o.is(fromList):
-		count = len(o.parts)
-	default:
-		items, isList := data.([]any)
-		if !isList {
-			return nil, false
+	case isList, o.is(fromList):
+		for i := range max(len(items), len(o.parts)) {
+			steps = append(steps, fieldpath.Step{Index: i, IsIndex: true})
 		}
-		count = len(items)
+		return steps, true
 	}
-	for i := range count {
-		steps = append(steps, fieldpath.Step{Index: i, IsIndex: true})
-	}
-	return steps, true
+	return nil, false
 }
 
 // asStep reads an origin that is used as a key or index.

@@ -29,7 +29,7 @@ const (
 	twinPrefix  = "chartcheck traced "
 )
 
-var failureMarker = regexp.MustCompile(markOpen + `(\d+)` + markClose)
+var failureMarker = regexp.MustCompile(markOpen + `(\d+)` + markClose + `(?s:(.*))`)
 
 // Location is a range of a template's source.
 type Location struct {
@@ -120,16 +120,12 @@ func stripped(operand string) string {
 // Failure reads the error of a traced render. It returns the call of fail or required that raised
 // it, which Helm leaves out when the call is in a helper, and the chart's own message.
 func (p *Program) Failure(err error) (call Location, message string, found bool) {
-	text := err.Error()
-	match := failureMarker.FindStringSubmatchIndex(text)
-	if match == nil {
-		return Location{}, "", false
+	if match := failureMarker.FindStringSubmatch(err.Error()); match != nil {
+		if s := p.site(match[1]); s != nil && s.kind == failureSite {
+			return s.Location, match[2], true
+		}
 	}
-	s := p.site(text[match[2]:match[3]])
-	if s == nil || s.kind != failureSite {
-		return Location{}, "", false
-	}
-	return s.Location, text[match[1]:], true
+	return Location{}, "", false
 }
 
 func (p *Program) site(number string) *site {

@@ -125,7 +125,8 @@ func (w *writer) pipeline(pipe *parse.PipeNode, depth int, follow bool) string {
 		}
 		stages = append(stages, strings.Join(words, " "))
 	}
-	return declaration(pipe) + strings.Join(stages, " | ")
+	declaration := parse.PipeNode{Decl: pipe.Decl, IsAssign: pipe.IsAssign}
+	return declaration.String() + strings.Join(stages, " | ")
 }
 
 // aside runs a traced include, writes its text aside, and returns code for the text without markers.
@@ -152,20 +153,6 @@ func (w *writer) words(command *parse.CommandNode, depth int, follow bool) []str
 		}
 	}
 	return words
-}
-
-func declaration(pipe *parse.PipeNode) string {
-	if len(pipe.Decl) == 0 {
-		return ""
-	}
-	names := make([]string, len(pipe.Decl))
-	for i, variable := range pipe.Decl {
-		names[i] = variable.String()
-	}
-	if pipe.IsAssign {
-		return strings.Join(names, ", ") + " = "
-	}
-	return strings.Join(names, ", ") + " := "
 }
 
 func functionOf(command *parse.CommandNode) string {
