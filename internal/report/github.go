@@ -46,10 +46,10 @@ func annotation(level string, at location, title string, message []string) strin
 	}
 	if at.line > 0 {
 		add("line", strconv.Itoa(at.line))
-		if at.column > 0 && at.endColumn > at.column {
-			add("col", strconv.Itoa(at.column))
-			add("endColumn", strconv.Itoa(at.endColumn-1)) // GitHub's is inclusive.
-		}
+	}
+	if at.column > 0 {
+		add("col", strconv.Itoa(at.column))
+		add("endColumn", strconv.Itoa(at.endColumn-1)) // GitHub's is inclusive.
 	}
 	add("title", title)
 	// The runner logs the message with its line breaks restored.

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,29 +13,30 @@ import (
 // location is a place that a CI system can link to.
 type location struct {
 	// path is relative to the repository, with forward slashes. It is empty when no file there is to blame.
-	path                    string
-	line, column, endColumn int
+	path string
+	line int
+	// column and endColumn are 0 unless they mark a span of the line.
+	column, endColumn int
 	// exact is false when path only stands in for the finding's source.
 	exact bool
 }
 
 // locate finds the source in the repository, or else the archive that holds it, or else the chart.
 func (r Report) locate(result *finding.Result, source *finding.Source) location {
-	if source != nil {
-		if path := r.repoPath(source.File); path != "" {
-			if archive, inside := enclosingArchive(path); inside {
-				return location{path: archive}
-			}
-			return location{
-				path: path, line: source.Line, column: source.Column, endColumn: source.EndColumn, exact: true,
-			}
+	source = cmp.Or(source, &finding.Source{})
+	switch path := r.repoPath(source.File); {
+	case onDisk(path) != path:
+		return location{path: onDisk(path)}
+	case path != "":
+		at := location{path: path, line: source.Line, exact: true}
+		if source.Line > 0 && source.Column > 0 && source.EndColumn > source.Column {
+			at.column, at.endColumn = source.Column, source.EndColumn
 		}
+		return at
+	case result.Chart != "":
+		return location{path: onDisk(r.repoPath(result.Chart + "/Chart.yaml"))}
 	}
-	if result.Chart == "" {
-		return location{}
-	}
-	path, _ := enclosingArchive(r.repoPath(result.Chart + "/Chart.yaml"))
-	return location{path: path}
+	return location{}
 }
 
 // withRepoPaths returns a copy of g for readers who do not know the working folder.
@@ -52,14 +54,12 @@ func (r Report) withRepoPaths(g *group) *group {
 	return &moved
 }
 
-func enclosingArchive(path string) (archive string, inside bool) {
-	parts := strings.Split(path, "/")
-	for i, part := range parts[:len(parts)-1] {
-		if strings.HasSuffix(part, ".tgz") || strings.HasSuffix(part, ".tar.gz") {
-			return strings.Join(parts[:i+1], "/"), true
-		}
-	}
-	return path, false
+// inArchive matches a path that goes on inside an archive.
+var inArchive = regexp.MustCompile(`(?s)^(.*?\.(?:tgz|tar\.gz))/.*`)
+
+// onDisk cuts a path short at the first archive on it.
+func onDisk(path string) string {
+	return inArchive.ReplaceAllString(path, "$1")
 }
 
 // repoPath is empty for a file outside the repository. With no repository, the working folder takes its place.

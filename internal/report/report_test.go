@@ -15,10 +15,10 @@ import (
 func TestNoFormatPassesOnCommandsOrControls(t *testing.T) {
 	r := hostileReport(t)
 	writers := map[string]func(io.Writer) error{
-		"table":     func(w io.Writer) error { return WriteTable(w, r) },
+		"table":     func(w io.Writer) error { return emit(w, Table(r)) },
 		"json line": func(w io.Writer) error { return WriteJSONLine(w, r) },
 		"watch": func(w io.Writer) error {
-			return WriteWatch(w, r.Results[:1], reportOf(t, resultWith()))
+			return emit(w, Watch(r.Results[:1], reportOf(t, resultWith())))
 		},
 	}
 	for _, format := range Formats() {

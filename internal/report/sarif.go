@@ -145,9 +145,6 @@ func sarifLocations(at location) []sarifLocation {
 	}
 	var l sarifLocation
 	l.Physical.Artifact.URI = (&url.URL{Path: at.path}).String()
-	l.Physical.Region.StartLine = max(1, at.line)
-	if at.line > 0 && at.column > 0 && at.endColumn > at.column {
-		l.Physical.Region.StartColumn, l.Physical.Region.EndColumn = at.column, at.endColumn
-	}
+	l.Physical.Region = sarifRegion{StartLine: max(1, at.line), StartColumn: at.column, EndColumn: at.endColumn}
 	return []sarifLocation{l}
 }

@@ -2,24 +2,18 @@ package report
 
 import (
 	"cmp"
-	"io"
 	"strconv"
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 )
 
-// WriteTable writes a line for each result, and nothing when there are none.
-func WriteTable(w io.Writer, r Report) error {
-	if len(r.Results) == 0 {
-		return nil
-	}
+// Table has a line for each result.
+func Table(r Report) string {
 	rows := [][]string{{"VERDICT", "CHART", "VALUES", "ACTION", "TARGET", "HELM", "ERRORS", "WARNINGS"}}
-	styles := []style{bold}
 	for _, result := range digestOf(r).results {
 		row := append([]string{string(verdictOf(result))}, settingCells(result)...)
 		rows = append(rows, append(row, countCells(result)...))
-		styles = append(styles, verdictStyles[verdictOf(result)])
 	}
 	// text/tabwriter would count colour sequences and wide characters wrongly.
 	widths := make([]int, len(rows[0]))
@@ -30,14 +24,15 @@ func WriteTable(w io.Writer, r Report) error {
 		}
 	}
 	p := &printer{color: r.Color}
-	for n, row := range rows {
+	for _, row := range rows {
+		accent := cmp.Or(verdictStyles[finding.Verdict(row[0])], bold)
 		for i := range row[:len(row)-1] {
 			row[i] += strings.Repeat(" ", widths[i]-columns(row[i]))
 		}
-		row[0] = p.paint(styles[n], row[0])
+		row[0] = p.paint(accent, row[0])
 		p.line(strings.Join(row, "  "))
 	}
-	return emit(w, p.String())
+	return p.String()
 }
 
 // settingCells gives the chart, values, action, target and Helm.

@@ -190,9 +190,8 @@ UNCHECKED: chartcheck could not do its job, so there is no verdict
 func TestTable(t *testing.T) {
 	passed := resultWith(bare(finding.Warning, "deprecated", "old"))
 	passed.Chart, passed.Values = "charts/名", []string{"a.yaml"}
-	var out strings.Builder
-	expect(t, WriteTable(&out, reportOf(t, passed, resultWith(sizeError()), uncheckedResult())), nil)
-	expect(t, out.String(), `VERDICT    CHART      VALUES  ACTION   TARGET                  HELM    ERRORS  WARNINGS
+	table := Table(reportOf(t, passed, resultWith(sizeError()), uncheckedResult()))
+	expect(t, table, `VERDICT    CHART      VALUES  ACTION   TARGET                  HELM    ERRORS  WARNINGS
 pass       charts/名  a.yaml  install  a blank cluster (1.37)  3.22.1  0       1
 fail       ./chart    -       install  a blank cluster (1.37)  3.22.1  1       0
 unchecked  ./chart    -       -        -                       -       -       -

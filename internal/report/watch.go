@@ -1,7 +1,6 @@
 package report
 
 import (
-	"io"
 	"slices"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
@@ -14,11 +13,11 @@ type progression struct {
 	fixed []*group
 }
 
-// WriteWatch writes the text report with the new findings marked and the fixed ones listed.
+// Watch is the text report with the new findings marked and the fixed ones listed.
 // On the first check previous is nil, and nothing is marked.
-func WriteWatch(w io.Writer, previous []finding.Result, r Report) error {
+func Watch(previous []finding.Result, r Report) string {
 	before, now := digestOf(Report{Results: previous, Verbose: r.Verbose}), digestOf(r)
-	return emit(w, textReport(now, progressionOf(before, now)))
+	return textReport(now, progressionOf(before, now))
 }
 
 func progressionOf(previous, current digest) progression {

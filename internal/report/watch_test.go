@@ -8,9 +8,7 @@ import (
 )
 
 func watched(t *testing.T, previous []finding.Result, current finding.Result) string {
-	var out strings.Builder
-	expect(t, WriteWatch(&out, previous, reportOf(t, current)), nil)
-	return out.String()
+	return Watch(previous, reportOf(t, current))
 }
 
 func TestWatchMarksNewAndFixed(t *testing.T) {

@@ -72,7 +72,9 @@ func NewPrinter(
 // Finish writes the reports. It returns the cause if a result is unchecked, else ErrFailed if one failed.
 func (p *Printer) Finish(results []finding.Result) error {
 	p.console.Progress.Clear()
-	if err := errors.Join(p.writeStdout(results), p.writeGitHub(results), p.writeFiles(results)); err != nil {
+	r := p.blank
+	r.Results = results
+	if err := errors.Join(p.writeStdout(r), p.writeGitHub(r), p.writeFiles(r)); err != nil {
 		return err
 	}
 	return outcome(results)
@@ -82,20 +84,20 @@ func (p *Printer) Finish(results []finding.Result) error {
 func (p *Printer) Update(results []finding.Result) error {
 	p.console.Progress.Clear()
 	defer p.console.Progress.Set("Watching for changes; Ctrl-C ends")
-	if err := p.writeFiles(results); err != nil {
+	r := p.blank
+	r.Results = results
+	if err := p.writeFiles(r); err != nil {
 		return err
 	}
 	if p.format == "json" {
-		return report.WriteJSONLine(p.console.Out, p.report(results, false))
+		return report.WriteJSONLine(p.console.Out, r)
 	}
-	var text bytes.Buffer
-	if err := report.WriteWatch(&text, p.previous, p.report(results, p.color)); err != nil {
-		return err
-	}
+	r.Color = p.color
+	text := report.Watch(p.previous, r)
 	if !slices.ContainsFunc(results, isUnchecked) {
 		p.previous = results
 	}
-	_, err := fmt.Fprintln(p.console.Out, text.String())
+	_, err := fmt.Fprintln(p.console.Out, text)
 	return err
 }
 
@@ -120,14 +122,9 @@ func (p *Printer) IsStream(info fs.FileInfo) bool {
 	})
 }
 
-func (p *Printer) report(results []finding.Result, color bool) report.Report {
-	r := p.blank
-	r.Results, r.Color = results, color
-	return r
-}
-
-func (p *Printer) writeStdout(results []finding.Result) error {
-	out, r := p.console.Out, p.report(results, p.color)
+func (p *Printer) writeStdout(r report.Report) error {
+	out, results := p.console.Out, r.Results
+	r.Color = p.color
 	if p.format != "text" {
 		return write(out, p.format, r)
 	}
@@ -138,13 +135,11 @@ func (p *Printer) writeStdout(results []finding.Result) error {
 	if err := write(out, "text", r); err != nil || !p.Matrix || len(results) == 0 || !p.console.isTerminal(out) {
 		return err
 	}
-	if _, err := fmt.Fprintln(out); err != nil {
-		return err
-	}
-	return report.WriteTable(out, r)
+	_, err := fmt.Fprint(out, "\n", report.Table(r))
+	return err
 }
 
-func (p *Printer) writeGitHub(results []finding.Result) error {
+func (p *Printer) writeGitHub(r report.Report) error {
 	if !p.github || !p.Matrix && p.format != "text" {
 		return nil
 	}
@@ -156,7 +151,6 @@ func (p *Printer) writeGitHub(results []finding.Result) error {
 	case "github":
 		annotations = io.Discard
 	}
-	r := p.report(results, false)
 	err := write(annotations, "github", r)
 	if summary := p.console.Getenv("GITHUB_STEP_SUMMARY"); summary != "" {
 		err = errors.Join(err, writeFile(reportFile{"markdown", summary}, os.O_APPEND, r))
@@ -164,10 +158,10 @@ func (p *Printer) writeGitHub(results []finding.Result) error {
 	return err
 }
 
-func (p *Printer) writeFiles(results []finding.Result) error {
+func (p *Printer) writeFiles(r report.Report) error {
 	var failures []error
 	for _, file := range p.files {
-		failures = append(failures, writeFile(file, os.O_TRUNC, p.report(results, false)))
+		failures = append(failures, writeFile(file, os.O_TRUNC, r))
 	}
 	return errors.Join(failures...)
 }
