@@ -150,15 +150,15 @@ func TestFilesStandForTheChartsBuiltFromThem(t *testing.T) {
 }
 
 func TestAWorkerKeepsItsCluster(t *testing.T) {
-	var cells []cell
+	var cells []*cell
 	for i := range 6 {
-		cells = append(cells, cell{cluster: plan.Cluster{Minor: 34 + i%2}})
+		cells = append(cells, &cell{cluster: plan.Cluster{Minor: 34 + i%2}})
 	}
 	work := newQueue(cells)
 	var groups [2]*group
 	var minors [2][]int
 	for _, turn := range []int{0, 1, 0, 0, 0, 1} {
-		var next cell
+		var next *cell
 		next, groups[turn] = work.next(groups[turn])
 		minors[turn] = append(minors[turn], next.cluster.Minor)
 	}

@@ -53,9 +53,7 @@ func (a *app) ci(cmd *cobra.Command, flags *ciFlags, paths []string) error {
 	settings, command := &flags.settings, &flags.command
 	// Helm takes -n and the connection flags from a plugin's arguments, and leaves variables.
 	if a.Env.IsPlugin() {
-		if namespace, chosen := a.Env.Namespace(); chosen && settings.Release.Options.Namespace == "" {
-			settings.Release.Options.Namespace = namespace
-		}
+		inheritNamespace(a.Env, &settings.Release.Options.Namespace)
 		if a.Env("HELM_KUBECONTEXT") != "" || a.Env("HELM_KUBEAPISERVER") != "" {
 			a.console.Say("Note",
 				"ci does not use Helm's connection settings; name the context as a target in chartcheck.yaml")

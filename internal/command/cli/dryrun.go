@@ -84,10 +84,8 @@ func (a *app) dryrun(cmd *cobra.Command, flags *dryrunFlags, args []string) (err
 		return err
 	}
 	a.Env.ApplyConnection(cmd.Flags())
-	var chosen bool
-	if settings.Namespace, chosen = a.Env.Namespace(); chosen && settings.Release.Options.Namespace == "" {
-		settings.Release.Options.Namespace = settings.Namespace
-	}
+	settings.Namespace, _ = a.Env.Namespace()
+	inheritNamespace(a.Env, &settings.Release.Options.Namespace)
 	if command.Printer, err = flags.resolve(cmd, a, flags.from.ValueFiles...); err != nil {
 		return err
 	}

@@ -88,3 +88,10 @@ func (a *app) inherit(cmd *cobra.Command, spec *plan.Target, namespace *string) 
 		*namespace, _ = a.Env.Namespace()
 	}
 }
+
+// inheritNamespace fills in a namespace that was chosen through Helm, as opposed to Helm's default.
+func inheritNamespace(env helmenv.Env, namespace *string) {
+	if inherited, chosen := env.Namespace(); chosen && *namespace == "" {
+		*namespace = inherited
+	}
+}

@@ -27,9 +27,7 @@ so it can be committed, and holds no Secret data unless a flag asks for it.`,
 		Args: argumentCount(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			a.Env.ApplyConnection(cmd.Flags())
-			if namespace, chosen := a.Env.Namespace(); chosen && options.Namespace == "" {
-				options.Namespace = namespace
-			}
+			inheritNamespace(a.Env, &options.Namespace)
 			return a.snapshot(cmd.Context(), spec, options, args[0])
 		},
 	}

@@ -12,8 +12,6 @@ import (
 
 // Break is a change to a CRD that can make existing objects invalid, unreachable or lose data.
 type Break struct {
-	// Version is empty when the change affects all of them.
-	Version string
 	// Field is written as in a custom resource, with [*] for items. It is empty for the whole object.
 	Field string
 	// Text is a phrase that starts with the field, such as "spec.owner is now required".
@@ -29,12 +27,11 @@ func Breaking(old, new *apiextensionsv1.CustomResourceDefinition) (breaks []Brea
 		switch kept := findVersion(new, version.Name); {
 		case !version.Served:
 		case kept == nil:
-			breaks = append(breaks, Break{Version: version.Name, Text: "version " + version.Name + " is removed"})
+			breaks = append(breaks, Break{Text: "version " + version.Name + " is removed"})
 		case !kept.Served:
-			text := "version " + version.Name + " is no longer served"
-			breaks = append(breaks, Break{Version: version.Name, Text: text})
+			breaks = append(breaks, Break{Text: "version " + version.Name + " is no longer served"})
 		default:
-			search := breakSearch{version: version.Name, prunes: !new.Spec.PreserveUnknownFields}
+			search := breakSearch{prunes: !new.Spec.PreserveUnknownFields}
 			walkBoth("", cmp.Or(Schema(old, version.Name), &schemaNode{}), Schema(new, version.Name), search.visit)
 			breaks = append(breaks, search.found...)
 		}
@@ -43,13 +40,12 @@ func Breaking(old, new *apiextensionsv1.CustomResourceDefinition) (breaks []Brea
 }
 
 type breakSearch struct {
-	version string
-	prunes  bool
-	found   []Break
+	prunes bool
+	found  []Break
 }
 
 func (s *breakSearch) add(field, text string) {
-	s.found = append(s.found, Break{Version: s.version, Field: field, Text: fieldName(field) + " " + text})
+	s.found = append(s.found, Break{Field: field, Text: fieldName(field) + " " + text})
 }
 
 func (s *breakSearch) visit(field string, before, after *schemaNode) bool {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/discovery"
 )
 
@@ -138,11 +139,8 @@ func Resources(definition *apiextensionsv1.CustomResourceDefinition) (lists []*m
 // Compatible is false when two different CRDs of one group claim the same name, so that the server
 // would establish only the first.
 func Compatible(a, b *apiextensionsv1.CustomResourceDefinition) bool {
-	if a.Spec.Group != b.Spec.Group || a.Name == b.Name {
-		return true
-	}
-	taken := claimedNames(a)
-	return !slices.ContainsFunc(claimedNames(b), func(name string) bool { return slices.Contains(taken, name) })
+	compete := a.Spec.Group == b.Spec.Group && a.Name != b.Name
+	return !compete || !sets.New(claimedNames(a)...).HasAny(claimedNames(b)...)
 }
 
 // claimedNames marks the kinds, which do not compete with the names of resources.

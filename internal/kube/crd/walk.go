@@ -1,6 +1,7 @@
 package crd
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -64,8 +65,5 @@ func childField(field, name string) string {
 }
 
 func fieldName(field string) string {
-	if field == "" {
-		return "the object"
-	}
-	return field
+	return cmp.Or(field, "the object")
 }

@@ -50,16 +50,13 @@ func (s shape) plainType() reflect.Type {
 	for goType != nil && goType.Kind() == reflect.Pointer {
 		goType = goType.Elem()
 	}
-	if isSchemaUnion(goType) {
+	switch goType {
+	case reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrArray](),
+		reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrBool](),
+		reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrStringArray]():
 		return reflect.TypeFor[apiextensionsv1.JSONSchemaProps]()
 	}
 	return goType
-}
-
-func isSchemaUnion(goType reflect.Type) bool {
-	return goType == reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrArray]() ||
-		goType == reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrBool]() ||
-		goType == reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrStringArray]()
 }
 
 // kind is Invalid for a type that reads its own JSON, such as a quantity, and for no type.

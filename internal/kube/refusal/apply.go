@@ -40,9 +40,8 @@ func readConflicts(text string, object *unstructured.Unstructured) (faults []Fau
 		}
 		path := fieldpath.Resolve(object.Object, field)
 		fault := newFault(Conflict, path, "conflict with field manager "+quotedManager+how)
-		fault.Subject = unquote(quotedManager)
 		if !slices.ContainsFunc(faults, fault.sameField) {
-			faults = append(faults, fault)
+			faults = append(faults, fault.about(unquote(quotedManager)))
 		}
 	}
 	return faults

@@ -56,9 +56,8 @@ func (c cause) isDefaultedFrom(other cause, object *unstructured.Unstructured) b
 	if len(c.path) == 0 || len(c.path) != len(other.path) || !other.path.HasPrefix(c.path[:len(c.path)-1]) {
 		return false
 	}
-	_, stated := c.path.Get(object.Object)
-	_, otherStated := other.path.Get(object.Object)
-	return !stated && otherStated && c.value != "" && c.value == other.value && c.detail == other.detail
+	return !has(object, c.path) && has(object, other.path) &&
+		c.value != "" && c.value == other.value && c.detail == other.detail
 }
 
 func (c cause) repeatsLabel(other cause) bool {

@@ -23,12 +23,6 @@ var (
 	missingRuntime  = regexp.MustCompile(`RuntimeClass "([^"]*)" not found`)
 )
 
-// forbiddenReason goes by the text, because a policy chooses its own status code.
-func forbiddenReason(text string) (string, bool) {
-	prefix := forbiddenPrefix.FindString(text)
-	return text[len(prefix):], prefix != ""
-}
-
 func readForbidden(reason string, object *unstructured.Unstructured) Fault {
 	if match := policyDenial.FindStringSubmatch(reason); match != nil {
 		return newFault(Policy, nil, reason).about(match[1])

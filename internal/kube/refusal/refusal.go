@@ -97,10 +97,9 @@ func Read(err error, object *unstructured.Unstructured) []Fault {
 
 func readStatus(status metav1.Status, object *unstructured.Unstructured) []Fault {
 	text := status.Message
-	if reason, isForbidden := forbiddenReason(text); isForbidden {
-		return []Fault{readForbidden(reason, object)}
-	}
 	switch {
+	case forbiddenPrefix.MatchString(text): // A policy chooses its own status code.
+		return []Fault{readForbidden(forbiddenPrefix.ReplaceAllString(text, ""), object)}
 	case status.Reason == metav1.StatusReasonInvalid && status.Details != nil && len(status.Details.Causes) > 0:
 		return readCauses(status.Details.Causes, object)
 	case strings.HasPrefix(text, applyFailed):

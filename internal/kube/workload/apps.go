@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	deploymentutil "k8s.io/kubectl/pkg/util/deployment"
 	"k8s.io/utils/ptr"
 )
 
@@ -27,19 +28,14 @@ func ofDeployment(deployment *appsv1.Deployment) *Workload {
 	if spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType {
 		rolling := ptr.Deref(spec.Strategy.RollingUpdate, appsv1.RollingUpdateDeployment{})
 		quarter := intstr.FromString("25%")
-		// When both come to 0, the controller lets one Pod be unavailable.
-		if workload.Replicas > 0 && scaled(cmp.Or(rolling.MaxUnavailable, &quarter), workload.Replicas, false) == 0 &&
-			scaled(cmp.Or(rolling.MaxSurge, &quarter), workload.Replicas, true) > 0 {
+		// The server stores no malformed value.
+		_, unavailable, _ := deploymentutil.ResolveFenceposts(
+			cmp.Or(rolling.MaxSurge, &quarter), cmp.Or(rolling.MaxUnavailable, &quarter), int32(workload.Replicas))
+		if workload.Replicas > 0 && unavailable == 0 {
 			workload.Surge = 1
 		}
 	}
 	return workload
-}
-
-// scaled is 0 for a missing value. The server stores no malformed one.
-func scaled(value *intstr.IntOrString, total int, roundUp bool) int {
-	count, _ := intstr.GetScaledValueFromIntOrPercent(value, total, roundUp)
-	return count
 }
 
 func ofReplicaSet(set *appsv1.ReplicaSet) *Workload {
@@ -124,7 +120,9 @@ func ofDaemonSet(set *appsv1.DaemonSet) *Workload {
 	workload := &Workload{Pod: pod, Replicas: 1, Controller: controllerUser("daemon-set-controller")}
 	strategy := set.Spec.UpdateStrategy
 	if strategy.Type != appsv1.OnDeleteDaemonSetStrategyType && strategy.RollingUpdate != nil {
-		workload.Surge = min(1, scaled(strategy.RollingUpdate.MaxSurge, 1, true))
+		// A missing value counts as 0.
+		surge, _ := intstr.GetScaledValueFromIntOrPercent(strategy.RollingUpdate.MaxSurge, 1, true)
+		workload.Surge = min(1, surge)
 	}
 	return workload
 }

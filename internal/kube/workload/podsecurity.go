@@ -84,9 +84,8 @@ func (t trial) offending() (fields []fieldpath.Path) {
 }
 
 func (t trial) missing() (fields []fieldpath.Path) {
-	required := [][]string{{"allowPrivilegeEscalation"}, {"capabilities", "drop"}, {"runAsNonRoot"}, {"seccompProfile"}}
-	for _, keys := range required {
-		field := append(fieldpath.Keys("securityContext"), fieldpath.Keys(keys...)...)
+	for _, name := range []string{"allowPrivilegeEscalation", "capabilities.drop", "runAsNonRoot", "seccompProfile"} {
+		field := fieldpath.Resolve(nil, "securityContext."+name)
 		if _, inherited := field.Get(t.spec); inherited {
 			continue
 		}
