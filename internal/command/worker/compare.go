@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"strconv"
 
@@ -21,7 +20,6 @@ func Compare(ctx context.Context, runner Runner, plans []plan.Plan) (results []f
 		}
 		major := strconv.Itoa(p.Ops[0].Release.Helm)
 		for _, result := range runner.Run(ctx, p) {
-			result.Helm = cmp.Or(result.Helm, major)
 			results, majors = append(results, result), append(majors, major)
 		}
 	}

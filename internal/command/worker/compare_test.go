@@ -13,7 +13,9 @@ import (
 type scripted map[int]finding.Result
 
 func (s scripted) Run(_ context.Context, p plan.Plan) []finding.Result {
-	return []finding.Result{s[p.Ops[0].Release.Helm]}
+	result := s[p.Ops[0].Release.Helm]
+	result.Helm = p.Result(0).Helm
+	return []finding.Result{result}
 }
 
 func (s scripted) Close() error { return nil }
