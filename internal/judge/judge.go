@@ -10,6 +10,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/judge/rules"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 // Findings applies the rules and fails closed. Every refused request ends as an error, as the echo
@@ -45,9 +46,7 @@ func Findings(e *evidence.Evidence) []rules.Draft {
 // Decide gives a result its findings, the gravest first, and its verdict. It returns the drafts
 // that the policy has left, in the same order.
 func Decide(result *finding.Result, drafts []rules.Draft, policy plan.Policy) []rules.Draft {
-	kept := slices.DeleteFunc(slices.Clone(drafts), func(draft rules.Draft) bool {
-		return policy.Ignores(draft.Finding)
-	})
+	kept := lists.Filter(drafts, func(draft rules.Draft) bool { return !policy.Ignores(draft.Finding) })
 	slices.SortStableFunc(kept, func(a, b rules.Draft) int { return b.Severity.Compare(a.Severity) })
 	result.Ignored, result.Findings = len(drafts)-len(kept), make([]finding.Finding, len(kept))
 	for i, draft := range kept {

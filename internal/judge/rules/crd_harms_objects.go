@@ -1,13 +1,15 @@
 package rules
 
 import (
-	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 func crdHarmsObjects() rule {
@@ -25,29 +27,25 @@ is, or restored from a backup.`,
 
 func checkHarmedObjects(e *inquiry) (drafts []Draft) {
 	for _, shipped := range e.CRDs {
-		var outcomes []string
-		names, problems := map[string][]string{}, map[string]string{}
-		for _, harm := range shipped.Harmed {
-			field := generalField(harm.Field)
-			outcome := "would lose " + field
-			if harm.Problem != "" {
-				// The first object's text stands for all with a fault in this field.
-				problems[field] = cmp.Or(problems[field], harm.Problem)
-				outcome = "would be invalid: " + problems[field]
+		// The first object's text stands for all with a fault in the same field.
+		for _, alike := range lists.GroupBy(shipped.Harmed, func(harm evidence.Harmed) string {
+			return fmt.Sprint(generalField(harm.Field), harm.Problem == "")
+		}) {
+			outcome := "would be invalid: " + alike[0].Problem
+			if alike[0].Problem == "" {
+				outcome = "would lose " + generalField(alike[0].Field)
 			}
-			if names[outcome] == nil {
-				outcomes = append(outcomes, outcome)
+			var names []string
+			for _, harm := range alike {
+				names = append(names, path.Join(harm.Namespace, harm.Name))
 			}
-			names[outcome] = append(names[outcome], path.Join(harm.Namespace, harm.Name))
-		}
-		for _, outcome := range outcomes {
-			harmed := slices.Compact(names[outcome])
+			names = slices.Compact(names)
+			definition := shipped.After.Outline
 			draft := about(finding.Warning, shipped.Object, fieldpath.Keys("spec", "versions"),
 				"under the new schema %s (%s) %s",
-				count(len(harmed), "existing "+shipped.After.Outline.Spec.Names.Kind), some(harmed, 5), outcome)
-			draft.Detail = strings.Join(harmed, "\n")
-			drafts = append(drafts,
-				draft.hint("save them and mend them first: kubectl get %s -A -o yaml", shipped.After.Outline.Name))
+				count(len(names), "existing "+definition.Spec.Names.Kind), some(names, 5), outcome)
+			drafts = append(drafts, draft.detail(strings.Join(names, "\n")).
+				hint("save them and mend them first: kubectl get %s -A -o yaml", definition.Name))
 		}
 	}
 	return drafts

@@ -8,6 +8,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -43,13 +44,10 @@ func checkPods(e *inquiry) (drafts []Draft) {
 	return drafts
 }
 
-func refusedPods(e *inquiry) (pods []*evidence.Entry) {
-	for _, entry := range e.Journal {
-		if entry.Verb == evidence.VerbSubmit && entry.Outcome != evidence.Done && entry.Outcome != evidence.Postponed {
-			pods = append(pods, entry)
-		}
-	}
-	return pods
+func refusedPods(e *inquiry) []*evidence.Entry {
+	return lists.Filter(e.Journal, func(entry *evidence.Entry) bool {
+		return entry.Verb == evidence.VerbSubmit && entry.Refusal != "" && entry.Outcome != evidence.Postponed
+	})
 }
 
 func explainPod(entry *evidence.Entry, fault refusal.Fault) Draft {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -34,9 +35,7 @@ func checkTooLarge(e *inquiry, entry *evidence.Entry) []Draft {
 	if entry.Phase != render.PhaseRecord {
 		return []Draft{refused(entry, nil, "%s", entry.Faults[0].Message)}
 	}
-	files := slices.DeleteFunc(slices.Clone(e.Output.Files), func(file render.File) bool {
-		return strings.HasPrefix(file.Name, "charts/")
-	})
+	files := lists.Filter(e.Output.Files, func(file render.File) bool { return !strings.HasPrefix(file.Name, "charts/") })
 	slices.SortStableFunc(files, func(a, b render.File) int { return len(b.Data) - len(a.Data) })
 	var largest []string
 	for _, file := range files[:min(len(files), 3)] {

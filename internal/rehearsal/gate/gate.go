@@ -5,7 +5,6 @@ package gate
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -18,6 +17,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/record"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -144,7 +144,7 @@ func (g *Gate) Prefetch(
 // Await submits the Pods that Helm would now wait for, having written these objects.
 func (g *Gate) Await(ctx context.Context, objects []*render.Object) error {
 	awaited := sets.New(objects...)
-	return g.waiting.await(ctx, slices.DeleteFunc(slices.Clone(g.journal), func(entry *evidence.Entry) bool {
-		return !entry.Did(render.VerbWrite) || !awaited.Has(entry.Object)
+	return g.waiting.await(ctx, lists.Filter(g.journal, func(entry *evidence.Entry) bool {
+		return entry.Did(render.VerbWrite) && awaited.Has(entry.Object)
 	}))
 }

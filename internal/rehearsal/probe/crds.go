@@ -10,18 +10,16 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 // compareCRDs sets each CRD that the chart ships beside the cluster's, before and after.
 func (p probe) compareCRDs(ctx context.Context) error {
-	var writes []*evidence.Entry
-	for _, entry := range p.Journal {
-		if entry.Stated.GetKind() == "CustomResourceDefinition" && entry.Phase != render.PhaseStored &&
-			(entry.Verb == render.VerbWrite || entry.Phase == render.PhaseCRDs) {
-			writes = append(writes, entry)
-		}
-	}
+	writes := lists.Filter(p.Journal, func(entry *evidence.Entry) bool {
+		return entry.Stated.GetKind() == "CustomResourceDefinition" &&
+			(entry.Verb == render.VerbWrite || entry.Phase == render.PhaseCRDs)
+	})
 	for _, object := range p.Output.CRDs {
 		if object.Stated.GetKind() != "CustomResourceDefinition" {
 			continue

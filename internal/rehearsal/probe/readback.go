@@ -10,6 +10,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -48,9 +49,7 @@ func (p probe) readBack(ctx context.Context) error {
 
 // outside returns the paths that are not at or below any of the others.
 func outside(paths, others []fieldpath.Path) []fieldpath.Path {
-	return slices.DeleteFunc(slices.Clone(paths), func(path fieldpath.Path) bool {
-		return slices.ContainsFunc(others, path.HasPrefix)
-	})
+	return lists.Filter(paths, func(path fieldpath.Path) bool { return !slices.ContainsFunc(others, path.HasPrefix) })
 }
 
 // tryWhole returns nil for an object that is gone.
