@@ -63,6 +63,7 @@ var unsteady = []struct {
 	replacement string
 }{
 	{regexp.MustCompile(`127\.0\.0\.1:\d+`), "127.0.0.1:PORT"},
+	{regexp.MustCompile(`git:[0-9a-f]{12}`), "git:COMMIT"},
 	{regexp.MustCompile(`("helm": "\d)[^"]*`), "$1"},
 	{regexp.MustCompile(`\b(v1\.\d+)\.\d+`), "$1.PATCH"},
 	{regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`), "UID"},
