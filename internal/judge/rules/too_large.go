@@ -35,7 +35,8 @@ func checkTooLarge(e *inquiry, entry *evidence.Entry) []Draft {
 	if entry.Phase != render.PhaseRecord {
 		return []Draft{refused(entry, nil, "%s", entry.Faults[0].Message)}
 	}
-	files := lists.Filter(e.Output.Files, func(file render.File) bool { return !strings.HasPrefix(file.Name, "charts/") })
+	isOwn := func(file render.File) bool { return !strings.HasPrefix(file.Name, "charts/") }
+	files := lists.Filter(e.Output.Files, isOwn)
 	slices.SortStableFunc(files, func(a, b render.File) int { return len(b.Data) - len(a.Data) })
 	var largest []string
 	for _, file := range files[:min(len(files), 3)] {
