@@ -38,7 +38,7 @@ func (v *value) Set(text string) error {
 func Choice(into *string, allowed ...string) pflag.Value {
 	return &value{placeholder: "string", text: *into, parse: func(text string) error {
 		if !slices.Contains(allowed, text) {
-			return errors.New(suggest.Advice(text, allowed, "use one of "+strings.Join(allowed, ", ")))
+			return errors.New(suggest.OneOf(text, allowed))
 		}
 		*into = text
 		return nil

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,14 +15,17 @@ import (
 const maxSteps = 100_000
 
 // decoder walks YAML nodes. Decoding into structs would lose the lines of bad values, and could not suggest keys.
+// It keeps its first fault, and after that visits no more nodes.
 type decoder struct {
-	file  string
-	rules []string
-	steps int
+	config     Config
+	chartPaths map[string]bool
+	rules      []string
+	steps      int
+	err        error
 }
 
 // reader reads the value of the key that it is given.
-type reader func(key string, value *yaml.Node) error
+type reader func(key string, value *yaml.Node)
 
 // field is a key that a mapping may have.
 type field struct {
@@ -31,8 +35,10 @@ type field struct {
 
 type pair struct{ key, value *yaml.Node }
 
-func (d *decoder) errorf(at *yaml.Node, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s", d.file, at.Line, fmt.Sprintf(format, args...))
+func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
+	if d.err == nil {
+		d.err = fmt.Errorf("%s:%d: %s", d.config.Path, at.Line, fmt.Sprintf(format, args...))
+	}
 }
 
 func isNull(node *yaml.Node) bool {
@@ -40,58 +46,43 @@ func isNull(node *yaml.Node) bool {
 }
 
 // visit follows an alias.
-func (d *decoder) visit(node *yaml.Node) (*yaml.Node, error) {
+func (d *decoder) visit(node *yaml.Node) *yaml.Node {
 	if d.steps++; d.steps > maxSteps {
-		return nil, d.errorf(node, "with its aliases expanded, the file holds more than %d values", maxSteps)
+		d.fail(node, "with its aliases expanded, the file holds more than %d values", maxSteps)
 	}
-	if node.Kind == yaml.AliasNode {
-		return node.Alias, nil
-	}
-	return node, nil
+	return cmp.Or(node.Alias, node)
 }
 
 // mapping reads the keys of what, such as "a target". A key with no value counts as absent.
-func (d *decoder) mapping(what string, node *yaml.Node, fields ...field) error {
-	pairs, err := d.pairs(what, node)
-	if err != nil {
-		return err
-	}
+func (d *decoder) mapping(what string, node *yaml.Node, fields ...field) {
 	var keys []string
 	for _, f := range fields {
 		keys = append(keys, f.key)
 	}
-	for _, p := range pairs {
-		index := slices.Index(keys, p.key.Value)
-		if index < 0 {
-			advice := suggest.Advice(p.key.Value, keys, "use one of "+strings.Join(keys, ", "))
-			return d.errorf(p.key, "unknown key %q in %s; %s", p.key.Value, what, advice)
-		}
-		if isNull(p.value) {
-			continue
-		}
-		if err := fields[index].read(p.key.Value, p.value); err != nil {
-			return err
+	for _, p := range d.pairs(what, node) {
+		switch index := slices.Index(keys, p.key.Value); {
+		case d.err != nil:
+			return
+		case index < 0:
+			d.fail(p.key, "unknown key %q in %s; %s", p.key.Value, what, suggest.OneOf(p.key.Value, keys))
+		case !isNull(p.value):
+			fields[index].read(p.key.Value, p.value)
 		}
 	}
-	return nil
 }
 
 // pairs returns a mapping's own keys, and then those that "<<" adds.
-func (d *decoder) pairs(what string, node *yaml.Node) ([]pair, error) {
+func (d *decoder) pairs(what string, node *yaml.Node) (pairs []pair) {
 	if node.Kind != yaml.MappingNode {
-		return nil, d.errorf(node, "%s must be a mapping of keys to values", what)
+		d.fail(node, "%s must be a mapping of keys to values", what)
+		return nil
 	}
-	var pairs []pair
 	var merged *yaml.Node
 	lines := map[string]int{}
 	for nodes := range slices.Chunk(node.Content, 2) {
-		key := nodes[0]
-		value, err := d.visit(nodes[1])
-		if err != nil {
-			return nil, err
-		}
+		key, value := nodes[0], d.visit(nodes[1])
 		if line, repeated := lines[key.Value]; repeated {
-			return nil, d.errorf(key, "duplicate key %q, first set on line %d", key.Value, line)
+			d.fail(key, "duplicate key %q, first set on line %d", key.Value, line)
 		}
 		lines[key.Value] = key.Line
 		if key.ShortTag() == "!!merge" {
@@ -101,10 +92,13 @@ func (d *decoder) pairs(what string, node *yaml.Node) ([]pair, error) {
 		}
 	}
 	if merged == nil {
-		return pairs, nil
+		return pairs
 	}
-	err := d.list(func(_ string, source *yaml.Node) error {
-		inherited, err := d.pairs(what, source)
+	d.list(func(_ string, source *yaml.Node) {
+		inherited := d.pairs(what, source)
+		if d.err != nil {
+			return
+		}
 		d.steps += len(inherited)
 		for _, p := range inherited {
 			if _, set := lines[p.key.Value]; !set {
@@ -112,40 +106,34 @@ func (d *decoder) pairs(what string, node *yaml.Node) ([]pair, error) {
 				pairs = append(pairs, p)
 			}
 		}
-		return err
 	})("<<", merged)
-	return pairs, err
+	return pairs
 }
 
 // list reads each item. A single value stands for a list of one.
 func (d *decoder) list(read reader) reader {
-	return func(key string, value *yaml.Node) error {
-		if value.Kind != yaml.SequenceNode {
-			return read(key, value)
+	return func(key string, value *yaml.Node) {
+		if value.Kind != yaml.SequenceNode && d.err == nil {
+			read(key, value)
+			return
 		}
 		for _, item := range value.Content {
-			item, err := d.visit(item)
-			if err != nil {
-				return err
+			if item = d.visit(item); d.err != nil {
+				return
 			}
-			if err := read(key, item); err != nil {
-				return err
-			}
+			read(key, item)
 		}
-		return nil
 	}
 }
 
 // text reads a value as it is written, so that 1.30 does not become 1.3.
 func (d *decoder) text(into *string) reader {
-	return func(key string, value *yaml.Node) error {
+	return func(key string, value *yaml.Node) {
 		if value.Kind != yaml.ScalarNode {
-			return d.errorf(value, "%s must be a single value, not a list or a mapping", key)
-		}
-		if isNull(value) || strings.TrimSpace(value.Value) == "" {
-			return d.errorf(value, "%s must not be empty", key)
+			d.fail(value, "%s must be a single value, not a list or a mapping", key)
+		} else if isNull(value) || strings.TrimSpace(value.Value) == "" {
+			d.fail(value, "%s must not be empty", key)
 		}
 		*into = value.Value
-		return nil
 	}
 }

@@ -58,7 +58,7 @@ func Load(path string, rules []string) (*Config, error) {
 }
 
 func parse(path string, content []byte, rules []string) (*Config, error) {
-	d := &decoder{file: path, rules: rules}
+	d := &decoder{config: Config{Path: path}, chartPaths: map[string]bool{}, rules: rules}
 	var root *yaml.Node
 	for documents := yaml.NewDecoder(bytes.NewReader(content)); ; {
 		var document yaml.Node
@@ -70,19 +70,19 @@ func parse(path string, content []byte, rules []string) (*Config, error) {
 		switch {
 		case len(document.Content) == 0 || isNull(document.Content[0]):
 		case root != nil:
-			return nil, d.errorf(document.Content[0], "this is a second YAML document; put all settings in one")
+			d.fail(document.Content[0], "this is a second YAML document; put all settings in one")
+			return nil, d.err
 		default:
 			root = document.Content[0]
 		}
 	}
-	config := &Config{Path: path}
-	if root == nil {
-		return config, nil
+	if root != nil {
+		d.document(root)
 	}
-	if err := d.config(root, config); err != nil {
-		return nil, err
+	if d.err != nil {
+		return nil, d.err
 	}
-	return config, nil
+	return &d.config, nil
 }
 
 var parserMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)

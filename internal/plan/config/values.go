@@ -20,21 +20,20 @@ var (
 )
 
 func (d *decoder) oneOf(into *string, allowed ...string) reader {
-	return func(key string, value *yaml.Node) error {
-		if err := d.text(into)(key, value); err != nil || slices.Contains(allowed, *into) {
-			return err
+	return func(key string, value *yaml.Node) {
+		d.text(into)(key, value)
+		if !slices.Contains(allowed, *into) {
+			d.fail(value, "%s cannot be %q; %s", key, *into, suggest.OneOf(*into, allowed))
 		}
-		advice := suggest.Advice(*into, allowed, "use one of "+strings.Join(allowed, ", "))
-		return d.errorf(value, "%s cannot be %q; %s", key, *into, advice)
 	}
 }
 
 func (d *decoder) matching(into *string, pattern *regexp.Regexp, expected string) reader {
-	return func(key string, value *yaml.Node) error {
-		if err := d.text(into)(key, value); err != nil || pattern.MatchString(*into) {
-			return err
+	return func(key string, value *yaml.Node) {
+		d.text(into)(key, value)
+		if !pattern.MatchString(*into) {
+			d.fail(value, "%s cannot be %q; it must be %s", key, *into, expected)
 		}
-		return d.errorf(value, "%s cannot be %q; it must be %s", key, *into, expected)
 	}
 }
 
@@ -48,25 +47,21 @@ func (d *decoder) rights(into *string) field {
 
 // path reads a path that is relative to the file. A URL, which Helm takes for values and charts, stays as it is.
 func (d *decoder) path(into *string) reader {
-	return func(key string, value *yaml.Node) error {
-		if err := d.text(into)(key, value); err != nil {
-			return err
-		}
+	return func(key string, value *yaml.Node) {
+		d.text(into)(key, value)
 		if !filepath.IsAbs(*into) && !strings.Contains(*into, "://") {
-			*into = filepath.Join(filepath.Dir(d.file), *into)
+			*into = filepath.Join(filepath.Dir(d.config.Path), *into)
 			if absolute, err := filepath.Abs(*into); err == nil {
 				*into = fromWorkDir(absolute)
 			}
 		}
-		return nil
 	}
 }
 
 func (d *decoder) paths(into *[]string) reader {
-	return d.list(func(key string, value *yaml.Node) error {
+	return d.list(func(key string, value *yaml.Node) {
 		var path string
-		err := d.path(&path)(key, value)
+		d.path(&path)(key, value)
 		*into = append(*into, path)
-		return err
 	})
 }

@@ -38,7 +38,8 @@ func slipCost(a, b string) (cost int, near bool) {
 		return 1, true
 	}
 	left, right := []rune(a), []rune(b)
-	allowed := allowedEdits(max(len(left), len(right)))
+	// One edit for every four letters, up to two: an edit turns a short word into an unrelated one.
+	allowed := min(max(len(left), len(right))/4, 2)
 	if max(len(left)-len(right), len(right)-len(left)) > allowed {
 		return 0, false
 	}
@@ -49,17 +50,6 @@ func slipCost(a, b string) (cost int, near bool) {
 func isPlural(plural, singular string) bool {
 	stem, endsInY := strings.CutSuffix(singular, "y")
 	return plural == singular+"s" || plural == singular+"es" || endsInY && plural == stem+"ies"
-}
-
-// allowedEdits grows with the word, because one edit turns a short word into an unrelated one.
-func allowedEdits(length int) int {
-	switch {
-	case length < 4:
-		return 0
-	case length < 8:
-		return 1
-	}
-	return 2
 }
 
 // editDistance counts insertions, deletions, replacements and swaps of neighbours.
@@ -93,4 +83,9 @@ func Advice(word string, known []string, fallback string) string {
 		return fmt.Sprintf("did you mean %q?", closest)
 	}
 	return fallback
+}
+
+// OneOf is Advice for a word that must be one of a few.
+func OneOf(word string, allowed []string) string {
+	return Advice(word, allowed, "use one of "+strings.Join(allowed, ", "))
 }
