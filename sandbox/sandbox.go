@@ -130,7 +130,7 @@ func (s *Sandbox) boot(ctx context.Context, options Options) (err error) {
 			return err
 		}
 	}
-	if err := s.server.awaitReady(ctx); err != nil {
+	if err := s.server.awaitReady(ctx, s.canaries.client); err != nil {
 		return err
 	}
 	if err := s.canaries.verifyKeys(ctx, seed); err != nil {

@@ -8,11 +8,12 @@ import (
 	"io"
 	"math"
 	"net"
-	"net/http"
 	"net/url"
 	"os"
 	"runtime"
 	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
@@ -144,7 +145,7 @@ func (srv *server) receiveDefaults(ctx context.Context) ([]Object, error) {
 	if srv.conn == nil {
 		return nil, errors.New("the sandbox's kube-apiserver did not connect")
 	}
-	var defaults []child.Default
+	var defaults []child.Default[*unstructured.Unstructured]
 	if err := json.NewDecoder(srv.conn).Decode(&defaults); err != nil {
 		// The child has gone, and its log has the cause.
 		_ = srv.conn.Close()
@@ -159,24 +160,11 @@ func (srv *server) receiveDefaults(ctx context.Context) ([]Object, error) {
 }
 
 // awaitReady tells the child that etcd is seeded, and waits until it serves.
-func (srv *server) awaitReady(ctx context.Context) error {
+func (srv *server) awaitReady(ctx context.Context, client rest.Interface) error {
 	// If the child has gone, its exit ends ctx with the cause.
 	_, _ = srv.conn.Write([]byte{child.Seeded})
-	client, err := rest.HTTPClientFor(srv.config)
-	if err != nil {
-		return fmt.Errorf("making a client for the sandbox: %w", err)
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, srv.config.Host+"/readyz", nil)
-	if err != nil {
-		return err
-	}
-	isReady := func(context.Context) (bool, error) {
-		response, err := client.Do(request)
-		if err != nil {
-			return false, nil
-		}
-		_, _ = io.Copy(io.Discard, response.Body)
-		return response.StatusCode == http.StatusOK, response.Body.Close()
+	isReady := func(ctx context.Context) (bool, error) {
+		return client.Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() == nil, nil
 	}
 	if err := wait.PollUntilContextTimeout(ctx, 15*time.Millisecond, bootTimeout, true, isReady); err != nil {
 		return fmt.Errorf("the sandbox's kube-apiserver was not ready in %s (--debug shows its log): %w",

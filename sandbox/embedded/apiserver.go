@@ -33,11 +33,7 @@ func runEmbedded(parent *parent, settings child.Settings, args []string) error {
 	if err != nil {
 		return err
 	}
-	defaults, err := clusterDefaults()
-	if err != nil {
-		return err
-	}
-	if err := parent.send(defaults); err != nil {
+	if err := parent.send(clusterDefaults()); err != nil {
 		return err
 	}
 	config, err := app.NewConfig(completed)

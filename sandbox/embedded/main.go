@@ -16,6 +16,10 @@ import (
 	"strings"
 	"syscall"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/chartcheck/chartcheck/internal/support/tether"
+
 	"github.com/chartcheck/chartcheck/sandbox/internal/child"
 	_ "github.com/chartcheck/chartcheck/sandbox/internal/helpprobe" // answers envtest's probe early
 )
@@ -52,9 +56,8 @@ func serve(dir string, args []string) error {
 		return fmt.Errorf("reaching the sandbox: %w", err)
 	}
 	parent := watchParent(conn)
-	ended, stopped := make(chan error, 1), make(chan struct{})
+	ended := make(chan error, 1)
 	go func() {
-		defer close(stopped)
 		if settings.Binary != "" {
 			ended <- runStock(parent, settings.Binary, args)
 		} else {
@@ -69,7 +72,7 @@ func serve(dir string, args []string) error {
 	case <-parent.alive.Done():
 		// The embedded server needs no orderly end, but a stock one must be seen to go.
 		if settings.Binary != "" {
-			<-stopped
+			<-ended
 		}
 	}
 	if parent.cleansUp {
@@ -103,7 +106,7 @@ func watchParent(conn net.Conn) *parent {
 	return p
 }
 
-func (p *parent) send(defaults []child.Default) error {
+func (p *parent) send(defaults []child.Default[runtime.Object]) error {
 	return json.NewEncoder(p.conn).Encode(defaults)
 }
 
@@ -125,8 +128,7 @@ func runStock(parent *parent, binary string, args []string) error {
 	}
 	server := exec.CommandContext(parent.alive, binary, args...)
 	server.Stdout, server.Stderr = os.Stdout, os.Stderr
-	dieWithParent(server)
-	if err := server.Run(); err != nil {
+	if err := tether.Run(server); err != nil {
 		return fmt.Errorf("%s: %w", binary, err)
 	}
 	return nil

@@ -8,15 +8,14 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
 	"syscall"
 	"time"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/chartcheck/chartcheck/internal/support/kubeconfig"
 	"github.com/chartcheck/chartcheck/internal/support/scratch"
+	"github.com/chartcheck/chartcheck/internal/support/tether"
 )
 
 const (
@@ -48,7 +47,7 @@ func Open(config *rest.Config, namespace string, ended <-chan struct{}) (*Shell,
 		return nil, err
 	}
 	s := &Shell{Kubeconfig: dir.Join("kubeconfig"), dir: dir, ended: ended}
-	if err := clientcmd.WriteToFile(kubeconfigFor(config, namespace), s.Kubeconfig); err != nil {
+	if err := kubeconfig.Write(s.Kubeconfig, contextName, namespace, config); err != nil {
 		return nil, errors.Join(fmt.Errorf("writing the sandbox's kubeconfig: %w", err), dir.Remove())
 	}
 	return s, nil
@@ -82,12 +81,8 @@ func (s *Shell) Run(ctx context.Context, argv []string, streams Streams) (status
 	command.Stdin, command.Stdout, command.Stderr = streams.In, streams.Out, streams.Err
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.WaitDelay = grace
-	// Linux ties the command's life to the thread that starts it.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	command.SysProcAttr = dieWithParent()
 
-	err = command.Run()
+	err = tether.Run(command)
 	switch cause := context.Cause(ctx); {
 	case errors.Is(cause, errSandboxEnded):
 		return 0, cause
@@ -98,23 +93,4 @@ func (s *Shell) Run(ctx context.Context, argv []string, streams Streams) (status
 		return 128 + int(wait.Signal()), nil
 	}
 	return command.ProcessState.ExitCode(), nil
-}
-
-func kubeconfigFor(config *rest.Config, namespace string) clientcmdapi.Config {
-	return clientcmdapi.Config{
-		CurrentContext: contextName,
-		Contexts: map[string]*clientcmdapi.Context{contextName: {
-			Cluster: contextName, AuthInfo: contextName, Namespace: namespace,
-		}},
-		Clusters: map[string]*clientcmdapi.Cluster{contextName: {
-			Server: config.Host, TLSServerName: config.ServerName,
-			CertificateAuthority: config.CAFile, CertificateAuthorityData: config.CAData,
-		}},
-		AuthInfos: map[string]*clientcmdapi.AuthInfo{contextName: {
-			Token:             config.BearerToken,
-			ClientCertificate: config.CertFile, ClientCertificateData: config.CertData,
-			ClientKey: config.KeyFile, ClientKeyData: config.KeyData,
-			Impersonate: config.Impersonate.UserName, ImpersonateGroups: config.Impersonate.Groups,
-		}},
-	}
 }

@@ -8,34 +8,26 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/gofrs/flock"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/chartcheck/chartcheck/internal/support/kubeconfig"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
 
-// program builds in the folder and environment that the tests began with: they may change both,
-// and a changed HOME would mean a cold build cache.
-var program = func() func() (string, error) {
-	if ready := os.Getenv("CHARTCHECK_TEST_PROGRAM"); ready != "" {
-		path, err := filepath.Abs(ready)
-		return func() (string, error) { return path, err }
-	}
-	dir, dirErr := os.Getwd()
-	goTool, toolErr := exec.LookPath("go")
-	environment := os.Environ()
-	return sync.OnceValues(func() (string, error) {
-		if err := errors.Join(dirErr, toolErr); err != nil {
-			return "", err
-		}
-		return build(goTool, dir, environment)
-	})
-}()
+// Tests may change their folder and environment, and a changed HOME would mean a cold build cache.
+var (
+	startDir, _      = os.Getwd()
+	startEnvironment = os.Environ()
+	goTool, _        = exec.LookPath("go")
+	readyMade        = os.Getenv("CHARTCHECK_TEST_PROGRAM")
+
+	program = sync.OnceValues(build)
+)
 
 // Program returns the path of chartcheck, built from this checkout, or the ready-made one that
 // CHARTCHECK_TEST_PROGRAM names.
@@ -49,8 +41,14 @@ func Program(t testing.TB) string {
 }
 
 // build uses one path, so that the go command links only when the source has changed.
-func build(goTool, dir string, environment []string) (_ string, err error) {
-	root, err := moduleRoot(dir)
+func build() (_ string, err error) {
+	switch {
+	case filepath.IsAbs(readyMade):
+		return readyMade, nil
+	case readyMade != "":
+		return filepath.Join(startDir, readyMade), nil
+	}
+	root, err := runGo(startDir, "list", "-m", "-f", "{{.Dir}}")
 	if err != nil {
 		return "", err
 	}
@@ -66,23 +64,19 @@ func build(goTool, dir string, environment []string) (_ string, err error) {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, lock.Close()) }()
-	command := exec.Command(goTool, "build", "-buildvcs=false", "-o", path, "./cmd/chartcheck")
-	command.Dir, command.Env = root, environment
-	if output, err := command.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, output)
-	}
-	return path, nil
+	_, err = runGo(root, "build", "-buildvcs=false", "-o", path, "./cmd/chartcheck")
+	return path, err
 }
 
-func moduleRoot(start string) (string, error) {
-	for dir := start; ; dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return dir, nil
-		}
-		if dir == filepath.Dir(dir) {
-			return "", fmt.Errorf("no go.mod above %s; set CHARTCHECK_TEST_PROGRAM", start)
-		}
+func runGo(dir string, args ...string) (string, error) {
+	var stderr strings.Builder
+	command := exec.Command(goTool, args...)
+	command.Dir, command.Env, command.Stderr = dir, startEnvironment, &stderr
+	output, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("go %s: %w (CHARTCHECK_TEST_PROGRAM can name a ready one)\n%s", args[0], err, &stderr)
 	}
+	return strings.TrimSpace(string(output)), nil
 }
 
 // Sandbox starts a sandbox that stops when the test ends.
@@ -104,21 +98,8 @@ func Sandbox(t testing.TB, options sandbox.Options) *sandbox.Sandbox {
 // Kubeconfig writes the connection to a file, as the context "test", and returns its path.
 func Kubeconfig(t testing.TB, config *rest.Config) string {
 	t.Helper()
-	const name = "test"
-	file := clientcmdapi.NewConfig()
-	file.CurrentContext = name
-	file.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name}
-	file.Clusters[name] = &clientcmdapi.Cluster{
-		Server: config.Host, TLSServerName: config.ServerName, InsecureSkipTLSVerify: config.Insecure,
-		CertificateAuthority: config.CAFile, CertificateAuthorityData: config.CAData,
-	}
-	file.AuthInfos[name] = &clientcmdapi.AuthInfo{
-		Token: config.BearerToken, Exec: config.ExecProvider,
-		ClientCertificateData: config.CertData, ClientKeyData: config.KeyData,
-		Impersonate: config.Impersonate.UserName, ImpersonateGroups: config.Impersonate.Groups,
-	}
 	path := filepath.Join(t.TempDir(), "kubeconfig")
-	if err := clientcmd.WriteToFile(*file, path); err != nil {
+	if err := kubeconfig.Write(path, "test", "", config); err != nil {
 		t.Fatal(err)
 	}
 	return path

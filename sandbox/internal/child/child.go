@@ -6,7 +6,6 @@
 package child
 
 import (
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
 )
@@ -36,8 +35,8 @@ type Settings struct {
 	OpenAPI bool
 }
 
-// Default is an object that a new cluster starts with.
-type Default struct {
+// Default is an object that a new cluster starts with. The child has it typed, and the parent unstructured.
+type Default[T any] struct {
 	Resource schema.GroupResource
-	Object   *unstructured.Unstructured
+	Object   T
 }

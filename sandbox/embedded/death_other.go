@@ -1,8 +1,0 @@
-//go:build !linux
-
-package embedded
-
-import "os/exec"
-
-// dieWithParent has no counterpart outside Linux.
-func dieWithParent(*exec.Cmd) {}
