@@ -31,7 +31,7 @@ func (s *Sandbox) Canaries() []Canary {
 				return strconv.Itoa(100001 + 2*c.serial), err
 			},
 			Sees: func(ctx context.Context, token string) (bool, string, error) {
-				answer, err := c.ask(ctx, canary.probe(token))
+				answer, err := c.ask(ctx, canary.probe, token)
 				return canary.seen(answer, token), answer, err
 			},
 		})

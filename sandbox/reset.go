@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -44,23 +45,19 @@ func (s *Sandbox) Reset(ctx context.Context, keep ...Key) error {
 		spared.Insert(key.path())
 	}
 	var operations []clientv3.Op
-	intact := sets.New[string]()
+	toRestore := maps.Clone(s.baseline.values)
 	for _, entry := range now.Kvs {
 		key := string(entry.Key)
-		_, inBaseline := s.baseline.values[key]
-		switch {
-		case spared.Has(key), strings.Contains(key, canaryName):
-			intact.Insert(key)
-		case !inBaseline:
+		_, inBaseline := toRestore[key]
+		untouched := inBaseline && entry.ModRevision <= s.baseline.revision && !s.baseline.spared.Has(key)
+		if untouched || spared.Has(key) || strings.Contains(key, canaryName) {
+			delete(toRestore, key)
+		} else if !inBaseline {
 			operations = append(operations, clientv3.OpDelete(key))
-		case entry.ModRevision <= s.baseline.revision && !s.baseline.spared.Has(key):
-			intact.Insert(key)
 		}
 	}
-	for key, value := range s.baseline.values {
-		if !intact.Has(key) {
-			operations = append(operations, clientv3.OpPut(key, value))
-		}
+	for key, value := range toRestore {
+		operations = append(operations, clientv3.OpPut(key, value))
 	}
 	if err := s.store.apply(ctx, operations); err != nil {
 		return err
@@ -68,12 +65,7 @@ func (s *Sandbox) Reset(ctx context.Context, keep ...Key) error {
 	for _, operation := range operations {
 		s.canaries.changed(string(operation.KeyBytes()))
 	}
-	return s.forgetHistory(ctx, spared)
-}
-
-// forgetHistory keeps a sandbox that is reset again and again from growing.
-func (s *Sandbox) forgetHistory(ctx context.Context, spared sets.Set[string]) error {
-	// This fails only if the server has compacted that far itself.
+	// Without this a sandbox grows with each Reset. It fails only if the server has compacted that far itself.
 	_, _ = s.store.client.Compact(ctx, s.baseline.revision)
 	after, err := s.store.client.Get(ctx, registry)
 	if err != nil {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -47,21 +48,17 @@ func resourcePrefix(resource schema.GroupResource) string {
 	if !isBuiltIn(resource) || resource.Group == apiextensionsv1.GroupName {
 		return registry + resource.Group + "/" + resource.Resource + "/"
 	}
-	switch resource.Resource {
-	case "replicationcontrollers":
-		return registry + "controllers/"
-	case "endpoints":
-		return registry + "services/endpoints/"
-	case "services":
-		return registry + "services/specs/"
-	case "nodes":
-		return registry + "minions/"
-	case "ingresses":
-		return registry + "ingress/"
-	case "podsecuritypolicies":
-		return registry + "podsecuritypolicy/"
-	}
-	return registry + resource.Resource + "/"
+	return registry + cmp.Or(storedAs[resource.Resource], resource.Resource) + "/"
+}
+
+// storedAs has the built-in resources that are not stored under their own names.
+var storedAs = map[string]string{
+	"replicationcontrollers": "controllers",
+	"endpoints":              "services/endpoints",
+	"services":               "services/specs",
+	"nodes":                  "minions",
+	"ingresses":              "ingress",
+	"podsecuritypolicies":    "podsecuritypolicy",
 }
 
 func isBuiltIn(resource schema.GroupResource) bool {

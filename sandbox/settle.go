@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -37,8 +38,11 @@ type canary struct {
 	watches []schema.GroupResource
 	// affects says whether those changes can alter the answer to a write of the resource.
 	affects func(schema.GroupResource) bool
-	objects func(token string) []Object
-	probe   func(token string) probe
+	// manifests and the probe's body have tokenMark where the token goes.
+	manifests []string
+	probe     probe
+	// paramKind, if set, is stored as the watched resource, whose name cannot be guessed.
+	paramKind schema.GroupVersionKind
 	// seen says whether the probe's answer, with its warnings, shows the token.
 	seen func(answer, token string) bool
 	// resident canaries are stored from the start, because the server reads past its cache when
@@ -47,12 +51,29 @@ type canary struct {
 	// needs are resources that a server may lack, and then has nothing to wait for.
 	needs []schema.GroupVersionResource
 
-	due     bool
+	due     atomic.Bool
 	written []Object
+}
+
+const tokenMark = "$TOKEN"
+
+func (c *canary) objects(token string) []Object {
+	objects := make([]Object, len(c.manifests))
+	for i, manifest := range c.manifests {
+		objects[i] = literal("%s", strings.ReplaceAll(manifest, tokenMark, token))
+		if objects[i].GroupVersionKind() == c.paramKind {
+			objects[i].Resource = c.watches[0]
+		}
+	}
+	return objects
 }
 
 type probe struct {
 	method, path, body string
+}
+
+var contentTypes = map[string]string{
+	http.MethodPost: "application/yaml", http.MethodPatch: string(types.MergePatchType),
 }
 
 type canaries struct {
@@ -62,7 +83,7 @@ type canaries struct {
 	// verified holds the resources that verifyKeys has tried.
 	verified sync.Map
 
-	// settling lets one caller at a time use the canaries; mutex guards their list and flags.
+	// settling lets one caller at a time use the canaries; mutex guards their list.
 	settling  sync.Mutex
 	mutex     sync.Mutex
 	admission []*canary
@@ -103,11 +124,12 @@ func (c *canaries) residents() []Object {
 
 // changed takes an etcd key, or a resource's prefix.
 func (c *canaries) changed(key string) {
+	isChanged := func(resource schema.GroupResource) bool { return strings.HasPrefix(key, resourcePrefix(resource)) }
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	for _, canary := range slices.Concat(c.admission, c.rights) {
-		for _, resource := range canary.watches {
-			canary.due = canary.due || strings.HasPrefix(key, resourcePrefix(resource))
+		if slices.ContainsFunc(canary.watches, isChanged) {
+			canary.due.Store(true)
 		}
 	}
 }
@@ -126,14 +148,16 @@ func (c *canaries) noticeWrites(next http.RoundTripper) http.RoundTripper {
 // Settle waits until all that was seeded, removed or written through Config is in force for a
 // write of the resource: policies, quotas, namespace labels, classes and CRDs.
 func (s *Sandbox) Settle(ctx context.Context, resource schema.GroupResource) error {
-	return s.canaries.settle(ctx, func(c *canaries) []*canary {
-		return slices.DeleteFunc(slices.Clone(c.admission), func(each *canary) bool { return !each.affects(resource) })
-	})
+	c := s.canaries
+	c.mutex.Lock()
+	chosen := slices.DeleteFunc(slices.Clone(c.admission), func(each *canary) bool { return !each.affects(resource) })
+	c.mutex.Unlock()
+	return c.settle(ctx, chosen)
 }
 
 // SettleRights waits until all changes to roles and bindings are in force.
 func (s *Sandbox) SettleRights(ctx context.Context) error {
-	return s.canaries.settle(ctx, func(c *canaries) []*canary { return c.rights })
+	return s.canaries.settle(ctx, s.canaries.rights)
 }
 
 // FollowParams makes Settle also wait for a namespaced kind that policies take parameters from.
@@ -149,22 +173,16 @@ func (s *Sandbox) FollowParams(resource schema.GroupResource, kind schema.GroupV
 	}
 }
 
-func (c *canaries) settle(ctx context.Context, choose func(*canaries) []*canary) error {
+func (c *canaries) settle(ctx context.Context, chosen []*canary) error {
 	c.settling.Lock()
 	defer c.settling.Unlock()
-	c.mutex.Lock()
-	chosen := choose(c)
-	c.mutex.Unlock()
 	for _, canary := range chosen {
-		if !c.setDue(canary, false) {
+		if !canary.due.Load() || !c.serves(ctx, canary) {
 			continue
 		}
-		if !c.serves(ctx, canary) {
-			c.setDue(canary, true)
-			continue
-		}
+		canary.due.Store(false)
 		if err := c.await(ctx, canary); err != nil {
-			c.setDue(canary, true)
+			canary.due.Store(true)
 			return fmt.Errorf("waiting for the sandbox to take in its %s: %w",
 				canary.watches[0].Resource, cmp.Or(c.sandbox.Err(), err))
 		}
@@ -178,13 +196,6 @@ func (c *canaries) serves(ctx context.Context, canary *canary) bool {
 		_, err := c.metadata.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1})
 		return apierrors.IsNotFound(err)
 	})
-}
-
-func (c *canaries) setDue(canary *canary, due bool) (was bool) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	was, canary.due = canary.due, due
-	return was
 }
 
 func (c *canaries) await(ctx context.Context, canary *canary) error {
@@ -203,19 +214,17 @@ func (c *canaries) await(ctx context.Context, canary *canary) error {
 		return err
 	}
 	isSeen := func(ctx context.Context) (bool, error) {
-		answer, err := c.ask(ctx, canary.probe(token))
+		answer, err := c.ask(ctx, canary.probe, token)
 		return err == nil && canary.seen(answer, token), err
 	}
 	return wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, settleTimeout, true, isSeen)
 }
 
-func (c *canaries) ask(ctx context.Context, p probe) (string, error) {
+func (c *canaries) ask(ctx context.Context, p probe, token string) (string, error) {
 	request := c.client.Verb(p.method).AbsPath(p.path).MaxRetries(0)
-	switch p.method {
-	case http.MethodPost:
-		request.SetHeader("Content-Type", "application/yaml").Param("dryRun", "All").Body([]byte(p.body))
-	case http.MethodPatch:
-		request.SetHeader("Content-Type", string(types.MergePatchType)).Param("dryRun", "All").Body([]byte(p.body))
+	if p.body != "" {
+		request.SetHeader("Content-Type", contentTypes[p.method]).Param("dryRun", "All").
+			Body([]byte(strings.ReplaceAll(p.body, tokenMark, token)))
 	}
 	result := request.Do(ctx)
 	body, _ := result.Raw()

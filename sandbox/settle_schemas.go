@@ -3,10 +3,9 @@ package sandbox
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
+	"net/http/httputil"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -53,10 +52,10 @@ func sendCopy(next http.RoundTripper, request *http.Request) (_ *http.Response, 
 	if err != nil || response.StatusCode != http.StatusServiceUnavailable {
 		return response, false, err
 	}
-	body, err := io.ReadAll(response.Body)
-	if err := errors.Join(err, response.Body.Close()); err != nil {
+	// The dump leaves the body to be read again.
+	dump, err := httputil.DumpResponse(response, true)
+	if err != nil {
 		return nil, false, err
 	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
-	return response, bytes.Contains(body, []byte(noSchemaYet)), nil
+	return response, bytes.Contains(dump, []byte(noSchemaYet)), nil
 }
