@@ -27,9 +27,9 @@ type haul struct {
 
 // gathered is what is known of one resource, by objectKey.
 type gathered struct {
-	complete []scope
-	objects  map[string]*unstructured.Unstructured
-	names    map[string]stub
+	coverage
+	objects map[string]*unstructured.Unstructured
+	names   map[string]stub
 	// thinned has the namespace of each object that the index leaves out.
 	thinned map[string]string
 }
@@ -53,12 +53,12 @@ func (h *haul) with(resource schema.GroupResource, use func(*gathered)) {
 }
 
 func (h *haul) covers(resource schema.GroupResource, wanted scope) (covered bool) {
-	h.with(resource, func(g *gathered) { covered = heldResource{complete: g.complete}.covers(wanted) })
+	h.with(resource, func(g *gathered) { covered = g.covers(wanted) })
 	return covered
 }
 
 func (h *haul) complete(resource schema.GroupResource, part scope) {
-	h.with(resource, func(g *gathered) { g.complete = append(g.complete, part) })
+	h.with(resource, func(g *gathered) { g.Complete = append(g.Complete, part) })
 }
 
 // held returns the objects gathered in full so far.
@@ -128,11 +128,8 @@ func (h *haul) finish(facts *Facts) *Saved {
 	file := h.file
 	file.savedHeader = savedHeader{Format: formatName, Version: formatVersion}
 	file.Gaps = slices.Compact(slices.Sorted(slices.Values(file.Gaps)))
-	file.Cluster = savedCluster{
-		Blank: facts.Kind == Blank, Namespace: facts.Namespace, Version: facts.Version, Minor: facts.Minor,
-		ServiceCIDRs: facts.ServiceCIDRs, ServiceCIDRsGuessed: facts.ServiceCIDRsGuessed,
-		Groups: facts.Groups, Resources: facts.Resources, Unavailable: facts.Unavailable,
-	}
+	file.Cluster = savedCluster{Blank: facts.Kind == Blank, Facts: *facts}
+	file.Cluster.Credentials = nil
 	file.Resources = map[string]*savedResource{}
 	for resource, g := range h.resources {
 		if saved := g.sorted(); len(saved.Complete)+len(saved.Objects)+len(saved.Names) > 0 {
@@ -153,22 +150,18 @@ func (g *gathered) sorted() *savedResource {
 			saved.Names = append(saved.Names, g.names[key])
 		}
 	}
-	for key, namespace := range g.thinned {
-		if g.objects[key] == nil {
-			saved.ThinnedIn = append(saved.ThinnedIn, namespace)
-		}
-	}
-	saved.ThinnedIn = slices.Compact(slices.Sorted(slices.Values(saved.ThinnedIn)))
+	maps.DeleteFunc(g.thinned, func(key, _ string) bool { return g.objects[key] != nil })
+	saved.ThinnedIn = slices.Compact(slices.Sorted(maps.Values(g.thinned)))
 	// Wider scopes sort first, and make those inside them needless.
-	slices.SortFunc(g.complete, func(a, b scope) int {
+	slices.SortFunc(g.Complete, func(a, b scope) int {
 		return cmp.Or(
 			strings.Compare(a.Namespace, b.Namespace),
 			strings.Compare(a.Name, b.Name),
 			strings.Compare(a.Selector, b.Selector),
 		)
 	})
-	for _, part := range g.complete {
-		if !(heldResource{complete: saved.Complete, thinnedIn: saved.ThinnedIn}).covers(part) {
+	for _, part := range g.Complete {
+		if !saved.covers(part) {
 			saved.Complete = append(saved.Complete, part)
 		}
 	}

@@ -46,19 +46,17 @@ func (c *capture) storedVersion(resource schema.GroupVersionResource) schema.Gro
 func (c *capture) saveReleaseObjects(ctx context.Context) error {
 	// An object that two manifests name at different versions is read at one: the later's.
 	wanted := map[string]reference{}
-	for _, history := range c.histories() {
-		last, current := record.Current(history)
-		for _, release := range []*record.Release{current, last} {
-			for _, named := range c.namedBy(release) {
-				wanted[named.String()] = named
-			}
-		}
+	histories := c.histories()
+	for _, key := range slices.Sorted(maps.Keys(histories)) {
+		last, current := record.Current(histories[key])
+		c.addNamed(wanted, current)
+		c.addNamed(wanted, last)
 	}
 	return inParallel(ctx, slices.Collect(maps.Values(wanted)), c.saveObject)
 }
 
-// histories groups the saved records by release, in a stable order.
-func (c *capture) histories() [][]*record.Release {
+// histories groups the saved records by release.
+func (c *capture) histories() map[string][]*record.Release {
 	byRelease := map[string][]*record.Release{}
 	for _, resource := range []schema.GroupResource{configMaps, secrets} {
 		for _, object := range c.haul.held(resource) {
@@ -78,28 +76,22 @@ func (c *capture) histories() [][]*record.Release {
 			byRelease[key] = append(byRelease[key], release)
 		}
 	}
-	var histories [][]*record.Release
-	for _, key := range slices.Sorted(maps.Keys(byRelease)) {
-		histories = append(histories, byRelease[key])
-	}
-	return histories
+	return byRelease
 }
 
-func (c *capture) namedBy(release *record.Release) []reference {
+func (c *capture) addNamed(wanted map[string]reference, release *record.Release) {
 	if release == nil {
-		return nil
+		return
 	}
-	var named []reference
 	for _, object := range release.Objects() {
 		resource, api, served := c.facts.closest(object.GroupVersionKind())
 		if !served || object.GetName() == "" {
 			continue
 		}
-		namespace := ""
+		named := reference{resource: c.storedVersion(resource), name: object.GetName()}
 		if api.Namespaced {
-			namespace = cmp.Or(object.GetNamespace(), release.Namespace)
+			named.namespace = cmp.Or(object.GetNamespace(), release.Namespace)
 		}
-		named = append(named, reference{c.storedVersion(resource), namespace, object.GetName()})
+		wanted[named.String()] = named
 	}
-	return named
 }

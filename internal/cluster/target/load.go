@@ -68,14 +68,9 @@ func newSnapshot(file *savedFile) (_ *snapshot, err error) {
 		return nil, errors.New("one of its APIs is null")
 	}
 	s := &snapshot{
-		facts: Facts{
-			Kind: Snapshot, Namespace: cmp.Or(cluster.Namespace, metav1.NamespaceDefault),
-			Version: cluster.Version, Minor: cluster.Minor,
-			Groups: cluster.Groups, Resources: cluster.Resources, Unavailable: cluster.Unavailable,
-			ServiceCIDRs: cluster.ServiceCIDRs, ServiceCIDRsGuessed: cluster.ServiceCIDRsGuessed,
-		},
-		resources: map[schema.GroupResource]heldResource{}, schemas: map[string]*props{},
+		facts: cluster.Facts, resources: map[schema.GroupResource]heldResource{}, schemas: map[string]*props{},
 	}
+	s.facts.Kind, s.facts.Namespace = Snapshot, cmp.Or(cluster.Namespace, metav1.NamespaceDefault)
 	if cluster.Blank {
 		s.facts.Kind = Blank
 	}
@@ -98,7 +93,7 @@ func hold(saved *savedResource) (heldResource, error) {
 	if saved == nil {
 		return heldResource{}, errors.New("it is null")
 	}
-	held := heldResource{complete: saved.Complete, thinnedIn: saved.ThinnedIn}
+	held := heldResource{coverage: saved.coverage}
 	for _, fields := range saved.Objects {
 		object := &unstructured.Unstructured{Object: fields}
 		if object.GetName() == "" || object.GetKind() == "" || object.GetAPIVersion() == "" {

@@ -12,10 +12,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/version"
 )
 
 const (
@@ -54,24 +52,22 @@ type savedFile struct {
 }
 
 type savedCluster struct {
-	Blank               bool                      `json:"blank,omitempty"`
-	Namespace           string                    `json:"namespace"`
-	Version             version.Info              `json:"version"`
-	Minor               int                       `json:"minor"`
-	ServiceCIDRs        []string                  `json:"serviceCIDRs,omitempty"`
-	ServiceCIDRsGuessed bool                      `json:"serviceCIDRsGuessed,omitempty"`
-	Unavailable         []string                  `json:"unavailable,omitempty"`
-	Groups              []*metav1.APIGroup        `json:"groups"`
-	Resources           []*metav1.APIResourceList `json:"resources"`
+	Blank bool `json:"blank,omitempty"`
+	Facts
 }
 
 type savedResource struct {
+	coverage
+	Objects []map[string]any `json:"objects,omitempty"`
+	Names   []stub           `json:"names,omitempty"`
+}
+
+// coverage says where a snapshot knows that a missing object does not exist.
+type coverage struct {
 	// Complete are the scopes in which every object is in Objects or Names.
 	Complete []scope `json:"complete,omitempty"`
 	// ThinnedIn are namespaces in which, for all that, objects that a controller owns were left out.
-	ThinnedIn []string         `json:"thinnedIn,omitempty"`
-	Objects   []map[string]any `json:"objects,omitempty"`
-	Names     []stub           `json:"names,omitempty"`
+	ThinnedIn []string `json:"thinnedIn,omitempty"`
 }
 
 // scope is a part of a resource's objects. Each field that is set narrows it.

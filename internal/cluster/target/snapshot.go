@@ -21,8 +21,7 @@ type snapshot struct {
 }
 
 type heldResource struct {
-	complete  []scope
-	thinnedIn []string
+	coverage
 	// entries are sorted by key.
 	entries []entry
 }
@@ -153,12 +152,12 @@ func (h heldResource) in(namespace string) []entry {
 }
 
 // covers says whether every object of the cluster in that scope has an entry.
-func (h heldResource) covers(wanted scope) bool {
-	thinned := slices.ContainsFunc(h.thinnedIn, func(namespace string) bool {
+func (c coverage) covers(wanted scope) bool {
+	thinned := slices.ContainsFunc(c.ThinnedIn, func(namespace string) bool {
 		return wanted.Namespace == "" || wanted.Namespace == namespace
 	})
 	// An object that was asked for by name is never left out.
-	return slices.ContainsFunc(h.complete, func(s scope) bool {
+	return slices.ContainsFunc(c.Complete, func(s scope) bool {
 		return (!thinned || s.Name != "") && s.contains(wanted)
 	})
 }

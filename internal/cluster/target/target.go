@@ -27,27 +27,28 @@ const (
 )
 
 // Facts are what is known of a target once it is open. A blank one has no version and no APIs.
+// The tags and the order of the fields are part of the snapshot format.
 type Facts struct {
-	Kind Kind
+	Kind Kind `json:"-"`
 	// Description is "a blank cluster", "context prod" or "snapshot prod.json".
-	Description string
+	Description string `json:"-"`
 	// Namespace is the one that Helm would use with no -n flag.
-	Namespace string
-	Version   version.Info
+	Namespace string       `json:"namespace"`
+	Version   version.Info `json:"version"`
 	// Minor is the minor that the server acts as, which it may be emulating.
-	Minor int
-	// Groups and Resources are discovery, less the resources of groups that do not answer.
-	Groups    []*metav1.APIGroup
-	Resources []*metav1.APIResourceList
+	Minor int `json:"minor"`
+	// ServiceCIDRs has a range for each IP family, the primary first. It is empty when unknown.
+	ServiceCIDRs []string `json:"serviceCIDRs,omitempty"`
+	// ServiceCIDRsGuessed is set when the ranges were inferred from addresses in use.
+	ServiceCIDRsGuessed bool `json:"serviceCIDRsGuessed,omitempty"`
 	// Unavailable lists the group versions that do not answer: those of dead aggregated APIs.
 	// Reading from one gives ErrUnreadable.
-	Unavailable []string
-	// ServiceCIDRs has a range for each IP family, the primary first. It is empty when unknown.
-	ServiceCIDRs []string
-	// ServiceCIDRsGuessed is set when the ranges were inferred from addresses in use.
-	ServiceCIDRsGuessed bool
+	Unavailable []string `json:"unavailable,omitempty"`
+	// Groups and Resources are discovery, less the resources of groups that do not answer.
+	Groups    []*metav1.APIGroup        `json:"groups"`
+	Resources []*metav1.APIResourceList `json:"resources"`
 	// Credentials are the connection's secret texts, to be kept out of every output.
-	Credentials []string
+	Credentials []string `json:"-"`
 }
 
 // ErrUnreadable is wrapped by an error for something that the user may not read, or that the
