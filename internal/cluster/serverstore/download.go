@@ -58,7 +58,7 @@ func get(ctx context.Context, source *url.URL, w io.Writer, limit int64, report 
 		return fmt.Errorf("%s answered %d %s",
 			source.Redacted(), response.StatusCode, http.StatusText(response.StatusCode))
 	}
-	counter := &countingWriter{report: func(done int64) { report(done, response.ContentLength) }}
+	counter := &countingWriter{total: response.ContentLength, report: report}
 	size, err := io.Copy(io.MultiWriter(w, counter), io.LimitReader(response.Body, limit+1))
 	if err != nil {
 		return fmt.Errorf("download %s: %w", source.Redacted(), err)
@@ -70,13 +70,13 @@ func get(ctx context.Context, source *url.URL, w io.Writer, limit int64, report 
 }
 
 type countingWriter struct {
-	done   int64
-	report func(done int64)
+	done, total int64
+	report      func(done, total int64)
 }
 
 func (c *countingWriter) Write(p []byte) (int, error) {
 	c.done += int64(len(p))
-	c.report(c.done)
+	c.report(c.done, c.total)
 	return len(p), nil
 }
 

@@ -48,8 +48,14 @@ func (s Store) lookUp(ctx context.Context, minor int) (listing, error) {
 	if err := yaml.Unmarshal(content.Bytes(), &releases); err != nil {
 		return listing{}, fmt.Errorf("%s is not an envtest index: %w", indexURL.Redacted(), err)
 	}
-	newest, entry, found := releases.newest(minor)
-	if !found {
+	newest, entry := release{minor, anyPatch}, indexEntry{}
+	for version, archives := range releases.Releases {
+		r, stable := parseRelease(strings.TrimPrefix(version, "v"), minor)
+		if candidate, listed := archives[r.archive()]; stable && listed && r.patch > newest.patch {
+			newest, entry = r, candidate
+		}
+	}
+	if newest.patch == anyPatch {
 		return listing{}, fmt.Errorf("%s lists no stable 1.%d release for %s", indexURL.Redacted(), minor, platform)
 	}
 
@@ -73,14 +79,4 @@ func (s Store) baseURL() (*url.URL, error) {
 		return nil, errors.New("the mirror is not an http:// or https:// URL")
 	}
 	return base, nil
-}
-
-func (i index) newest(minor int) (newest release, entry indexEntry, found bool) {
-	for version, archives := range i.Releases {
-		r, stable := parseRelease(strings.TrimPrefix(version, "v"), minor)
-		if candidate, listed := archives[r.archive()]; stable && listed && (!found || r.patch > newest.patch) {
-			newest, entry, found = r, candidate, true
-		}
-	}
-	return newest, entry, found
 }

@@ -29,26 +29,22 @@ func Affected(charts []Chart, changed []string) ([]Chart, error) {
 }
 
 // inputs holds the canonical files and folders that a chart is built from.
-type inputs struct {
-	paths  []string
-	charts []string
-}
+type inputs []string
 
 // touchedBy also counts a folder above an input, which is how git reports a change in a submodule.
-func (in *inputs) touchedBy(changed string) bool {
-	return slices.ContainsFunc(in.paths, func(path string) bool {
+func (in inputs) touchedBy(changed string) bool {
+	return slices.ContainsFunc(in, func(path string) bool {
 		return within(path, changed) || within(changed, path)
 	})
 }
 
 func (in *inputs) addChart(dir string) error {
 	root := Canonical(dir)
-	if slices.Contains(in.charts, root) {
+	if slices.Contains(*in, root) {
 		return nil
 	}
-	in.charts = append(in.charts, root)
 	// A dependency that is gone counts too: deleting it may be the change.
-	in.paths = append(in.paths, root)
+	*in = append(*in, root)
 	if !isChart(root) {
 		return nil
 	}
