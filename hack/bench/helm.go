@@ -1,20 +1,17 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"os/exec"
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 )
 
-type object = metav1.PartialObjectMetadata
+type object = *unstructured.Unstructured
 
 func (r *runner) templateCommand(ctx context.Context, chart string) *exec.Cmd {
 	return r.command(ctx, r.tools.helm, "template", releaseName, chart)
@@ -39,23 +36,13 @@ func (r *runner) renderedObjects(ctx context.Context, chart string) ([]object, e
 	if err != nil {
 		return nil, err
 	}
-	var objects []object
-	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(manifest)); ; {
-		var o object
-		switch err := decoder.Decode(&o); {
-		case errors.Is(err, io.EOF):
-			return objects, nil
-		case err != nil:
-			return nil, fmt.Errorf("read the output of helm template: %w", err)
-		case o.Kind != "":
-			objects = append(objects, o)
-		}
-	}
+	return yamldoc.Objects(string(manifest)), nil
 }
 
 // hangsOnHooks reports whether helm install would wait for a Pod, which never runs without a kubelet.
 func hangsOnHooks(objects []object) bool {
 	return slices.ContainsFunc(objects, func(o object) bool {
-		return (o.Kind == "Job" || o.Kind == "Pod") && strings.Contains(o.Annotations["helm.sh/hook"], "-install")
+		runs := o.GetKind() == "Job" || o.GetKind() == "Pod"
+		return runs && strings.Contains(o.GetAnnotations()["helm.sh/hook"], "-install")
 	})
 }

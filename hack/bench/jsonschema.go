@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -10,35 +11,31 @@ import (
 
 const referencePrefix = "#/components/schemas/"
 
-type components[Schema any] struct {
-	Schemas map[string]Schema `json:"schemas"`
+// openAPI is a v3 document, or with Ref a JSON schema that holds part of one.
+type openAPI[Schema any] struct {
+	Ref        string `json:"$ref"`
+	Components struct {
+		Schemas map[string]Schema `json:"schemas"`
+	} `json:"components"`
 }
 
 // jsonSchemaOf cuts one kind, and all that it refers to, out of an OpenAPI v3 document.
 // It is nil if the kind is not there.
 func jsonSchemaOf(document []byte, kind schema.GroupVersionKind) ([]byte, error) {
-	var index struct {
-		Components components[struct {
-			Kinds []schema.GroupVersionKind `json:"x-kubernetes-group-version-kind"`
-		}]
-	}
-	if err := json.Unmarshal(document, &index); err != nil {
+	var whole openAPI[any]
+	var index openAPI[struct {
+		Kinds []schema.GroupVersionKind `json:"x-kubernetes-group-version-kind"`
+	}]
+	if err := errors.Join(json.Unmarshal(document, &whole), json.Unmarshal(document, &index)); err != nil {
 		return nil, err
 	}
 	for name, definition := range index.Components.Schemas {
-		if !slices.Contains(definition.Kinds, kind) {
-			continue
+		if slices.Contains(definition.Kinds, kind) {
+			cut := schemaCut{all: whole.Components.Schemas, used: map[string]any{}}
+			cut.use(name)
+			whole.Ref, whole.Components.Schemas = referencePrefix+name, cut.used
+			return json.Marshal(whole)
 		}
-		var whole struct{ Components components[any] }
-		if err := json.Unmarshal(document, &whole); err != nil {
-			return nil, err
-		}
-		cut := schemaCut{all: whole.Components.Schemas, used: map[string]any{}}
-		cut.use(name)
-		return json.Marshal(struct {
-			Ref        string          `json:"$ref"`
-			Components components[any] `json:"components"`
-		}{referencePrefix + name, components[any]{cut.used}})
 	}
 	return nil, nil
 }

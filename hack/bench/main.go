@@ -52,7 +52,7 @@ func (b *bench) scenarios() ([]scenario, error) {
 		return nil, fmt.Errorf("-soak must be more than %d", soakBaseline)
 	}
 	known := map[string]scenario{
-		"cold": b.eachChart(b.cold), "watch": b.eachChart(b.watch),
+		"cold": b.eachChart(b.cold), "watch": b.watching(b.watch),
 		"crds": b.manyCRDs, "scale": b.scale, "ci": b.manyCharts,
 	}
 	var chosen []scenario
@@ -63,7 +63,7 @@ func (b *bench) scenarios() ([]scenario, error) {
 		chosen = append(chosen, known[name])
 	}
 	if b.soak != 0 {
-		chosen = append(chosen, b.eachChart(b.soakWatch))
+		chosen = append(chosen, b.watching(b.soakWatch))
 	}
 	return chosen, nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -51,9 +52,7 @@ func (b *bench) compare(ctx context.Context, title string, baseline *contender, 
 	contenders := append([]*contender{baseline}, others...)
 	untimed := min(b.runs, memoryRounds)
 	for round := range untimed + b.runs {
-		if _, err := fmt.Fprintf(os.Stderr, "%s: round %d of %d\n", title, round+1, untimed+b.runs); err != nil {
-			return err
-		}
+		fmt.Fprintf(os.Stderr, "%s: round %d of %d\n", title, round+1, untimed+b.runs)
 		for _, c := range contenders {
 			if c.missing != "" {
 				continue
@@ -74,10 +73,7 @@ func (c *contender) measure(ctx context.Context, timed bool) error {
 			return err
 		}
 	}
-	processes := c.resident
-	if processes == nil {
-		processes = new(tree)
-	}
+	processes := cmp.Or(c.resident, new(tree))
 	run := func() error { return c.run(ctx, processes) }
 
 	switch {

@@ -98,13 +98,17 @@ func (b *bench) manyCRDs(ctx context.Context) error {
 		{"no CRDs", nil},
 		{many, []string{"--crds", dir}},
 	} {
-		kubeconfig, stop, err := b.runner.startTarget(ctx, &targets, target.flags)
+		sandbox, err := b.runner.startTarget(ctx, &targets, target.flags)
+		if err != nil {
+			return err
+		}
+		defer sandbox.stop(syscall.SIGTERM)
+		kubeconfig, err := sandbox.nextLine(ctx)
 		if err != nil {
 			return fmt.Errorf("start the target with %s: %w", target.holds, err)
 		}
-		defer stop()
 		run := b.runner.checking("`chartcheck dryrun` on a sandbox with "+target.holds, 1,
-			"dryrun", releaseName, b.smallChart(), "--kubeconfig", kubeconfig)
+			"dryrun", releaseName, b.smallChart(), "--kubeconfig", string(kubeconfig))
 		run.prepare = func(ctx context.Context) error { return targets.awaitIdle(ctx, 2*time.Second) }
 		run.noMemory = true
 		runs = append(runs, run)
@@ -116,28 +120,13 @@ func (b *bench) manyCRDs(ctx context.Context) error {
 	return nil
 }
 
-// startTarget holds a sandbox open with a command that lasts as long as its input.
-func (r *runner) startTarget(
-	ctx context.Context, processes *tree, flags []string,
-) (kubeconfig string, stop func(), err error) {
+// startTarget starts a sandbox that prints its kubeconfig's path. Its command lasts as long as its input,
+// so it cannot outlive this process.
+func (r *runner) startTarget(ctx context.Context, processes *tree, flags []string) (*background, error) {
 	args := append([]string{"sandbox", "--no-cluster"}, flags...)
 	cmd := r.command(ctx, r.tools.chartcheck, append(args, "--", "sh", "-c", `echo "$KUBECONFIG"; exec cat`)...)
-	input, err := cmd.StdinPipe()
-	if err != nil {
-		return "", nil, err
+	if _, err := cmd.StdinPipe(); err != nil {
+		return nil, err
 	}
-	sandbox, err := processes.background(cmd)
-	if err != nil {
-		return "", nil, err
-	}
-	stop = func() {
-		input.Close()
-		sandbox.stop(syscall.SIGTERM)
-	}
-	line, err := sandbox.nextLine(ctx)
-	if err != nil {
-		stop()
-		return "", nil, err
-	}
-	return string(line), stop, nil
+	return processes.background(cmd)
 }

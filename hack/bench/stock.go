@@ -3,16 +3,17 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/keyutil"
 )
 
@@ -34,9 +35,9 @@ contexts: [{name: stock, context: {cluster: stock, user: admin}}]
 
 // stockCluster is a stock etcd and kube-apiserver with the flags that they need to run on loopback.
 type stockCluster struct {
-	dir, url, token string
-	client          *http.Client
-	servers         []*background
+	dir     string
+	client  rest.Interface
+	servers []*background
 }
 
 func (r *runner) stockRecipe(chart string, objects []object) *contender {
@@ -65,9 +66,7 @@ func (r *runner) withInstalled(
 	if err != nil {
 		return err
 	}
-	// The server makes its own certificate while it boots, so there is none to trust beforehand.
-	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
-	cluster := &stockCluster{dir: dir, token: rand.Text(), client: &http.Client{Transport: transport}}
+	cluster := &stockCluster{dir: dir}
 	defer cluster.kill()
 	if err := r.launch(ctx, processes, cluster); err != nil {
 		return err
@@ -91,43 +90,46 @@ func (r *runner) launch(ctx context.Context, processes *tree, c *stockCluster) e
 		return err
 	}
 	etcdURL, peerURL := "http://127.0.0.1:"+ports[0], "http://127.0.0.1:"+ports[1]
-	c.url = "https://127.0.0.1:" + ports[2]
+	// The server makes its own certificate while it boots, so there is none to trust beforehand.
+	config := &rest.Config{Host: "https://127.0.0.1:" + ports[2], BearerToken: rand.Text(), QPS: -1}
+	config.Insecure = true
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	c.client = client.RESTClient()
 	key, err := keyutil.MakeEllipticPrivateKeyPEM()
 	if err != nil {
 		return err
 	}
 	if err := writeFiles(c.dir, map[string]string{
 		"accounts.key": string(key),
-		"tokens.csv":   c.token + ",admin,admin,system:masters\n",
+		"tokens.csv":   config.BearerToken + ",admin,admin,system:masters\n",
 		"egress.yaml":  fmt.Sprintf(egressFormat, c.file("no-egress")),
-		"kubeconfig":   fmt.Sprintf(kubeconfigFormat, c.url, c.token),
+		"kubeconfig":   fmt.Sprintf(kubeconfigFormat, config.Host, config.BearerToken),
 	}); err != nil {
 		return err
 	}
 
-	etcd, err := processes.background(r.command(ctx, r.tools.etcd, "--data-dir", c.file("etcd"),
-		"--listen-client-urls", etcdURL, "--advertise-client-urls", etcdURL, "--listen-peer-urls", peerURL))
-	if err != nil {
-		return err
-	}
-	c.servers = append(c.servers, etcd)
-
-	args := []string{
+	etcd := r.command(ctx, r.tools.etcd, "--data-dir", c.file("etcd"),
+		"--listen-client-urls", etcdURL, "--advertise-client-urls", etcdURL, "--listen-peer-urls", peerURL)
+	apiserver := r.command(ctx, r.tools.apiserver,
 		"--etcd-servers", etcdURL, "--cert-dir", c.file("certs"), "--token-auth-file", c.file("tokens.csv"),
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
 		"--secure-port", ports[2], "--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file", c.file("accounts.key"),
 		"--service-account-signing-key-file", c.file("accounts.key"),
-		"--egress-selector-config-file", c.file("egress.yaml"), "--allow-privileged",
-	}
+		"--egress-selector-config-file", c.file("egress.yaml"), "--allow-privileged")
 	if r.rbac {
-		args = append(args, "--authorization-mode=RBAC")
+		apiserver.Args = append(apiserver.Args, "--authorization-mode=RBAC")
 	}
-	apiserver, err := processes.background(r.command(ctx, r.tools.apiserver, args...))
-	if err != nil {
-		return err
+	for _, cmd := range []*exec.Cmd{etcd, apiserver} {
+		server, err := processes.background(cmd)
+		if err != nil {
+			return err
+		}
+		c.servers = append(c.servers, server)
 	}
-	c.servers = append(c.servers, apiserver)
 	return nil
 }
 
@@ -155,27 +157,13 @@ func (c *stockCluster) awaitReady(ctx context.Context) error {
 }
 
 func (c *stockCluster) get(ctx context.Context, path string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.url+path, nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Authorization", "Bearer "+c.token)
-	response, err := c.client.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("GET %s: %s", path, response.Status)
-	}
-	return io.ReadAll(response.Body)
+	return c.client.Get().AbsPath(path).MaxRetries(0).DoRaw(ctx)
 }
 
 func (c *stockCluster) kill() {
 	for _, server := range slices.Backward(c.servers) {
 		server.stop(os.Kill)
 	}
-	c.client.CloseIdleConnections()
 	os.RemoveAll(c.dir)
 }
 
@@ -188,11 +176,7 @@ func freePorts(count int) ([]string, error) {
 			return nil, err
 		}
 		defer listener.Close()
-		_, port, err := net.SplitHostPort(listener.Addr().String())
-		if err != nil {
-			return nil, err
-		}
-		ports = append(ports, port)
+		ports = append(ports, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
 	}
 	return ports, nil
 }

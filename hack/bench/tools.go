@@ -15,6 +15,8 @@ import (
 // tool is a program to measure. Its path is empty when it was not found.
 type tool struct {
 	name, variable, path string
+	// askVersion are the arguments that make it print its version.
+	askVersion string
 }
 
 type tools struct {
@@ -27,11 +29,11 @@ func (t *tools) all() []*tool {
 
 func (t *tools) addFlags() {
 	*t = tools{
-		chartcheck:  tool{name: "chartcheck", variable: "CHARTCHECK"},
-		helm:        tool{name: "helm", variable: "HELM"},
-		kubeconform: tool{name: "kubeconform", variable: "KUBECONFORM"},
-		etcd:        tool{name: "etcd", variable: "ETCD"},
-		apiserver:   tool{name: "kube-apiserver", variable: "KUBE_APISERVER"},
+		chartcheck:  tool{name: "chartcheck", variable: "CHARTCHECK", askVersion: "version"},
+		helm:        tool{name: "helm", variable: "HELM", askVersion: "version --short"},
+		kubeconform: tool{name: "kubeconform", variable: "KUBECONFORM", askVersion: "-v"},
+		etcd:        tool{name: "etcd", variable: "ETCD", askVersion: "--version"},
+		apiserver:   tool{name: "kube-apiserver", variable: "KUBE_APISERVER", askVersion: "--version"},
 	}
 	for _, each := range t.all() {
 		usage := "this program's path (default $" + each.variable + ", then PATH)"
@@ -88,20 +90,13 @@ func (r *runner) toolVersions(ctx context.Context) ([]string, error) {
 }
 
 func (r *runner) toolVersion(ctx context.Context, t *tool) (string, error) {
-	args := []string{"--version"}
-	switch t {
-	case &r.tools.chartcheck:
-		args = []string{"version"}
-	case &r.tools.helm:
-		args = []string{"version", "--short"}
-	case &r.tools.kubeconform:
+	if t == &r.tools.kubeconform {
 		// One from go install calls itself "development".
 		if build, err := buildinfo.ReadFile(t.path); err == nil && strings.HasPrefix(build.Main.Version, "v") {
 			return build.Main.Version, nil
 		}
-		args = []string{"-v"}
 	}
-	output, err := new(tree).output(r.command(ctx, *t, args...))
+	output, err := new(tree).output(r.command(ctx, *t, strings.Fields(t.askVersion)...))
 	firstLine, _, _ := strings.Cut(string(output), "\n")
 	return strings.TrimSpace(firstLine), err
 }

@@ -48,14 +48,13 @@ func (t *tree) pids() []int {
 func (t *tree) peakDuring(work func() error) (memory, error) {
 	done := make(chan error)
 	go func() { done <- work() }()
-	ticker := time.NewTicker(sampleInterval)
-	defer ticker.Stop()
+	ticks := time.Tick(sampleInterval)
 	var peak memory
 	for {
 		select {
 		case err := <-done:
 			return peak, err
-		case <-ticker.C:
+		case <-ticks:
 			peak = peak.max(memoryOf(t.pids()))
 		}
 	}

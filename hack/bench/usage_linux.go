@@ -1,23 +1,21 @@
 package main
 
-import "github.com/prometheus/procfs"
+import (
+	"slices"
+
+	"github.com/prometheus/procfs"
+)
 
 // withDescendants leaves out a process that cannot be read, which has just ended.
 func withDescendants(roots []int) []procfs.Proc {
-	all, err := procfs.AllProcs()
-	if err != nil {
-		return nil
-	}
+	all, _ := procfs.AllProcs()
+	var found []procfs.Proc
 	children := map[int][]procfs.Proc{}
 	for _, process := range all {
-		if stat, err := process.Stat(); err == nil {
-			children[stat.PPID] = append(children[stat.PPID], process)
-		}
-	}
-	var found []procfs.Proc
-	for _, pid := range roots {
-		if process, err := procfs.NewProc(pid); err == nil {
+		if slices.Contains(roots, process.PID) {
 			found = append(found, process)
+		} else if stat, err := process.Stat(); err == nil {
+			children[stat.PPID] = append(children[stat.PPID], process)
 		}
 	}
 	for i := 0; i < len(found); i++ {

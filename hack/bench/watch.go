@@ -48,28 +48,28 @@ func (r *runner) copyChart(path string) (string, error) {
 	return copied, chartutil.ExpandFile(dir, path)
 }
 
-// startWatcher returns after the first verdict.
-func (r *runner) startWatcher(ctx context.Context, chart string) (*watcher, error) {
-	copied, err := r.copyChart(chart)
-	if err != nil {
-		return nil, fmt.Errorf("copy %s: %w", chart, err)
-	}
-	w := &watcher{chart: copied}
-	if err := w.save(); err != nil {
-		return nil, err
-	}
-	w.process, err = w.tree.background(r.chartcheck(ctx, "dryrun", releaseName, copied, "--no-cluster", "--watch"))
-	if err != nil {
-		return nil, err
-	}
-	if w.objects, err = w.nextPass(ctx); err != nil {
-		w.stop()
-		return nil, err
-	}
-	return w, nil
+// watching makes a scenario of what uses a watcher, which it gets after the first verdict.
+func (b *bench) watching(use func(ctx context.Context, name string, w *watcher) error) scenario {
+	return b.eachChart(func(ctx context.Context, chart subject) error {
+		copied, err := b.runner.copyChart(chart.path)
+		if err != nil {
+			return fmt.Errorf("copy %s: %w", chart.path, err)
+		}
+		w := &watcher{chart: copied}
+		if err := w.save(); err != nil {
+			return err
+		}
+		cmd := b.runner.chartcheck(ctx, "dryrun", releaseName, copied, "--no-cluster", "--watch")
+		if w.process, err = w.tree.background(cmd); err != nil {
+			return err
+		}
+		defer w.process.stop(syscall.SIGTERM)
+		if w.objects, err = w.nextPass(ctx); err != nil {
+			return err
+		}
+		return use(ctx, chart.name, w)
+	})
 }
-
-func (w *watcher) stop() { w.process.stop(syscall.SIGTERM) }
 
 func (w *watcher) rest(ctx context.Context) error { return w.tree.awaitIdle(ctx, time.Second) }
 
@@ -104,12 +104,7 @@ func (w *watcher) nextPass(ctx context.Context) (objects int, err error) {
 	return passedObjects(line, 1)
 }
 
-func (b *bench) watch(ctx context.Context, chart subject) error {
-	w, err := b.runner.startWatcher(ctx, chart.path)
-	if err != nil {
-		return err
-	}
-	defer w.stop()
+func (b *bench) watch(ctx context.Context, name string, w *watcher) error {
 	template := b.runner.helmTemplate(w.chart)
 	template.prepare = w.rest
 	save := &contender{
@@ -117,7 +112,7 @@ func (b *bench) watch(ctx context.Context, chart subject) error {
 		resident: &w.tree, prepare: w.rest,
 		run: func(ctx context.Context, _ *tree) error { return w.edit(ctx) },
 	}
-	title := "Watch, " + chart.name
+	title := "Watch, " + name
 	if err := b.compare(ctx, title, template, save); err != nil {
 		return err
 	}
@@ -125,17 +120,10 @@ func (b *bench) watch(ctx context.Context, chart subject) error {
 	return nil
 }
 
-func (b *bench) soakWatch(ctx context.Context, chart subject) error {
-	w, err := b.runner.startWatcher(ctx, chart.path)
-	if err != nil {
-		return err
-	}
-	defer w.stop()
+func (b *bench) soakWatch(ctx context.Context, name string, w *watcher) error {
 	rows := [][]string{{"After check", "PSS", "RSS"}}
 	for _, checks := range []int{soakBaseline, b.soak} {
-		if _, err := fmt.Fprintf(os.Stderr, "Soak, %s: up to check %d\n", chart.name, checks); err != nil {
-			return err
-		}
+		fmt.Fprintf(os.Stderr, "Soak, %s: up to check %d\n", name, checks)
 		for w.saves < checks {
 			if err := w.edit(ctx); err != nil {
 				return fmt.Errorf("check %d: %w", w.saves, err)
@@ -147,5 +135,5 @@ func (b *bench) soakWatch(ctx context.Context, chart subject) error {
 		used := memoryOf(w.tree.pids())
 		rows = append(rows, []string{fmt.Sprint(checks), megabytes(used.pss), megabytes(used.rss)})
 	}
-	return b.page.printTable("Memory of a long watch, "+chart.name, rows)
+	return b.page.printTable("Memory of a long watch, "+name, rows)
 }

@@ -1,9 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -16,28 +15,24 @@ import (
 var licenceName = regexp.MustCompile(
 	`(?i)^((un)?licen[cs]e|copying|copyright|notice|patents)|[-_.]licen[cs]e(\.txt|\.md)?$`)
 
-type module struct {
-	Path, Version, Dir string
-	Main               bool
-}
+type module struct{ Path, Version, Dir string }
 
-// linkedModules maps each dependency to the folders of its linked packages.
+// linkedFormat gives a line to each package of a dependency.
+const linkedFormat = "{{with .Module}}{{if not .Main}}{{.Path}}\t{{.Version}}\t{{.Dir}}\t{{$.Dir}}{{end}}{{end}}"
+
+// linkedModules maps each dependency, and Go itself, to the folders of its linked packages.
 func (r release) linkedModules(ctx context.Context) (map[module][]string, error) {
-	output, err := r.goOutput(ctx, "list", "-deps", "-json=Dir,Module", mainPackage)
-	if err != nil {
+	linked, listErr := r.goOutput(ctx, "list", "-deps", "-f", linkedFormat, mainPackage)
+	toolchain, envErr := r.goOutput(ctx, "env", "GOVERSION", "GOROOT")
+	if err := errors.Join(listErr, envErr); err != nil {
 		return nil, err
 	}
-	modules := map[module][]string{}
-	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
-		var linked struct {
-			Dir    string
-			Module *module
-		}
-		if err := decoder.Decode(&linked); err != nil {
-			return nil, fmt.Errorf("read the output of go list: %w", err)
-		}
-		if linked.Module != nil && !linked.Module.Main {
-			modules[*linked.Module] = append(modules[*linked.Module], linked.Dir)
+	version, root, _ := strings.Cut(toolchain, "\n")
+	modules := map[module][]string{{"go", version, root}: nil}
+	for line := range strings.SplitSeq(linked, "\n") {
+		if fields := strings.Split(line, "\t"); len(fields) == 4 {
+			m := module{Path: fields[0], Version: fields[1], Dir: fields[2]}
+			modules[m] = append(modules[m], fields[3])
 		}
 	}
 	return modules, nil
@@ -48,16 +43,6 @@ func (r release) stageLicences(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	output, err := r.goOutput(ctx, "env", "-json", "GOROOT", "GOVERSION")
-	if err != nil {
-		return err
-	}
-	var toolchain struct{ GOROOT, GOVERSION string }
-	if err := json.Unmarshal(output, &toolchain); err != nil {
-		return fmt.Errorf("read the output of go env: %w", err)
-	}
-	modules[module{Path: "go", Version: toolchain.GOVERSION, Dir: toolchain.GOROOT}] = nil
-
 	var index []string
 	for m, packages := range modules {
 		files, err := licenceFiles(m, packages)

@@ -91,15 +91,15 @@ func (r release) stage(ctx context.Context, dir string) error {
 	return err
 }
 
-func (r release) goOutput(ctx context.Context, args ...string) ([]byte, error) {
+func (r release) goOutput(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+r.os, "GOARCH="+r.arch)
 	cmd.Stderr = os.Stderr
 	output, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("go %s for %s/%s: %w", args[0], r.os, r.arch, err)
+		return "", fmt.Errorf("go %s for %s/%s: %w", args[0], r.os, r.arch, err)
 	}
-	return output, nil
+	return strings.TrimSpace(string(output)), nil
 }
 
 func copyFile(from, to string) error {

@@ -6,21 +6,13 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-type pluginManifest struct {
-	Name        string            `json:"name"`
-	Version     string            `json:"version"`
-	Usage       string            `json:"usage"`
-	Description string            `json:"description"`
-	Command     string            `json:"command"`
-	Hooks       map[string]string `json:"hooks,omitempty"`
-}
-
 // prebuiltPlugin is the repository's plugin.yaml without the hooks that build from source.
 func prebuiltPlugin(source []byte, version string) ([]byte, error) {
-	var manifest pluginManifest
+	var manifest map[string]any
 	if err := yaml.UnmarshalStrict(source, &manifest); err != nil {
 		return nil, fmt.Errorf("read plugin.yaml: %w", err)
 	}
-	manifest.Version, manifest.Hooks = version, nil
+	manifest["version"] = version
+	delete(manifest, "hooks")
 	return yaml.Marshal(manifest)
 }
