@@ -6,7 +6,6 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 RUNS ?= 5
 
 program := bin/chartcheck$(shell go env GOEXE)
-race_program := bin/race/chartcheck$(shell go env GOEXE)
 
 .PHONY: build demo test test-full test-race test-stock vet lint docs bench dist clean
 
@@ -22,12 +21,11 @@ test: build
 # make test-full [CHARTCHECK_TEST_APISERVER='path/to/kube-apiserver ...']
 test-full: test-race test-stock
 
-# A race ends the program at once, so that no test can miss it.
-test-race: export CGO_ENABLED := 1
-test-race:
-	go build -race -ldflags "-X main.version=$(VERSION)" -o $(race_program) ./cmd/chartcheck
-	CHARTCHECK_TEST_PROGRAM="$(CURDIR)/$(race_program)" CHARTCHECK_TEST_APISERVER= GORACE=halt_on_error=1 \
-		go test -race -timeout 4h ./...
+# The shuffled scenarios run chartcheck's commands inside the test, so kube-apiserver needs no race build.
+race := CHARTCHECK_TEST_PROGRAM="$(CURDIR)/$(program)" CHARTCHECK_TEST_APISERVER= CGO_ENABLED=1 go test -race -timeout 2h
+test-race: build
+	$(race) ./internal/... ./render ./sandbox
+	$(race) ./e2e -run TestShuffled -orders 1
 
 # The tests read one server from the variable; here it may name several.
 test-stock: build

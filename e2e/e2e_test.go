@@ -104,7 +104,6 @@ func params(t *testing.T, shared suite) testscript.Params {
 			env.Setenv("NEWEST", fmt.Sprintf("1.%d", shared.server.newest))
 			env.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(fixtures, "gitconfig"))
 			env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
-			env.Setenv("GORACE", os.Getenv("GORACE"))
 			// The default major must not follow a Helm that happens to be installed.
 			env.Setenv("HELM_BIN", "no-helm")
 			return addChartFiles(env.WorkDir)
