@@ -17,13 +17,13 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/apipath"
 )
 
-// refusals keeps the server's last refusal of a request for each object, because Helm 3 turns
+// statuses keeps the server's last refusal of a request for each object, because Helm 3 turns
 // those errors into text.
-type refusals struct {
+type statuses struct {
 	byObject sync.Map
 }
 
-func (r *refusals) record(next http.RoundTripper) http.RoundTripper {
+func (r *statuses) record(next http.RoundTripper) http.RoundTripper {
 	return apipath.RoundTripper(func(request *http.Request) (*http.Response, error) {
 		response, err := next.RoundTrip(request)
 		if err != nil || response.StatusCode < http.StatusBadRequest || request.Method == http.MethodPost {
@@ -43,7 +43,7 @@ func (r *refusals) record(next http.RoundTripper) http.RoundTripper {
 	})
 }
 
-func (r *refusals) last(object *Object) metav1.Status {
+func (r *statuses) last(object *Object) metav1.Status {
 	kept, _ := r.byObject.Load(apipath.Request{
 		Resource: object.Resource, Namespace: object.Stated.GetNamespace(), Name: object.Stated.GetName(),
 	})
@@ -52,7 +52,7 @@ func (r *refusals) last(object *Object) metav1.Status {
 }
 
 // denial is the last refusal, unless that only said that the object is not there.
-func (r *refusals) denial(object *Object) error {
+func (r *statuses) denial(object *Object) error {
 	if status := r.last(object); status.Message != "" && status.Reason != metav1.StatusReasonNotFound {
 		return &apierrors.StatusError{ErrStatus: status}
 	}
@@ -61,7 +61,7 @@ func (r *refusals) denial(object *Object) error {
 
 // restore returns Helm's error with the server's status inside it. The causes are sorted: the
 // server lists those in a map in another order each time.
-func (r *refusals) restore(err error, object *Object) error {
+func (r *statuses) restore(err error, object *Object) error {
 	status := r.last(object)
 	if carried := apierrors.APIStatus(nil); errors.As(err, &carried) {
 		status = carried.Status()

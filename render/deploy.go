@@ -35,8 +35,8 @@ type attempt struct {
 	// expected is what Helm has yet to build, and last where it got to.
 	expected []expected
 	last     Object
-	// storedManifest is that of the revision that an upgrade replaces.
-	storedManifest string
+	// history has the likeliest to be replaced by an upgrade first.
+	history []revision
 	// manifest is nil until it is built, and record until Helm stores the release.
 	manifest, stored infoList
 	record           *Step
@@ -64,7 +64,7 @@ func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, option
 	if err := cluster.setDefaults(); err != nil {
 		return nil, err
 	}
-	refused := &refusals{}
+	refused := &statuses{}
 	cluster.Config = rest.CopyConfig(cluster.Config)
 	cluster.Config.Wrap(refused.record)
 	clientset, err := kubernetes.NewForConfig(cluster.Config)
@@ -72,7 +72,7 @@ func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, option
 		return nil, fmt.Errorf("making a client for Helm: %w", err)
 	}
 	d := &deployment{
-		queue:   &queue{ctx: ctx, observer: cluster.Observer, refusals: refused, run: &Run{}},
+		queue:   &queue{ctx: ctx, observer: cluster.Observer, statuses: refused, run: &Run{}},
 		cluster: cluster, options: options, clientset: clientset, cache: h.cache,
 		unadoptable: sets.New[identity](), unbuilt: sets.New[identity](),
 	}
@@ -93,7 +93,7 @@ func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, option
 	if err := d.abort(nil); err != nil {
 		return nil, err
 	} else if d.run.Err == nil && len(d.expected) > 0 {
-		return nil, errOutOfSequence
+		return nil, d.outOfSequence()
 	}
 	templates, crds := d.parsed.sources()
 	d.run.Sources, d.run.CRDs = slices.Concat(templates, crds), h.cache.objects(crds)
@@ -126,9 +126,19 @@ func (d *deployment) choose(history []revision) (replace bool) {
 	replace = last.status == "uninstalled" || d.options.Replace && last.status == "failed"
 	d.run.Upgrade, d.run.Revision = last.number > 0 && !replace, last.number+1
 	if stored := cmp.Or(deployed, last); d.run.Upgrade {
-		d.run.StoredRevision, d.storedManifest = stored.number, stored.manifest
+		d.run.StoredRevision, d.history = stored.number, append([]revision{stored}, history...)
 	}
 	return replace
+}
+
+// isStored takes any revision's manifest: Helm finds the deployed one by a label, which an edit
+// by hand may have left at odds with the record.
+func (d *deployment) isStored(text string) bool {
+	at := slices.IndexFunc(d.history, func(stored revision) bool { return stored.manifest == text })
+	if at >= 0 {
+		d.run.StoredRevision = d.history[at].number
+	}
+	return at >= 0
 }
 
 // templateRevision is .Release.Revision, which is 1 in every install.

@@ -13,7 +13,7 @@ const overlap = 6
 type queue struct {
 	ctx      context.Context
 	observer Observer
-	refusals *refusals
+	statuses *statuses
 	run      *Run
 	pending  []*write
 	// aborted is the first error that is not Helm's: the observer's, or the context's.
@@ -48,7 +48,7 @@ func (q *queue) start(step *Step, send func() error) {
 	}
 	w := &write{step: step, done: make(chan struct{}), send: func() error {
 		if err := send(); err != nil {
-			return q.refusals.restore(err, step.Object)
+			return q.statuses.restore(err, step.Object)
 		}
 		return nil
 	}}

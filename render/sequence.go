@@ -2,7 +2,7 @@ package render
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"slices"
 )
 
@@ -47,7 +47,7 @@ func (d *deployment) opening() (texts []expected) {
 				return d.manifest == nil || text == d.run.Manifest
 			}})
 		case phase == PhaseStored:
-			texts = append(texts, expected{phase: phase, fits: exactly(d.storedManifest)})
+			texts = append(texts, expected{phase: phase, fits: d.isStored})
 		case phase == PhaseNamespace && d.options.CreateNamespace:
 			texts = append(texts, expected{phase: phase, fits: func(text string) bool {
 				return parseLeniently(text).GetKind() == "Namespace"
@@ -109,7 +109,13 @@ func (d *deployment) expectHooks(hooks []storedHook) {
 	}
 }
 
-var errOutOfSequence = errors.New("the linked Helm did not work in the order that chartcheck expects of it")
+func (d *deployment) outOfSequence() error {
+	next := "nothing more"
+	if len(d.expected) > 0 {
+		next = fmt.Sprintf("the %s text %s", d.expected[0].phase, d.expected[0].template)
+	}
+	return fmt.Errorf("the linked Helm left the order that chartcheck expects: it was to build %s", next)
+}
 
 // origin says what the text is that Helm now builds.
 func (d *deployment) origin(text string) (Object, error) {
@@ -117,7 +123,7 @@ func (d *deployment) origin(text string) (Object, error) {
 		d.expected = d.opening()
 	}
 	if len(d.expected) == 0 || !d.expected[0].fits(text) {
-		return Object{}, errOutOfSequence
+		return Object{}, d.outOfSequence()
 	}
 	next := d.expected[0]
 	d.expected = d.expected[1:]

@@ -68,7 +68,7 @@ func (d *deployment) update(originals, targets infoList, real updateFunc) error 
 		d.start(step, func() error {
 			deleted, err := real(infoList{original}, nil)
 			if step.Kept = deleted == 0; step.Kept && err == nil {
-				step.Ignored = d.refusals.denial(object)
+				step.Ignored = d.statuses.denial(object)
 			}
 			return err
 		})

@@ -72,6 +72,9 @@ var refusalCases = []ruleCase{
 	when("Pods that may be mended", submit(web).seenBy(mender).refusedFor(refusal.Policy, "sidecar")).
 		finds("warning pod-refused Deployment demo/web spec.template.spec", "might have mended").
 		finds("note webhook-not-called", "Deployment demo/web"),
+	when("Pods that no webhook gets to mend", noAccount.seenBy(mender)).
+		finds("error pod-refused Deployment demo/web spec.template.spec.serviceAccountName", "add ServiceAccount").
+		finds("note webhook-not-called", "Deployment demo/web"),
 	when("Pods whose account was a hook", remove("ServiceAccount runner").in(preHook), noAccount).
 		finds("error pod-refused Deployment demo/web spec.template.spec.serviceAccountName", "has removed it by then"),
 	when("claims over the quota", submit("StatefulSet db").refusedFor(refusal.Quota, "disk").

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
@@ -57,11 +58,13 @@ func Decide(result *finding.Result, drafts []rules.Draft, policy plan.Policy) []
 	return kept
 }
 
-// identity goes by the message only for want of an object, as the two Helm majors word errors differently.
+// identity goes by the start of the message only for want of an object, as the two Helm majors word
+// errors differently.
 func identity(draft rules.Draft) string {
 	text := fmt.Appendf(nil, "%s %s %q %#v", draft.Severity, draft.Rule, draft.Field, draft.Object)
 	if draft.Object == nil && draft.HelmError == "" {
-		text = append(text, draft.Message...)
+		lead, _, _ := strings.Cut(draft.Message, ": ")
+		text = append(text, lead...)
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(text))
 }

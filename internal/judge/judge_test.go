@@ -137,3 +137,18 @@ func TestIdentity(t *testing.T) {
 		t.Error("another object or field has the same identity")
 	}
 }
+
+func TestIdentityWithoutAnObject(t *testing.T) {
+	identity := func(message string) string {
+		var result finding.Result
+		judge.Decide(&result, []rules.Draft{rules.NotChecked("%s", message)}, plan.Policy{})
+		return result.Findings[0].Identity
+	}
+	first := identity("the upgrade was left out: as Helm 3 says")
+	if first != identity("the upgrade was left out: as Helm 4 says") {
+		t.Error("the cause's wording changes the identity")
+	}
+	if first == identity("a quota was left out: as Helm 3 says") {
+		t.Error("another finding has the same identity")
+	}
+}

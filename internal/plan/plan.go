@@ -30,9 +30,10 @@ type Op struct {
 	Role   Role
 	// Release is what a Deploy installs or upgrades, and what an Apply is made for.
 	Release Release
-	// Method and Objects are for Apply. With no objects it writes the CRDs in the chart's crds/.
-	Method  Method
-	Objects []*render.Object
+	// An Apply writes Objects by Method, or if ChartCRDs is set the CRDs in the chart's crds/.
+	Method    Method
+	Objects   []*render.Object
+	ChartCRDs bool
 	// NotChecked becomes a note: it says what the plan's maker has left out.
 	NotChecked string
 }

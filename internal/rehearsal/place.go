@@ -20,11 +20,11 @@ import (
 const mostLocated = 2000
 
 // place gives the finding of each draft its file and line.
-func place(ctx context.Context, findings []finding.Finding, drafts []rules.Draft, outcome *outcome, notesToo bool) {
+func place(ctx context.Context, findings []finding.Finding, drafts []rules.Draft, done *played, notesToo bool) {
 	if len(drafts) == 0 {
 		return
 	}
-	locator := locate.New(locatorInput(outcome))
+	locator := locate.New(locatorInput(done))
 	for i, draft := range drafts {
 		f := &findings[i]
 		if draft.HelmError != "" {
@@ -35,9 +35,9 @@ func place(ctx context.Context, findings []finding.Finding, drafts []rules.Draft
 		case draft.Severity == finding.Note && !notesToo || i > mostLocated || draft.At.Text == "":
 			f.Place = locator.File(draft.At.Template)
 		case draft.OnKey:
-			f.Place = locator.Key(ctx, documentOf(outcome.Journal, draft.At), pathInDocument(draft))
+			f.Place = locator.Key(ctx, documentOf(done.Journal, draft.At), pathInDocument(draft))
 		default:
-			f.Place = locator.Field(ctx, documentOf(outcome.Journal, draft.At), pathInDocument(draft))
+			f.Place = locator.Field(ctx, documentOf(done.Journal, draft.At), pathInDocument(draft))
 		}
 		if source := locator.File(draft.SchemaFile).Source; source != nil {
 			f.Schema += source.File
@@ -47,13 +47,13 @@ func place(ctx context.Context, findings []finding.Finding, drafts []rules.Draft
 	}
 }
 
-func locatorInput(outcome *outcome) locate.Input {
-	chart := outcome.chart
-	input := locate.Input{Root: relative(outcome.Chart.Name()), Set: chart.Set}
+func locatorInput(done *played) locate.Input {
+	chart := done.chart
+	input := locate.Input{Root: relative(done.Chart.Name()), Set: chart.Set}
 	if chart.IsDir {
 		input.Dir = chart.Path
 	}
-	if run := outcome.run; run != nil {
+	if run := done.run; run != nil {
 		input.Values, input.Render = run.Values(), run.Render
 	}
 	for _, file := range chart.Files {

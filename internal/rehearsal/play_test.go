@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/render"
 )
 
 func named(name string, op plan.Op) plan.Op {
@@ -63,6 +65,24 @@ func TestAPlanIsNotChangedByPlayingIt(t *testing.T) {
 	}
 	if after, _ := json.Marshal(p); !bytes.Equal(before, after) {
 		t.Errorf("the plan was\n%s\nand is now\n%s", before, after)
+	}
+}
+
+func TestRepairsDoNotPassOverAnIgnoredError(t *testing.T) {
+	p := onBlank(templates(widget("3"), settings("name: Bad", "a")).withCRDs(widgets("type: integer")).chart(t), 3)
+	p.Ops[0].Release.Options.SkipCRDs = true
+	p.Extras.FixDir, p.Policy.Ignore = t.TempDir(), []plan.Ignore{{Rule: "invalid-object"}}
+	if result := newSession(t).check(t, p); result.Repairs == nil || result.Repairs.Passes {
+		t.Errorf("want repairs that do not pass, got %s", asJSON(t, result))
+	}
+}
+
+func TestABrokenChartFailsWhateverItIsUpgradedFrom(t *testing.T) {
+	p := onBlank(files{"values.yaml": "a: ["}.chart(t), 3)
+	absent := plan.Chart{Source: render.Source{Ref: filepath.Join(t.TempDir(), "absent")}}
+	p.Ops = []plan.Op{deployOf(absent, 3, plan.Setup), p.Ops[0]}
+	if result := newSession(t).check(t, p); faults(result) != "invalid-chart" {
+		t.Errorf("want invalid-chart, got %s", asJSON(t, result))
 	}
 }
 

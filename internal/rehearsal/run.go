@@ -90,8 +90,11 @@ func (r *rehearsal) prepare(ctx context.Context, given plan.Plan) (plan.Plan, er
 // load leaves the charts' own faults for their operations to meet. It reports whether one can be played.
 func (r *rehearsal) load(ctx context.Context, p plan.Plan) (playable bool, err error) {
 	// The checked chart goes before those that lead up to it, as its faults are the ones to tell.
-	for _, op := range slices.Backward(p.Ops) {
-		_, err := r.deployer.Load(ctx, op.Release)
+	for index, op := range slices.Backward(p.Ops) {
+		_, err := r.deployer.Load(ctx, p.Subject(index).Release)
+		if err == nil {
+			_, err = r.deployer.Load(ctx, op.Release)
+		}
 		if err != nil && !errors.As(err, new(*render.LoadError)) {
 			return false, err
 		}
@@ -105,20 +108,20 @@ func (r *rehearsal) load(ctx context.Context, p plan.Plan) (playable bool, err e
 
 // check plays the plan for its results, and then once more for each of them that calls for repairs.
 func (r *rehearsal) check(ctx context.Context, p plan.Plan) (results []finding.Result, _ error) {
-	outcomes, err := r.play(ctx, p, true)
+	checked, err := r.play(ctx, p, true)
 	if err != nil {
 		return nil, err
 	}
-	for index, outcome := range outcomes {
-		if outcome == nil {
+	for index, done := range checked {
+		if done == nil {
 			continue
 		}
 		if p.Extras.FixDir != "" {
-			if outcome.result.Repairs, err = r.repair(ctx, p, index, outcome.Evidence); err != nil {
+			if done.result.Repairs, err = r.repair(ctx, p, index, done.Evidence); err != nil {
 				return nil, err
 			}
 		}
-		results = append(results, outcome.result)
+		results = append(results, done.result)
 	}
 	return results, nil
 }
@@ -133,11 +136,13 @@ func (r *rehearsal) repair(
 		return nil, err
 	}
 	r.session.env.Progress("trying the repairs")
-	outcomes, err := r.play(ctx, p.Amended(index, ops), false)
+	// An ignored error stops Helm all the same.
+	p.Policy = plan.Policy{}
+	checked, err := r.play(ctx, p.Amended(index, ops), false)
 	if err != nil {
 		return nil, fmt.Errorf("trying the repairs: %w", err)
 	}
-	repaired := outcomes[len(outcomes)-1].result
+	repaired := checked[len(checked)-1].result
 	repairs := &finding.Repairs{Passes: repaired.Count(finding.Error) == 0}
 	for _, f := range repaired.Findings {
 		if f.Severity != finding.Note {

@@ -65,20 +65,20 @@ func (t *openTarget) seed(ctx context.Context) (_ []sandbox.Object, err error) {
 }
 
 // sandboxFor describes the sandbox that stands in for a target.
-func (s *Session) sandboxFor(cluster plan.Cluster, from *openTarget) pool.Request {
-	return pool.Request{
+func (s *Session) sandboxFor(cluster plan.Cluster, from *openTarget) pool.Need {
+	return pool.Need{
 		Cluster: cluster, Facts: from.Facts(), Seed: from.seed, Log: s.debug(), Progress: s.env.Progress,
 	}
 }
 
 // openMirror returns a new mirror of the target.
-func (s *Session) openMirror(ctx context.Context, request pool.Request, from *openTarget) (*mirror.Mirror, error) {
-	lease, err := s.pool.Lease(ctx, request)
+func (s *Session) openMirror(ctx context.Context, need pool.Need, from *openTarget) (*mirror.Mirror, error) {
+	lease, err := s.pool.Lease(ctx, need)
 	if err != nil {
 		return nil, err
 	}
 	return mirror.New(lease, mirror.Source{
 		Target: from.Target, Base: cmp.Or(from.base, &mirror.Base{}),
-		APIVersions: request.Cluster.APIVersions, Saw: s.redactor.AddObject,
+		APIVersions: need.Cluster.APIVersions, Saw: s.redactor.AddObject,
 	})
 }

@@ -51,7 +51,7 @@ func (u *User) forward(request *http.Request, asUser http.RoundTripper) (*http.R
 	ref := mirror.Ref{Resource: asked.Resource, Namespace: asked.Namespace, Name: asked.Name}
 	switch {
 	case strings.HasPrefix(request.URL.Path, "/openapi/"):
-		err := lease.AdmitOpenAPI()
+		err := lease.VetOpenAPI()
 		if err == nil {
 			err = u.mirror.CRDs.AwaitOpenAPI(request.Context())
 		}

@@ -59,7 +59,7 @@ func Submission(controller string, typed runtime.Object) (mirror.Write, error) {
 
 func (c Controllers) try(ctx context.Context, write mirror.Write) (*Refused, error) {
 	write.DryRun = true
-	answer, err := c.Mirror.Sandbox.Send(ctx, write)
+	answer, err := c.Mirror.Client.Send(ctx, write)
 	if err != nil || answer.Err == nil {
 		return nil, err
 	}
@@ -140,7 +140,7 @@ func (c Controllers) ProvideFor(ctx context.Context, pod *unstructured.Unstructu
 		if !ref.IsNameable() || !slices.Contains(m.Base.Unreadable, resource) {
 			continue
 		}
-		existing, err := m.Sandbox.Get(ctx, ref)
+		existing, err := m.Client.Get(ctx, ref)
 		if err == nil && existing == nil {
 			err = m.Seed(ctx, ref.Resource, class)
 		}

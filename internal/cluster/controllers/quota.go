@@ -26,7 +26,7 @@ type ledger []corev1.ResourceQuota
 
 func (c Controllers) readLedger(ctx context.Context, namespace string) (ledger, error) {
 	var list corev1.ResourceQuotaList
-	stored, err := c.Mirror.Sandbox.At(mirror.Ref{Resource: mirror.Quotas, Namespace: namespace}).
+	stored, err := c.Mirror.Client.At(mirror.Ref{Resource: mirror.Quotas, Namespace: namespace}).
 		List(ctx, metav1.ListOptions{})
 	if err == nil {
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(stored.UnstructuredContent(), &list)
@@ -84,7 +84,7 @@ func (c Controllers) measure(ctx context.Context, book ledger, write mirror.Writ
 	if err := c.writeLedger(ctx, open); err != nil {
 		return nil, nil, err
 	}
-	answer, err := c.Mirror.Sandbox.Send(ctx, write)
+	answer, err := c.Mirror.Client.Send(ctx, write)
 	if err != nil {
 		return nil, nil, err
 	} else if answer.Err != nil {
@@ -98,7 +98,7 @@ func (c Controllers) measure(ctx context.Context, book ledger, write mirror.Writ
 	}
 	if err == nil && ref.Resource == mirror.Services {
 		// Only the API gives a Service's addresses back.
-		err = c.Mirror.Sandbox.At(ref).Delete(ctx, ref.Name, metav1.DeleteOptions{})
+		err = c.Mirror.Client.At(ref).Delete(ctx, ref.Name, metav1.DeleteOptions{})
 	}
 	return taken, nil, errors.Join(err, c.Mirror.Lease.Remove(ctx, ref.Key()))
 }

@@ -64,7 +64,7 @@ func (c *CRDs) Get(ctx context.Context, name string) (*crd.Stored, error) {
 func (c *CRDs) keep(ctx context.Context, object *unstructured.Unstructured) error {
 	parking := c.mirror.Lease.Parking
 	parked := parking.Claim(object.GetName(), func(parked pool.ParkedCRD) bool {
-		return parked.Request == "" && reflect.DeepEqual(parked.Object, object)
+		return parked.Creation == "" && reflect.DeepEqual(parked.Object, object)
 	})
 	if parked == nil {
 		definition, err := crd.NewStored(object)
@@ -105,7 +105,7 @@ func (c *CRDs) Serve(ctx context.Context, resource schema.GroupVersionResource) 
 // Unpark returns the answer to a request that would create a CRD, if an earlier plan left that.
 func (c *CRDs) Unpark(name, request string) *pool.ParkedCRD {
 	parked := c.mirror.Lease.Parking.Claim(name, func(parked pool.ParkedCRD) bool {
-		return parked.Request == request && c.conflictOf(parked.Outline) == ""
+		return parked.Creation == request && c.conflictOf(parked.Outline) == ""
 	})
 	if parked != nil {
 		key := RefTo(crd.Resource, parked.Object).Key()

@@ -36,12 +36,12 @@ var (
 
 // Mirror serves one plan, from one goroutine but where a method says otherwise.
 type Mirror struct {
-	Lease   *pool.Lease
-	Sandbox Client
-	State   *State
-	CRDs    *CRDs
-	Gaps    *Gaps
-	Base    *Base
+	Lease  *pool.Lease
+	Client Client
+	State  *State
+	CRDs   *CRDs
+	Gaps   *Gaps
+	Base   *Base
 	// Saw is told of each object that is read from the target, so that its secrets can be hidden.
 	Saw func(*unstructured.Unstructured)
 
@@ -69,11 +69,11 @@ func New(lease *pool.Lease, source Source) (*Mirror, error) {
 		return nil, fmt.Errorf("making a client for the sandbox: %w", err)
 	}
 	m := &Mirror{
-		Lease: lease, Sandbox: Client{lease, admin}, Base: source.Base, Saw: source.Saw,
+		Lease: lease, Client: Client{lease, admin}, Base: source.Base, Saw: source.Saw,
 		Gaps: &Gaps{missed: map[evidence.Gap][]string{}}, withQuota: sets.New[string](),
 	}
 	m.State = &State{
-		Target: source.Target, sandbox: m.Sandbox, assumed: objects{}, copied: objects{}, written: objects{},
+		Target: source.Target, sandbox: m.Client, assumed: objects{}, copied: objects{}, written: objects{},
 	}
 	m.CRDs = &CRDs{mirror: m, known: map[string]*crd.Stored{}, servedAs: map[string]string{}}
 	apis := lease.APIs(m.Facts())

@@ -14,7 +14,7 @@ import (
 func (m *Mirror) Prepare(ctx context.Context, ref Ref, object *unstructured.Unstructured, deletes bool) error {
 	m.absent.Delete(ref.Key())
 	change := sandbox.Object{Resource: ref.Resource.GroupResource(), Unstructured: object}
-	switch err := m.Lease.Admit(ctx, change, deletes); {
+	switch err := m.Lease.Vet(ctx, change, deletes); {
 	case err != nil:
 		return err
 	case ref.Resource == crd.Resource && m.CRDs.servedAs[ref.Name] != "":
@@ -57,7 +57,7 @@ func relabelManagers(ctx context.Context, m *Mirror, ref Ref) error {
 	if !m.CRDs.Known(ref.Resource.GroupResource().String()).ConvertsByWebhook() || m.State.Known(ref) == nil {
 		return nil
 	}
-	stored, err := m.Sandbox.Get(ctx, ref)
+	stored, err := m.Client.Get(ctx, ref)
 	if err != nil || stored == nil {
 		return err
 	}

@@ -32,7 +32,7 @@ type Lease struct {
 // Seed stores objects as they are.
 func (l *Lease) Seed(ctx context.Context, objects ...sandbox.Object) error {
 	for _, object := range objects {
-		if err := l.Admit(ctx, object, false); err != nil {
+		if err := l.Vet(ctx, object, false); err != nil {
 			return err
 		}
 	}

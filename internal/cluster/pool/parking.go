@@ -24,8 +24,8 @@ type Parking struct {
 // ParkedCRD is a CRD, and how it came into the sandbox.
 type ParkedCRD struct {
 	*crd.Stored
-	// Request is all that the answer to its creation depended on. It is empty for a copy.
-	Request  string
+	// Creation is all that the answer to its creation depended on. It is empty for a copy.
+	Creation string
 	Warnings []string
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,11 +28,11 @@ type Pool struct {
 
 	site *site
 	// needsOpenAPI is set once a plan has needed the sandbox's OpenAPI documents.
-	needsOpenAPI bool
+	needsOpenAPI atomic.Bool
 }
 
-// Request describes the sandbox that a plan needs.
-type Request struct {
+// Need describes the sandbox that a plan needs.
+type Need struct {
 	Cluster plan.Cluster
 	Facts   *target.Facts
 	// Seed returns what to store before the server starts. It is called while the server boots.
@@ -52,6 +53,8 @@ type site struct {
 	// own is what the server serves itself.
 	own     catalog.Catalog
 	parking *Parking
+	// groups has the resource, CRDs or APIServices, that first served each API group.
+	groups sync.Map
 
 	// resets counts the plans before this one, and changed says that this one has begun.
 	resets  int
@@ -61,41 +64,41 @@ type site struct {
 }
 
 // Lease returns a sandbox that is as good as new. The last lease must no longer be used.
-func (p *Pool) Lease(ctx context.Context, request Request) (*Lease, error) {
-	options, err := p.chooseServer(ctx, request)
+func (p *Pool) Lease(ctx context.Context, need Need) (*Lease, error) {
+	options, err := p.chooseServer(ctx, need)
 	if err != nil {
 		return nil, err
 	}
-	if reused, err := p.reuse(ctx, options, request); err != nil {
+	if reused, err := p.reuse(ctx, options, need); err != nil {
 		return nil, err
 	} else if !reused {
-		if err := p.start(ctx, options, request); err != nil {
+		if err := p.start(ctx, options, need); err != nil {
 			return nil, err
 		}
 	}
 	lease := &Lease{Sandbox: p.site.Sandbox, Parking: p.site.parking, pool: p, site: p.site}
-	lease.Version = kubeVersion(request, p.site.Version(), p.site.Minor())
-	if err := lease.admitSeeds(); errors.Is(err, ErrUnfit) {
-		return p.Lease(ctx, request)
+	lease.Version = kubeVersion(need, p.site.Version(), p.site.Minor())
+	if err := lease.vetSeeds(); errors.Is(err, ErrUnfit) {
+		return p.Lease(ctx, need)
 	}
 	return lease, nil
 }
 
-func (p *Pool) start(ctx context.Context, options sandbox.Options, request Request) (err error) {
+func (p *Pool) start(ctx context.Context, options sandbox.Options, need Need) (err error) {
 	if err := p.Close(); err != nil {
 		return err
 	}
-	request.Progress("starting the sandbox")
+	need.Progress("starting the sandbox")
 	s := &site{options: options}
-	options.Log = request.Log
+	options.Log = need.Log
 	options.Seed = func(ctx context.Context) (_ []sandbox.Object, err error) {
-		s.seeds, err = request.Seed(ctx)
+		s.seeds, err = need.Seed(ctx)
 		return s.seeds, err
 	}
 	if s.Sandbox, err = sandbox.Start(ctx, options); err != nil {
 		return err
 	}
-	if wanted := request.Cluster.Minor; wanted != 0 && wanted != s.Minor() {
+	if wanted := need.Cluster.Minor; wanted != 0 && wanted != s.Minor() {
 		err = fmt.Errorf("%s is Kubernetes 1.%d, but 1.%d was asked for", options.Binary, s.Minor(), wanted)
 	} else if err = s.connect(); err != nil {
 		err = fmt.Errorf("asking the sandbox what it serves: %w", err)

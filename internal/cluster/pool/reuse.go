@@ -35,14 +35,14 @@ func Resettable() []string {
 		rolebindings.rbac.authorization.k8s.io roles.rbac.authorization.k8s.io
 		priorityclasses.scheduling.k8s.io runtimeclasses.node.k8s.io
 		csidrivers.storage.k8s.io storageclasses.storage.k8s.io customresourcedefinitions.apiextensions.k8s.io
-		mutatingwebhookconfigurations.admissionregistration.k8s.io
+		apiservices.apiregistration.k8s.io mutatingwebhookconfigurations.admissionregistration.k8s.io
 		validatingwebhookconfigurations.admissionregistration.k8s.io
 		validatingadmissionpolicies.admissionregistration.k8s.io
 		validatingadmissionpolicybindings.admissionregistration.k8s.io`)
 }
 
 // reuse readies the running sandbox for another plan, if it can stand in for this target.
-func (p *Pool) reuse(ctx context.Context, options sandbox.Options, request Request) (bool, error) {
+func (p *Pool) reuse(ctx context.Context, options sandbox.Options, need Need) (bool, error) {
 	s := p.site
 	if s == nil || s.Err() != nil || !reflect.DeepEqual(s.options, options) {
 		return false, nil
@@ -50,7 +50,7 @@ func (p *Pool) reuse(ctx context.Context, options sandbox.Options, request Reque
 	if s.changed.Load() && (s.spent.Load() || s.resets+1 >= mostPlans) {
 		return false, nil
 	}
-	if seeds, err := request.Seed(ctx); err != nil || !reflect.DeepEqual(seeds, s.seeds) {
+	if seeds, err := need.Seed(ctx); err != nil || !reflect.DeepEqual(seeds, s.seeds) {
 		return false, err
 	}
 	if !s.changed.Swap(false) {
@@ -64,9 +64,9 @@ func (p *Pool) reuse(ctx context.Context, options sandbox.Options, request Reque
 	return true, nil
 }
 
-// Admit must be told of each change before it is made. One that a reset is not known to undo gets
+// Vet must be told of each change before it is made. One that a reset is not known to undo gets
 // a sandbox of its own: it is not made where an earlier plan has been, and no later plan meets it.
-func (l *Lease) Admit(ctx context.Context, object sandbox.Object, deletes bool) error {
+func (l *Lease) Vet(ctx context.Context, object sandbox.Object, deletes bool) error {
 	l.site.changed.Store(true)
 	if err := l.noticePolicy(object); err != nil {
 		return err
@@ -74,7 +74,7 @@ func (l *Lease) Admit(ctx context.Context, object sandbox.Object, deletes bool) 
 	isCRD := object.Resource == crd.Resource.GroupResource()
 	isUnlisted := catalog.IsBuiltIn(object.Resource.Group) && !l.resettable.Has(object.Resource.String())
 	// The server's own clean-up after a CRD may outlast the plan.
-	if isUnlisted || isCRD && deletes || l.takesLastingParams(object) {
+	if isUnlisted || isCRD && deletes || l.takesLastingParams(object) || l.contestsGroup(object) {
 		return l.spend()
 	} else if isCRD {
 		return l.Parking.makeWay(ctx, object.Unstructured)
@@ -88,6 +88,18 @@ func (l *Lease) spend() error {
 		return ErrUnfit
 	}
 	return nil
+}
+
+// contestsGroup is true of a CRD or an APIService whose group the other has served, or Kubernetes
+// does. The server hands a group over in its own time.
+func (l *Lease) contestsGroup(object sandbox.Object) bool {
+	isAPIService := object.Resource.String() == "apiservices.apiregistration.k8s.io"
+	if !isAPIService && object.Resource != crd.Resource.GroupResource() {
+		return false
+	}
+	_, group, _ := strings.Cut(object.GetName(), ".")
+	first, _ := l.site.groups.LoadOrStore(group, object.Resource)
+	return first != object.Resource || isAPIService && catalog.IsBuiltIn(group)
 }
 
 // takesLastingParams is true of a policy whose parameters no canary follows. The server caches
@@ -113,12 +125,13 @@ func (l *Lease) noticePolicy(object sandbox.Object) error {
 	return nil
 }
 
-// admitSeeds looks at what the sandbox was started with, which no reset takes away.
-func (l *Lease) admitSeeds() error {
+// vetSeeds looks at what the sandbox was started with, which no reset takes away.
+func (l *Lease) vetSeeds() error {
 	l.resettable = sets.New(Resettable()...)
 	defined := sets.New[schema.GroupKind]()
 	for _, seed := range l.site.seeds {
 		defined.Insert(crd.Kind(seed.Unstructured))
+		l.contestsGroup(seed)
 	}
 	for _, seed := range l.site.seeds {
 		if err := l.noticePolicy(seed); err != nil {
@@ -138,12 +151,12 @@ func (l *Lease) requireOpenAPI() error {
 	if l.site.options.OpenAPI || l.site.options.Binary != "" {
 		return nil
 	}
-	l.pool.needsOpenAPI = true
+	l.pool.needsOpenAPI.Store(true)
 	return ErrUnfit
 }
 
-// AdmitOpenAPI must come before a read of the OpenAPI documents, which lag behind a reset.
-func (l *Lease) AdmitOpenAPI() error {
+// VetOpenAPI must come before a read of the OpenAPI documents, which lag behind a reset.
+func (l *Lease) VetOpenAPI() error {
 	if err := l.requireOpenAPI(); err != nil {
 		return err
 	}

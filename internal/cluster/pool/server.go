@@ -29,13 +29,13 @@ const (
 )
 
 // chooseServer never falls back to another version than the one that is wanted.
-func (p *Pool) chooseServer(ctx context.Context, request Request) (options sandbox.Options, err error) {
-	cluster, facts := request.Cluster, request.Facts
+func (p *Pool) chooseServer(ctx context.Context, need Need) (options sandbox.Options, err error) {
+	cluster, facts := need.Cluster, need.Facts
 	oldest, newest := sandbox.EmbeddedMinors()
 	options = sandbox.Options{
 		Minor: cmp.Or(cluster.Minor, facts.Minor, newest), Binary: cluster.ServerBinary, Program: p.Program,
 		ServiceCIDRs: facts.ServiceCIDRs, NodePorts: cluster.NodePorts, PodSecurity: cluster.PodSecurity,
-		OpenAPI: p.needsOpenAPI || request.Public,
+		OpenAPI: p.needsOpenAPI.Load() || need.Public,
 	}
 	if slices.Equal(options.ServiceCIDRs, []string{usualServiceRange}) {
 		options.ServiceCIDRs = nil
@@ -45,13 +45,13 @@ func (p *Pool) chooseServer(ctx context.Context, request Request) (options sandb
 			"--kube-version rehearses on a later one", oldestMinor, options.Minor)
 	}
 	if options.Binary == "" && (cluster.Exact || options.Minor < oldest || options.Minor > newest) {
-		store := serverstore.Store{Mirror: cluster.ServerMirror, Progress: request.Progress}
+		store := serverstore.Store{Mirror: cluster.ServerMirror, Progress: need.Progress}
 		if options.Binary, err = store.Find(ctx, options.Minor); err != nil {
 			return options, err
 		}
 	}
-	if options.Binary == "" && request.Public {
-		options.Version = new(kubeVersion(request, sandbox.EmbeddedVersion(options.Minor), options.Minor))
+	if options.Binary == "" && need.Public {
+		options.Version = new(kubeVersion(need, sandbox.EmbeddedVersion(options.Minor), options.Minor))
 	}
 	beta := admissionv1beta1.SchemeGroupVersion
 	_, hasBetaPolicies := facts.Serves(beta.WithResource("mutatingadmissionpolicies"))
@@ -68,13 +68,13 @@ func (p *Pool) chooseServer(ctx context.Context, request Request) (options sandb
 
 // kubeVersion is what Helm would be told: the target's own words, or after a move to another
 // minor that minor with the target's vendor suffix, on which a chart's kubeVersion can fail.
-func kubeVersion(request Request, server version.Info, minor int) version.Info {
-	if request.Facts.Minor == minor {
-		server = request.Facts.Version
-	} else if _, suffix, found := strings.Cut(request.Facts.Version.GitVersion, "-"); found {
+func kubeVersion(need Need, server version.Info, minor int) version.Info {
+	if need.Facts.Minor == minor {
+		server = need.Facts.Version
+	} else if _, suffix, found := strings.Cut(need.Facts.Version.GitVersion, "-"); found {
 		server.GitVersion += "-" + suffix
 	}
-	server.GitVersion = cmp.Or(request.Cluster.GitVersion, server.GitVersion)
+	server.GitVersion = cmp.Or(need.Cluster.GitVersion, server.GitVersion)
 	return server
 }
 

@@ -25,7 +25,7 @@ aggregated API or a conversion webhook. The verdict holds for everything else.`,
 // NotChecked is a note on something that the rehearsal itself left out.
 func NotChecked(format string, args ...any) Draft {
 	draft := general(finding.Note, format, args...)
-	draft.Rule = "not-checked"
+	draft.Rule = notChecked().name
 	return draft
 }
 

@@ -73,5 +73,5 @@ func explainPod(entry *evidence.Entry, fault refusal.Fault) Draft {
 	if slices.Equal(path, name) {
 		draft = draft.hint("the controller adds to the name to make this; shorten the name")
 	}
-	return mendable(explainAdmission(entry.Workload, entry, fault, draft.detail(entry.Refusal)), entry)
+	return mendable(explainAdmission(entry.Workload, entry, fault, draft.detail(entry.Refusal)), entry, fault)
 }

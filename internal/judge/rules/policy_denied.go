@@ -27,7 +27,7 @@ names a ServiceAccount or class that does not exist.`,
 
 func explainDenied(_ *inquiry, entry *evidence.Entry, fault refusal.Fault, draft Draft) Draft {
 	if runs, _ := workload.Of(entry.Stated); runs != nil && runs.Controller == "" {
-		return mendable(explainAdmission(runs, entry, fault, draft), entry)
+		return mendable(explainAdmission(runs, entry, fault, draft), entry, fault)
 	}
 	return explainAdmission(nil, entry, fault, draft)
 }
@@ -71,10 +71,11 @@ func explainAdmission(runs *workload.Workload, entry *evidence.Entry, fault refu
 	return draft
 }
 
-// mendable lowers an error on a Pod that a mutating webhook would have seen first.
-func mendable(draft Draft, entry *evidence.Entry) Draft {
+// mendable lowers an error on a Pod that a mutating webhook would have seen first. The server
+// looks up a Pod's account and classes before it calls any webhook.
+func mendable(draft Draft, entry *evidence.Entry, fault refusal.Fault) Draft {
 	menders := mendersOf(entry)
-	if len(menders) == 0 {
+	if len(menders) == 0 || fault.Kind == refusal.MissingReference {
 		return draft
 	}
 	return draft.excuse(finding.Warning).

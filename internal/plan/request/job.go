@@ -71,7 +71,7 @@ func (s *Settings) ops(job Job, release plan.Release) (ops []plan.Op) {
 	}
 	if s.ApplyCRDs {
 		ops = append(ops, plan.Op{
-			Action: plan.Apply, Role: plan.Prelude, Release: release, Method: plan.ServerSideApply,
+			Action: plan.Apply, Role: plan.Prelude, Release: release, Method: plan.ServerSideApply, ChartCRDs: true,
 		})
 	}
 	return append(ops, plan.Op{Action: plan.Deploy, Role: plan.Checked, Release: release, NotChecked: job.NotChecked})

@@ -12,7 +12,7 @@ import (
 
 func (d *Deployer) apply(ctx context.Context, g *gate.Gate, op plan.Op, chart *render.Chart) error {
 	objects := op.Objects
-	if objects == nil {
+	if op.ChartCRDs {
 		// Helm meets a fault of the chart again, and it is reported then.
 		objects, _ = d.Helms[op.Release.Helm].CRDs(chart)
 	}
@@ -52,7 +52,7 @@ func Apply(ctx context.Context, g *gate.Gate, method plan.Method, object *render
 		answer := &mirror.Answer{}
 		if !request.Answered {
 			write := mirror.Write{Method: method, Resource: object.Resource, Object: request.Body}
-			if answer, err = g.Mirror.Sandbox.Send(ctx, write); err != nil {
+			if answer, err = g.Mirror.Client.Send(ctx, write); err != nil {
 				return err
 			}
 		}

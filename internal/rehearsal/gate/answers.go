@@ -28,9 +28,6 @@ func read(ctx context.Context, m *mirror.Mirror, entry *evidence.Entry, answer A
 	case answer.Err == nil:
 		entry.Outcome = evidence.Done
 		return nil
-	case answer.Tolerated:
-		entry.Outcome, entry.Refusal = evidence.Tolerated, answer.Err.Error()
-		return nil
 	}
 	faults := answer.Faults
 	if name := entry.Stated.GetNamespace(); apierrors.HasStatusCause(answer.Err, corev1.NamespaceTerminatingCause) {
@@ -48,6 +45,10 @@ func read(ctx context.Context, m *mirror.Mirror, entry *evidence.Entry, answer A
 			return nil
 		}
 		faults[0].Kind = refusal.Other
+	}
+	if answer.Tolerated {
+		entry.Outcome, entry.Refusal = evidence.Tolerated, answer.Err.Error()
+		return nil
 	}
 	if entry.Sent != nil && entry.Phase != render.PhaseRecord {
 		if faults, err = unmask(ctx, m, entry, faults); err != nil {
@@ -81,7 +82,7 @@ func unmask(
 	for seen, round := 0, 0; round < rounds && slices.ContainsFunc(faults[seen:], masks); round++ {
 		masked := refusal.Mask(entry.Sent, faults)
 		masked.SetNamespace(entry.Stated.GetNamespace())
-		trial, err := m.Sandbox.Try(ctx, method, entry.Resource, masked)
+		trial, err := m.Client.Try(ctx, method, entry.Resource, masked)
 		if err != nil {
 			return nil, err
 		}

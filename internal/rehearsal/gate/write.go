@@ -77,7 +77,7 @@ func (g *Gate) Before(ctx context.Context, r *Request) (err error) {
 		return err
 	}
 	if existed && r.Phase != render.PhaseRecord {
-		if r.entry.Before, err = m.Sandbox.Get(ctx, ref); err != nil {
+		if r.entry.Before, err = m.Client.Get(ctx, ref); err != nil {
 			return err
 		}
 	}
@@ -159,7 +159,7 @@ func (g *Gate) takeEffect(ctx context.Context, entry *evidence.Entry, parkAs str
 		return err
 	}
 	if definition := m.CRDs.Known(ref.Name); parkAs != "" && entry.Before == nil && definition.Conflict == "" {
-		m.Lease.Parking.Park(pool.ParkedCRD{Stored: definition, Request: parkAs, Warnings: warnings})
+		m.Lease.Parking.Park(pool.ParkedCRD{Stored: definition, Creation: parkAs, Warnings: warnings})
 	}
 	return errors.Join(g.webhooks.wrote(entry), g.waiting.wrote(ctx, entry))
 }

@@ -54,11 +54,11 @@ func outside(paths, others []fieldpath.Path) []fieldpath.Path {
 
 // tryWhole returns nil for an object that is gone.
 func (p probe) tryWhole(ctx context.Context, entry *evidence.Entry) (*mirror.Answer, error) {
-	stored, err := p.mirror.Sandbox.Get(ctx, mirror.RefTo(entry.Resource, entry.Stored))
+	stored, err := p.mirror.Client.Get(ctx, mirror.RefTo(entry.Resource, entry.Stored))
 	if err != nil || stored == nil {
 		return nil, err
 	}
 	whole := entry.Sent.DeepCopy()
 	whole.SetResourceVersion(stored.GetResourceVersion())
-	return p.mirror.Sandbox.Try(ctx, plan.Replace, entry.Resource, whole)
+	return p.mirror.Client.Try(ctx, plan.Replace, entry.Resource, whole)
 }

@@ -118,7 +118,7 @@ func (p probe) harmTo(
 		// Validation comes before any policy of this namespace, and the sandbox always has it.
 		fresh.SetNamespace(metav1.NamespacePublic)
 	}
-	answer, err := p.mirror.Sandbox.Try(ctx, plan.Create, resource, fresh)
+	answer, err := p.mirror.Client.Try(ctx, plan.Create, resource, fresh)
 	if err != nil {
 		return nil, err
 	}

@@ -200,3 +200,14 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: s}
 spec: {policyName: s, validationActions: [Deny]}
+
+---
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata: {name: v1.metrics.example.org}
+spec:
+  group: metrics.example.org
+  version: v1
+  groupPriorityMinimum: 1
+  versionPriority: 1
+  service: {name: taken, namespace: default}
