@@ -45,15 +45,6 @@ linters:
             - pkg: github.com/chartcheck/chartcheck/internal/rehearsal
             - pkg: github.com/chartcheck/chartcheck/internal/cluster
             - pkg: github.com/chartcheck/chartcheck/internal/judge
-        support:
-          files: ["**/internal/support/**", "!$test"]
-          deny:
-            - pkg: github.com/chartcheck/chartcheck/internal/command
-            - pkg: github.com/chartcheck/chartcheck/internal/report
-            - pkg: github.com/chartcheck/chartcheck/internal/rehearsal
-            - pkg: github.com/chartcheck/chartcheck/internal/cluster
-            - pkg: github.com/chartcheck/chartcheck/internal/judge
-            - pkg: github.com/chartcheck/chartcheck/internal/plan
         kube:
           files: ["**/internal/kube/**", "!$test"]
           deny:
@@ -63,7 +54,16 @@ linters:
             - pkg: github.com/chartcheck/chartcheck/internal/cluster
             - pkg: github.com/chartcheck/chartcheck/internal/judge
             - pkg: github.com/chartcheck/chartcheck/internal/plan
-            - pkg: github.com/chartcheck/chartcheck/internal/support
+        support:
+          files: ["**/internal/support/**", "!**/testenv/**", "!$test"]
+          deny:
+            - pkg: github.com/chartcheck/chartcheck/internal/command
+            - pkg: github.com/chartcheck/chartcheck/internal/report
+            - pkg: github.com/chartcheck/chartcheck/internal/rehearsal
+            - pkg: github.com/chartcheck/chartcheck/internal/cluster
+            - pkg: github.com/chartcheck/chartcheck/internal/judge
+            - pkg: github.com/chartcheck/chartcheck/internal/plan
+            - pkg: github.com/chartcheck/chartcheck/internal/kube
         finding:
           files: ["**/internal/finding/**", "!$test"]
           deny:

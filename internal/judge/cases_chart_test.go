@@ -27,8 +27,8 @@ var tooNew = write(pod).with(func(r *request) { r.TooNew = paths("spec.hostUsers
 
 // chartCases are for the rules on what the chart states.
 var chartCases = []ruleCase{
-	made("a chart that does not load", rules.LoadFailure(errors.New("Chart.yaml is missing\nmore"))).
-		finds("error invalid-chart", "Chart.yaml is missing |"),
+	made("a chart that does not load", rules.LoadFailure(errors.New("no Chart.yaml\nmore"))).
+		finds("error invalid-chart", "no Chart.yaml |"),
 	when("a template that fails", helmFails("a.yaml:3:\n  nil pointer")).
 		finds("error render-failed", "a.yaml:3: nil pointer |  |"),
 	when("a denied lookup", helmFails("secrets is forbidden")).finds("error forbidden", "secrets is forbidden"),

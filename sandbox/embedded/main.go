@@ -65,17 +65,16 @@ func serve(dir string, args []string) error {
 		}
 	}()
 	select {
-	case err := <-ended:
-		if parent.alive.Err() == nil {
-			return err
-		}
+	case err = <-ended:
 	case <-parent.alive.Done():
 		// The embedded server needs no orderly end, but a stock one must be seen to go.
 		if settings.Binary != "" {
-			<-ended
+			err = <-ended
 		}
 	}
-	if parent.cleansUp {
+	if parent.alive.Err() == nil {
+		return err
+	} else if parent.cleansUp {
 		return nil
 	}
 	return os.RemoveAll(dir)

@@ -39,9 +39,10 @@ func replyWith(results []finding.Result, last bool) reply {
 }
 
 func (r reply) results() []finding.Result {
+	left := r.Identities
 	for _, result := range r.Results {
 		for i := range result.Findings {
-			result.Findings[i].Identity, r.Identities = r.Identities[0], r.Identities[1:]
+			result.Findings[i].Identity, left = left[0], left[1:]
 		}
 	}
 	return r.Results

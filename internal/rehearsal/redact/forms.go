@@ -33,7 +33,7 @@ func forms(value string) []string {
 		}
 	}
 	// Go prints a []byte as a list of numbers.
-	decimal := strings.Trim(fmt.Sprint([]byte(value)), "[]")
+	decimal := strings.Trim(fmt.Sprintf("%d", []byte(value)), "[]")
 	all = append(all, decimal, strings.ReplaceAll(decimal, " ", ","))
 
 	if strings.Contains(strings.TrimSpace(value), "\n") {
