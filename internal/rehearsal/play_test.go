@@ -68,12 +68,13 @@ func TestAPlanIsNotChangedByPlayingIt(t *testing.T) {
 	}
 }
 
-func TestRepairsDoNotPassOverAnIgnoredError(t *testing.T) {
+func TestAnIgnoredErrorIsNotHeldAgainstRepairs(t *testing.T) {
 	p := onBlank(templates(widget("3"), settings("name: Bad", "a")).withCRDs(widgets("type: integer")).chart(t), 3)
 	p.Ops[0].Release.Options.SkipCRDs = true
 	p.Extras.FixDir, p.Policy.Ignore = t.TempDir(), []plan.Ignore{{Rule: "invalid-object"}}
-	if result := newSession(t).check(t, p); result.Repairs == nil || result.Repairs.Passes {
-		t.Errorf("want repairs that do not pass, got %s", asJSON(t, result))
+	result := newSession(t).check(t, p)
+	if result.Repairs == nil || !result.Repairs.Passes || len(result.Repairs.Remaining) > 0 {
+		t.Errorf("want repairs that pass with nothing left, got %s", asJSON(t, result))
 	}
 }
 

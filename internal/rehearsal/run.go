@@ -136,8 +136,6 @@ func (r *rehearsal) repair(
 		return nil, err
 	}
 	r.session.env.Progress("trying the repairs")
-	// An ignored error stops Helm all the same.
-	p.Policy = plan.Policy{}
 	checked, err := r.play(ctx, p.Amended(index, ops), false)
 	if err != nil {
 		return nil, fmt.Errorf("trying the repairs: %w", err)
