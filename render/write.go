@@ -56,6 +56,10 @@ func (d *deployment) update(originals, targets infoList, real updateFunc) error 
 			return err
 		})
 	}
+	// A write that is under way sets its target's name from the server's answer.
+	if err := d.flush(); err != nil {
+		return err
+	}
 	for _, target := range targets {
 		delete(left, keyOf(target))
 	}
