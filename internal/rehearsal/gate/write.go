@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -94,7 +95,8 @@ func (g *Gate) unpark(r *Request) bool {
 	if r.Manner == "" || g.User.IsLimited() || !g.Mirror.Lease.MayPark() {
 		return false
 	}
-	r.parkAs = fmt.Sprintln(r.Manner, r.Phase, r.Template, r.Item, r.Text)
+	// The key outlives the plan, and a chart's CRDs can be megabytes of text.
+	r.parkAs = fmt.Sprintln(r.Manner, r.Phase, r.Template, r.Item, sha256.Sum256([]byte(r.Text)))
 	parked := g.Mirror.CRDs.Unpark(r.Stated.GetName(), r.parkAs)
 	if r.Answered = parked != nil; r.Answered {
 		r.entry.Outcome, r.entry.Stored, r.entry.Warnings = evidence.Done, parked.Object, parked.Warnings
