@@ -1,15 +1,18 @@
 package render
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/downloader"
 	"helm.sh/helm/v3/pkg/getter"
 	"helm.sh/helm/v3/pkg/repo"
@@ -45,7 +48,7 @@ func withRepositoriesOf(dir string, source Source, private string) (Source, erro
 	if err != nil {
 		return source, err
 	}
-	added, _ := repo.LoadFile(source.settings().RepositoryConfig) // empty when there is no file
+	added, _ := repo.LoadFile(helm3{}.settings(source).RepositoryConfig) // empty when there is no file
 	needed := repo.NewFile()
 	for i, dependency := range chart.Metadata.Dependencies {
 		address := strings.TrimSuffix(dependency.Repository, "/")
@@ -74,14 +77,15 @@ func updateDependencies(ctx context.Context, dir string, source Source, log io.W
 func manageDependencies(
 	ctx context.Context, dir string, source Source, log io.Writer, work func(*downloader.Manager) error,
 ) error {
-	client, err := source.registryClient(log)
+	client, err := helm3{}.registryClient(source, log)
 	if err != nil {
 		return fmt.Errorf("making a registry client: %w", err)
 	}
-	settings := source.settings()
+	settings := helm3{}.settings(source)
 	_, err = interruptible(ctx, func() (struct{}, error) {
 		return struct{}{}, work(&downloader.Manager{
-			Out: log, ChartPath: dir, Keyring: source.Keyring, Getters: getter.All(settings), RegistryClient: client,
+			Out: log, ChartPath: dir, Keyring: source.Keyring, RegistryClient: client,
+			Getters:          append(getter.All(settings), pluginsOfHelm4(dir, source)...),
 			RepositoryConfig: settings.RepositoryConfig, RepositoryCache: settings.RepositoryCache,
 		})
 	})
@@ -89,4 +93,26 @@ func manageDependencies(
 		return fmt.Errorf("fetching the chart's dependencies: %w", err)
 	}
 	return nil
+}
+
+// pluginsOfHelm4 lets Helm 3's code, which fetches dependencies for both majors, use a plugin in the newer format.
+func pluginsOfHelm4(dir string, source Source) (providers getter.Providers) {
+	metadata, err := chartutil.LoadChartfile(filepath.Join(dir, "Chart.yaml"))
+	for i := 0; err == nil && i < len(metadata.Dependencies); i++ {
+		scheme := schemeOf(metadata.Dependencies[i].Repository)
+		if remote := (helm4{}).downloader(source, scheme); remote != nil {
+			providers = append(providers, getter.Provider{
+				Schemes: []string{scheme},
+				New:     func(...getter.Option) (getter.Getter, error) { return plugin(remote), nil },
+			})
+		}
+	}
+	return providers
+}
+
+type plugin download
+
+func (p plugin) Get(address string, _ ...getter.Option) (*bytes.Buffer, error) {
+	data, err := p(address)
+	return bytes.NewBuffer(data), err
 }

@@ -114,8 +114,11 @@ type revision struct {
 	status, manifest string
 }
 
-// choose picks the action, and returns whether an install is to go over an old release.
-func (d *deployment) choose(history []revision) (replace bool) {
+// choose picks the action, and returns whether an install is to go over an old release. The history
+// is in Helm's order, and lacks the records that Helm found and could not decode.
+func (d *deployment) choose(history []revision, found bool) (replace bool) {
+	// Helm takes the last by name for the last, and v9 comes after v10.
+	replace = len(history) > 0 && history[len(history)-1].status == "uninstalled"
 	slices.SortFunc(history, func(a, b revision) int { return cmp.Compare(a.number, b.number) })
 	var last, deployed revision
 	for _, last = range history {
@@ -123,8 +126,9 @@ func (d *deployment) choose(history []revision) (replace bool) {
 			deployed = last
 		}
 	}
-	replace = last.status == "uninstalled" || d.options.Replace && last.status == "failed"
-	d.run.Upgrade, d.run.Revision = last.number > 0 && !replace, last.number+1
+	d.run.Uninstalled = last.status == "uninstalled"
+	replace = replace || d.options.Replace && (d.run.Uninstalled || last.status == "failed")
+	d.run.Upgrade, d.run.Revision = found && !replace, last.number+1
 	if stored := cmp.Or(deployed, last); d.run.Upgrade {
 		d.run.StoredRevision, d.history = stored.number, append([]revision{stored}, history...)
 	}

@@ -70,9 +70,14 @@ type RefusalObserver interface {
 // sdk is what differs between the majors.
 type sdk interface {
 	module() string
+	// locate returns the chart's path on this machine, once it has been downloaded.
+	locate(source Source, log io.Writer) (string, error)
+	// downloader returns nil for a scheme that neither Helm nor one of its plugins knows.
+	downloader(source Source, scheme string) download
 	// read returns the chart's files, even if they make no valid chart.
 	read(path string) ([]File, parsedChart, error)
 	parse(files []File) (parsedChart, error)
+	// mergeValues leaves out --set-file and --set-literal.
 	mergeValues(values Values, files []File) (map[string]any, error)
 }
 

@@ -46,7 +46,7 @@ func (c chart3) deploy(d *deployment, values map[string]any) (err error) {
 	for _, stored := range releases {
 		history = append(history, revision{stored.Version, stored.Info.Status.String(), stored.Manifest})
 	}
-	if replace := d.choose(history); !d.run.Upgrade {
+	if replace := d.choose(history, err == nil); !d.run.Upgrade {
 		install := action.NewInstall(config)
 		install.ReleaseName, install.Namespace, install.Replace = o.Release, o.Namespace, replace
 		install.CreateNamespace, install.SkipCRDs, install.DisableHooks = o.CreateNamespace, o.SkipCRDs, o.NoHooks

@@ -46,8 +46,8 @@ func (helm4) mergeValues(flags Values, files []File) (map[string]any, error) {
 	}}
 	merged, err := (&values.Options{
 		ValueFiles: readFiles(files).urls(), Values: flags.Set, StringValues: flags.SetString,
-		FileValues: flags.SetFile, JSONValues: flags.SetJSON, LiteralValues: flags.SetLiteral,
-	}).MergeValues(append(getter.Getters(), read))
+		JSONValues: flags.SetJSON,
+	}).MergeValues(getter.Providers{read})
 	return merged, readFiles(files).named(err)
 }
 

@@ -39,6 +39,10 @@ func (c chart4) deploy(d *deployment, values map[string]any) (err error) {
 	config.KubeClient = client4{client, d}
 	config.HookOutputFunc = func(_, _, _ string) io.Writer { return io.Discard }
 	c.offerRender(d, config, records)
+	if o.Force && o.ForceConflicts {
+		// The helm command checks this, and its SDK only in an upgrade.
+		return errors.New("--force-replace and --force-conflicts cannot be used together")
+	}
 	var postRenderer postrenderer.PostRenderer
 	if o.PostRenderer != "" {
 		postRenderer, err = postrenderer.NewPostRendererPlugin(cli.New(), o.PostRenderer, o.PostRendererArgs...)
@@ -56,7 +60,7 @@ func (c chart4) deploy(d *deployment, values map[string]any) (err error) {
 			history = append(history, revision{stored.Version, stored.Info.Status.String(), stored.Manifest})
 		}
 	}
-	if replace := d.choose(history); !d.run.Upgrade {
+	if replace := d.choose(history, err == nil); !d.run.Upgrade {
 		install := action.NewInstall(config)
 		install.ReleaseName, install.Namespace, install.Replace = o.Release, o.Namespace, replace
 		install.CreateNamespace, install.SkipCRDs, install.DisableHooks = o.CreateNamespace, o.SkipCRDs, o.NoHooks

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -55,22 +56,19 @@ func (e *LoadError) Unwrap() error { return e.Err }
 
 func (h *helm) Load(ctx context.Context, source Source, values Values, log io.Writer) (*Chart, error) {
 	log = cmp.Or(log, io.Discard)
-	path, err := interruptible(ctx, func() (string, error) { return fetch(source, log) })
+	path, err := interruptible(ctx, func() (string, error) { return h.fetch(source, log) })
 	if err != nil {
 		return nil, err
 	}
 	chart := &Chart{Name: filepath.Base(path), Path: path}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		chart.IsDir = true
-		if _, err := os.Stat(filepath.Join(path, "Chart.yaml")); errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%s is not a chart: it has no Chart.yaml", source.Ref)
-		}
+	if chart.IsDir, err = checkIsChart(path); err != nil {
+		return nil, fmt.Errorf("%s is not a chart: %w", source.Ref, err)
 	}
-	chart.ValueFiles, err = interruptible(ctx, func() ([]File, error) { return readValueFiles(source, values) })
-	if err != nil {
+	reader := newValueReader(h.sdk, source, values)
+	if chart.ValueFiles, err = interruptible(ctx, reader.valueFiles); err != nil {
 		return nil, err
 	}
-	if chart.Set, err = h.sdk.mergeValues(values, nil); err != nil {
+	if chart.Set, err = interruptible(ctx, func() (map[string]any, error) { return reader.merge(nil) }); err != nil {
 		return nil, err
 	}
 	if err := h.readChart(chart); err != nil {
@@ -88,7 +86,7 @@ func (h *helm) Load(ctx context.Context, source Source, values Values, log io.Wr
 			return nil, err
 		}
 	}
-	if chart.values, err = h.sdk.mergeValues(values, chart.ValueFiles); err != nil {
+	if chart.values, err = reader.merge(chart.ValueFiles); err != nil {
 		return nil, &LoadError{chart, err}
 	}
 	size, defaults := chart.unused.contents()
@@ -99,6 +97,25 @@ func (h *helm) Load(ctx context.Context, source Source, values Values, log io.Wr
 	chart.Sources = slices.Concat(templates, crds)
 	h.cache.warm(crds)
 	return chart, nil
+}
+
+// checkIsChart tells what was never meant as a chart from a chart that has a fault.
+func checkIsChart(path string) (isDir bool, _ error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		if _, err := os.Stat(filepath.Join(path, "Chart.yaml")); errors.Is(err, fs.ErrNotExist) {
+			return true, errors.New("it has no Chart.yaml")
+		}
+		return true, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false, nil // Helm says why.
+	}
+	defer file.Close()
+	if _, err := gzip.NewReader(file); err != nil && filepath.Ext(path) != ".tgz" {
+		return false, errors.New("it is neither a folder nor an archive")
+	}
+	return false, nil
 }
 
 func (h *helm) readChart(chart *Chart) (err error) {

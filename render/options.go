@@ -31,6 +31,8 @@ type Values struct {
 	Set, SetString, SetFile, SetJSON, SetLiteral []string
 	// Stdin is the content of the file named "-".
 	Stdin []byte
+	// Piped has the content of other files that cannot be read again, by their names.
+	Piped map[string][]byte
 }
 
 // Options are the flags of "helm upgrade --install" that can change its outcome.
@@ -56,6 +58,8 @@ type Options struct {
 	Replace bool
 	// Wait is set by --wait and by the flags that imply it.
 	Wait, WaitForJobs bool
+	// LegacyWait is Helm 4's --wait=legacy, which waits as Helm 3 does.
+	LegacyWait bool
 
 	ReuseValues, ResetValues, ResetThenReuseValues bool
 	MaxHistory                                     int

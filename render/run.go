@@ -12,6 +12,8 @@ type Run struct {
 	Upgrade bool
 	// Revision is the release's new revision, and StoredRevision the one that it replaces.
 	Revision, StoredRevision int
+	// Uninstalled says that the release's last revision was, before this run.
+	Uninstalled bool
 	// ServerSide says that Helm used server-side apply.
 	ServerSide bool
 	// Steps are in Helm's order.

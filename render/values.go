@@ -3,19 +3,55 @@ package render
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"strconv"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/getter"
+	"helm.sh/helm/v3/pkg/strvals"
 )
 
-// readValueFiles reads each file once, as one may be a pipe.
-func readValueFiles(source Source, values Values) ([]File, error) {
-	files := make([]File, len(values.Files))
-	for i, name := range values.Files {
-		data, err := readValueFile(source, name, values.Stdin)
+// valueReader reads each file of -f and --set-file once, as one may be a pipe or take a password.
+type valueReader struct {
+	sdk    sdk
+	source Source
+	values Values
+	read   map[string][]byte
+}
+
+func newValueReader(major sdk, source Source, values Values) *valueReader {
+	r := &valueReader{sdk: major, source: source, values: values, read: map[string][]byte{}}
+	maps.Copy(r.read, values.Piped)
+	return r
+}
+
+func (r *valueReader) file(name string) (data []byte, err error) {
+	if strings.TrimSpace(name) == "-" {
+		return r.values.Stdin, nil
+	} else if data, isRead := r.read[name]; isRead {
+		return data, nil
+	}
+	if remote := r.sdk.downloader(r.source, schemeOf(name)); remote != nil {
+		data, err = remote(name)
+	} else {
+		data, err = os.ReadFile(name)
+	}
+	r.read[name] = data
+	return data, err
+}
+
+func schemeOf(name string) string {
+	if address, err := url.Parse(name); err == nil {
+		return address.Scheme
+	}
+	return ""
+}
+
+func (r *valueReader) valueFiles() ([]File, error) {
+	files := make([]File, len(r.values.Files))
+	for i, name := range r.values.Files {
+		data, err := r.file(name)
 		if err != nil {
 			return nil, fmt.Errorf("reading the values file: %w", err)
 		}
@@ -24,20 +60,26 @@ func readValueFiles(source Source, values Values) ([]File, error) {
 	return files, nil
 }
 
-func readValueFile(source Source, name string, stdin []byte) ([]byte, error) {
-	if strings.TrimSpace(name) == "-" {
-		return stdin, nil
+// merge adds the last two kinds of flag itself, as Helm would read the files of --set-file again.
+func (r *valueReader) merge(files []File) (map[string]any, error) {
+	merged, err := r.sdk.mergeValues(r.values, files)
+	if err != nil {
+		return nil, err
 	}
-	if address, err := url.Parse(name); err == nil && address.Scheme != "" {
-		if remote, err := getter.All(source.settings()).ByScheme(address.Scheme); err == nil {
-			data, err := remote.Get(name, getter.WithURL(name))
-			if err != nil {
-				return nil, err
-			}
-			return data.Bytes(), nil
+	for _, flag := range r.values.SetFile {
+		if err := strvals.ParseIntoFile(flag, merged, func(name []rune) (any, error) {
+			data, err := r.file(string(name))
+			return string(data), err
+		}); err != nil {
+			return nil, fmt.Errorf("failed parsing --set-file data: %w", err)
 		}
 	}
-	return os.ReadFile(name)
+	for _, flag := range r.values.SetLiteral {
+		if err := strvals.ParseLiteralInto(flag, merged); err != nil {
+			return nil, fmt.Errorf("failed parsing --set-literal data: %w", err)
+		}
+	}
+	return merged, nil
 }
 
 // readFiles hands files that are already read to Helm's own merging, as URLs of this scheme.

@@ -10,8 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
@@ -79,14 +81,34 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 		_ = s.Stop()
 		// Another program may take the port between its choice and the server's listening.
 		if attempt == attempts || !strings.Contains(err.Error(), "address already in use") {
-			return nil, err
+			return nil, withAdvice(err)
 		}
 	}
+}
+
+// withAdvice names the limit that a failure comes from. It goes by the text, as that may be a log's.
+func withAdvice(err error) error {
+	for cause, advice := range map[syscall.Errno]string{
+		syscall.ENOSPC: "set TMPDIR to a folder with free space",
+		syscall.EMFILE: "raise the limit on open files (ulimit -n)",
+		syscall.ENOMEM: "free some memory, or raise the limit on address space (ulimit -v)",
+	} {
+		if text := err.Error(); strings.Contains(text, cause.Error()) && !strings.Contains(text, advice) {
+			return fmt.Errorf("%w; %s", err, advice)
+		}
+	}
+	return err
 }
 
 func (s *Sandbox) start(ctx context.Context, options Options) (err error) {
 	if s.version, s.minor, err = resolveVersion(ctx, options); err != nil {
 		return err
+	}
+	// The server has another working folder.
+	if filepath.Base(options.Binary) != options.Binary && options.Binary != "" {
+		if options.Binary, err = filepath.Abs(options.Binary); err != nil {
+			return err
+		}
 	}
 	if s.services, err = parseServiceRanges(options); err != nil {
 		return err

@@ -14,7 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
@@ -81,10 +83,25 @@ func (o Object) encode() ([]byte, error) {
 		stored.SetCreationTimestamp(metav1.Now())
 	}
 	value, err := json.Marshal(stored.Object)
+	if err == nil && len(value) > bulky && scheme.Scheme.Recognizes(o.GroupVersionKind()) {
+		value, err = asProtobuf(value)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s %s: %w", o.GetKind(), o.GetName(), err)
 	}
 	return value, nil
+}
+
+// bulky is the size from which JSON's escapes may take an object over etcd's limit.
+const bulky = 1 << 20
+
+// asProtobuf gives a built-in object the form, and so the size, that it has in a real etcd.
+func asProtobuf(encoded []byte) ([]byte, error) {
+	typed, _, err := scheme.Codecs.UniversalDeserializer().Decode(encoded, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	return runtime.Encode(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme), typed)
 }
 
 // Seed stores objects in the running sandbox, in place of any with their names. A Service's

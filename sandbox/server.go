@@ -44,7 +44,7 @@ func (s *Sandbox) launch(options Options) (*server, error) {
 	}
 	config, err := s.writeServerFiles(options, port)
 	if err != nil {
-		return nil, fmt.Errorf("writing the server's files (set TMPDIR to a folder with free space): %w", err)
+		return nil, fmt.Errorf("writing the server's files: %w", err)
 	}
 	program, err := linkProgram(options.Program, s.dir.Join(helpprobe.ProgramName))
 	if err != nil {
@@ -61,7 +61,8 @@ func (s *Sandbox) launch(options Options) (*server, error) {
 	process := &envtest.APIServer{
 		Path:    program,
 		CertDir: s.dir.Path,
-		EtcdURL: &url.URL{Scheme: "unix", Path: s.dir.Join(etcdSocket)},
+		// The child works in the folder, whose path would not survive being a URL in a list.
+		EtcdURL: &url.URL{Scheme: "unix", Host: etcdSocket},
 		Out:     srv.log,
 		Err:     srv.log,
 		// A stock server refuses envtest's anonymous probe, so Start returns only when that exits.

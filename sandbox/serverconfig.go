@@ -28,6 +28,8 @@ const (
 	tokenFile     = "tokens.csv"
 	egressFile    = "egress.yaml"
 	admissionFile = "admission.yaml"
+	// podSecurityAlphaMinor has Pod Security admission, but switched off.
+	podSecurityAlphaMinor = 22
 )
 
 // egressConfig sends every outgoing call to a socket that does not exist.
@@ -73,6 +75,9 @@ func (s *Sandbox) serverFlags(options Options) map[string]string {
 	if options.PodSecurity != "" {
 		flags["admission-control-config-file"] = s.dir.Join(admissionFile)
 	}
+	if options.PodSecurity != "" && s.minor == podSecurityAlphaMinor {
+		flags["feature-gates"] = "PodSecurity=true"
+	}
 	maps.Copy(flags, options.Flags)
 	// These come last so that no option can lift them.
 	maps.Copy(flags, map[string]string{
@@ -98,7 +103,9 @@ func (s *Sandbox) writeServerFiles(options Options, port string) (*rest.Config, 
 		return nil, err
 	}
 	podSecurityAPI := "v1"
-	if s.minor < 25 {
+	if s.minor == podSecurityAlphaMinor {
+		podSecurityAPI = "v1alpha1"
+	} else if s.minor < 25 {
 		podSecurityAPI = "v1beta1"
 	}
 	token := rand.Text()

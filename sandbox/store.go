@@ -63,8 +63,7 @@ func startStore(ctx context.Context, dir *scratch.Dir, log io.Writer, die contex
 	select {
 	case result := <-started:
 		if result.err != nil {
-			return nil, fmt.Errorf("starting etcd in %s (set TMPDIR to a folder with free space): %w",
-				dir.Path, result.err)
+			return nil, fmt.Errorf("starting etcd in %s: %w", dir.Path, result.err)
 		}
 		return &store{etcd: result.etcd, client: v3client.New(result.etcd.Server), failed: healthy.Done()}, nil
 	case <-ctx.Done():
@@ -96,7 +95,7 @@ func (die fatalHook) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field
 			cause += ": " + err.Error()
 		}
 	}
-	die(fmt.Errorf("the sandbox's etcd failed (is the temporary folder full?): %s", cause))
+	die(withAdvice(fmt.Errorf("the sandbox's etcd failed: %s", cause)))
 	select {} // etcd's code must not go on past a fatal fault
 }
 

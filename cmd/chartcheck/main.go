@@ -27,6 +27,8 @@ func main() {
 	process := cli.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Env: os.Getenv, Version: ownVersion()}
 	// Helm's libraries print to os.Stdout, which is for the report alone.
 	os.Stdout = os.Stderr
+	// They also tell plugins that this is $HELM_BIN, which a plugin may run.
+	os.Args[0] = process.Env.Program()
 	os.Exit(cli.Run(untilSignal(), process, os.Args[1:]))
 }
 

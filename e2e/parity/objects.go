@@ -44,7 +44,7 @@ func isRecord(object *unstructured.Unstructured) bool {
 func compareDiffs(changes []change, reported string) string {
 	var made strings.Builder
 	for _, each := range changes {
-		made.WriteString(fields.Diff(each.before, each.after))
+		made.WriteString(fields.Diff(each.before, each.after, strings.Clone))
 	}
 	lines := func(diff string) []string {
 		objects := strings.Split("\n"+strings.TrimSuffix(chance.ReplaceAllString(diff, "*"), "\n"), "\n--- ")

@@ -107,9 +107,13 @@ func (c *Cluster) rollOut(ctx context.Context, owner sandbox.Object, existing []
 			old = append(old, pod)
 		}
 	}
+	surge := 0
+	if !want.Strategy.Recreate && want.Strategy.MaxUnavailable == 0 {
+		surge = 1
+	}
 	for ; current < want.Replicas; current++ {
 		// A rollout that must surge keeps one Pod more than the others do.
-		spare := max(0, len(old)+current+1-want.Replicas-min(want.Surge, 1))
+		spare := max(0, len(old)+current+1-want.Replicas-surge)
 		if err := errors.Join(c.removePods(ctx, old[:spare]...), c.Settle(ctx, pods.GroupResource())); err != nil {
 			return nil, err
 		}

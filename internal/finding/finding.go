@@ -1,9 +1,7 @@
 // Package finding holds what chartcheck found, as data. Its JSON keys are a released format.
 package finding
 
-import (
-	"slices"
-)
+import "slices"
 
 // Severity says what a finding means for the real Helm command.
 type Severity string
@@ -43,6 +41,8 @@ type Finding struct {
 	Schema string `json:"schema,omitempty"`
 	// OnlyHelm is "3" or "4" when both majors ran and only that one has the finding.
 	OnlyHelm string `json:"onlyHelm,omitempty"`
+	// Prominent is set on a note without which a pass would mislead. Every report shows it.
+	Prominent bool `json:"prominent,omitempty"`
 	// Identity is the same for the same fault in two results. It is a hash of real names, and never printed.
 	Identity string `json:"-"`
 	Place

@@ -34,10 +34,11 @@ func guard(hasService bool) evidence.WebhookCall {
 	}
 }
 
-func stranded(hook, replacement string, servedToday bool) rules.Draft {
+func stranded(where rules.Stranding, hook, replacement string, servedToday bool) rules.Draft {
 	held := object("Job old {apiVersion: batch/v1beta1, metadata: {annotations: {helm.sh/hook: '" + hook + "'}}}")
 	release := &record.Release{Name: "shop", Namespace: "demo", Revision: 4}
-	return rules.Stranded(release, held.Stated, 35, replacement, servedToday)
+	removed := rules.Removed{Object: held.Stated, Minor: 35, Replacement: replacement, ServedToday: servedToday}
+	return rules.Stranded(release, removed, where)
 }
 
 // clusterCases are for the rules on what the cluster holds, and on what is not known of it.
@@ -50,11 +51,11 @@ var clusterCases = []ruleCase{
 	when("a pending upgrade", upgrade, helmFails(inProgress),
 		set(func(e *evidence.Evidence) { e.Output.Revision = 3 })).
 		finds("error stored-release", "helm rollback shop 1 -n demo"),
-	made("a stranded object", stranded("", "batch/v1", true)).
+	made("a stranded object", stranded(rules.InCurrent, "", "batch/v1", true)).
 		finds("error stranded-release Job demo/old", "Kubernetes 1.35", "every upgrade", "renders it as batch/v1:"),
-	made("a stranded hook of uninstall", stranded("pre-delete", "", false)).
+	made("a stranded hook of uninstall", stranded(rules.InCurrent, "pre-delete", "", false)).
 		finds("error stranded-release Job demo/old", "an uninstall would fail", "does not serve it today"),
-	made("another stranded hook", stranded("post-install", "", true)).
+	made("another stranded hook", stranded(rules.InCurrent, "post-install", "", true)).
 		finds("warning stranded-release Job demo/old", "a post-install hook", "no longer renders it"),
 
 	when("a deleted claim", remove(claim)).

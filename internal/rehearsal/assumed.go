@@ -99,13 +99,16 @@ func readManifests(root string) (manifests []mirror.Manifest, _ error) {
 }
 
 func readManifestFile(path string) (manifests []mirror.Manifest, _ error) {
-	file, err := os.Open(path)
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	text := transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	decoder := utilyaml.NewYAMLOrJSONDecoder(text, 4096)
+	// To YAML a CR alone ends a line too, but not to the reader that cuts the documents apart.
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	decoder := utilyaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096)
 	for number := 1; ; number++ {
 		var raw json.RawMessage
 		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {

@@ -10,11 +10,12 @@ import (
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/redact"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 // describe says what a deploy did, apart from its faults.
-func describe(result *finding.Result, e *evidence.Evidence, extras plan.Extras) {
+func describe(result *finding.Result, e *evidence.Evidence, extras plan.Extras, redactor *redact.Redactor) {
 	changes, objects := &finding.Changes{}, sets.New[finding.Object]()
 	var diff, manifest strings.Builder
 	for _, entry := range e.Journal {
@@ -38,7 +39,7 @@ func describe(result *finding.Result, e *evidence.Evidence, extras plan.Extras) 
 			changes.Changed = append(changes.Changed, name)
 		}
 		if extras.Diff {
-			diff.WriteString(fields.Diff(entry.Before, entry.Stored))
+			diff.WriteString(fields.Diff(entry.Before, entry.Stored, redactor.Text))
 		}
 	}
 	result.Action, result.Objects, result.Diff = "install", objects.Len(), diff.String()

@@ -13,6 +13,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/judge/rules"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/locate"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/redact"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -20,19 +21,22 @@ import (
 const mostLocated = 2000
 
 // place gives the finding of each draft its file and line.
-func place(ctx context.Context, findings []finding.Finding, drafts []rules.Draft, done *played, notesToo bool) {
+func place(ctx context.Context, drafts []rules.Draft, done *played, notesToo bool, redactor *redact.Redactor) {
 	if len(drafts) == 0 {
 		return
 	}
-	locator := locate.New(locatorInput(done))
+	input := locatorInput(done)
+	input.Secrets = redactor.Find
+	locator := locate.New(input)
 	for i, draft := range drafts {
-		f := &findings[i]
+		f := &done.result.Findings[i]
 		if draft.HelmError != "" {
 			f.Place = locator.HelmError(ctx, draft.HelmError)
 		}
 		switch {
 		case draft.At == nil || f.Source != nil && f.Source.Line > 0:
-		case draft.Severity == finding.Note && !notesToo || i > mostLocated || draft.At.Text == "":
+		case draft.Severity == finding.Note && !notesToo && !draft.Prominent ||
+			i > mostLocated || draft.At.Text == "":
 			f.Place = locator.File(draft.At.Template)
 		case draft.OnKey:
 			f.Place = locator.Key(ctx, documentOf(done.Journal, draft.At), pathInDocument(draft))

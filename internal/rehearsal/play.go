@@ -50,6 +50,8 @@ type attempt struct {
 	gate *gate.Gate
 	// notes go into the next result.
 	notes []rules.Draft
+	// forgiven are the objects that a set-up could not build, and has stored as the policy ignores that.
+	forgiven []finding.Object
 }
 
 func (a *attempt) run(ctx context.Context) ([]*played, error) {
@@ -60,7 +62,9 @@ func (a *attempt) run(ctx context.Context) ([]*played, error) {
 			continue
 		}
 		if note := cmp.Or(a.leftOut[index], op.NotChecked); note != "" {
-			a.notes = append(a.notes, rules.NotChecked("%s", note))
+			draft := rules.NotChecked("%s", note)
+			draft.Prominent = a.leftOut[index] != ""
+			a.notes = append(a.notes, draft)
 		}
 		if a.leftOut[index] != "" {
 			continue
@@ -130,20 +134,31 @@ func (a *attempt) open(ctx context.Context, first plan.Op) error {
 
 // conclude gives the verdict, and then the lines: the locator needs the cluster as this operation left it.
 func (a *attempt) conclude(ctx context.Context, done *played, drafts []rules.Draft) {
+	drafts = slices.DeleteFunc(drafts, func(draft rules.Draft) bool {
+		entry := draft.Explains
+		return entry != nil && entry.Phase == render.PhaseStored && slices.Contains(a.forgiven, entry.ID())
+	})
 	drafts, a.notes = judge.Decide(&done.result, append(drafts, a.notes...), a.plan.Policy), nil
 	if done.run != nil {
-		describe(&done.result, done.Evidence, a.plan.Extras)
+		describe(&done.result, done.Evidence, a.plan.Extras, a.session.redactor)
 	}
 	if a.locates {
-		place(ctx, done.result.Findings, drafts, done, a.plan.Extras.LocateNotes)
+		place(ctx, drafts, done, a.plan.Extras.LocateNotes, a.session.redactor)
 	}
 }
 
 // checkSetup keeps a fault of the chart to upgrade from off the chart that is being checked.
 func (a *attempt) checkSetup(index int, done *played, drafts []rules.Draft) error {
 	name := done.Chart.Name()
-	at := slices.IndexFunc(drafts, func(draft rules.Draft) bool { return draft.Severity == finding.Error })
+	at := slices.IndexFunc(drafts, func(draft rules.Draft) bool {
+		return draft.Severity == finding.Error && !a.plan.Policy.Ignores(draft.Finding)
+	})
 	if at < 0 {
+		for _, entry := range done.Journal {
+			if entry.Verb == render.VerbBuild {
+				a.forgiven = append(a.forgiven, entry.ID())
+			}
+		}
 		if done.Output.Upgrade {
 			a.notes = append(a.notes, rules.NotChecked(
 				"the target has this release, so it was upgraded to %s first; --no-cluster starts from nothing", name))

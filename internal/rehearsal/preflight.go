@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -14,10 +12,8 @@ import (
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge"
-	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/judge/rules"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
-	"github.com/chartcheck/chartcheck/internal/kube/record"
 	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
@@ -68,15 +64,15 @@ func (s *Session) preflight(
 	}
 
 	s.env.Progress("reading the releases")
-	releases, err := currentReleases(ctx, m, cluster.Namespace)
+	releases, err := readHistories(ctx, m, cluster.Namespace)
 	if err != nil {
 		return nil, err
 	}
 	var results []finding.Result
 	for _, release := range releases {
-		result, objects := *cluster, release.Objects()
-		result.Release, result.Namespace, result.Objects = release.Name, release.Namespace, len(objects)
-		judge.Decide(&result, stranded(m, release, objects), r.Policy)
+		result := *cluster
+		result.Release, result.Namespace = release.name, release.namespace
+		judge.Decide(&result, release.judge(m, &result.Objects), r.Policy)
 		results = append(results, result)
 	}
 	var notes []rules.Draft
@@ -85,7 +81,8 @@ func (s *Session) preflight(
 		if err == nil && found == nil {
 			return nil, fmt.Errorf("the cluster has no namespace %q; -A checks them all", name)
 		}
-		notes = append(notes, rules.NotChecked("namespace %s has no release; -A checks all namespaces", name))
+		notes = append(notes,
+			rules.NotChecked("namespace %s has no release; -A checks all namespaces", name).Prominently())
 	}
 	drafts, err := leftovers(ctx, m, &cluster.Objects)
 	if err != nil {
@@ -93,62 +90,6 @@ func (s *Session) preflight(
 	}
 	judge.Decide(cluster, append(notes, drafts...), r.Policy)
 	return results, nil
-}
-
-// currentReleases returns of each release the revision that an upgrade would start from.
-func currentReleases(ctx context.Context, m *mirror.Mirror, namespace string) (releases []*record.Release, _ error) {
-	for _, inConfigMaps := range []bool{false, true} {
-		// Only the records that can be current are kept: a cluster may have thousands.
-		deployed, newest := map[string]*record.Release{}, map[string]*record.Release{}
-		selector := record.Selector("") + ",status!=superseded"
-		query := target.Query{Resource: record.Resource(inConfigMaps), Namespace: namespace, LabelSelector: selector}
-		err := m.State.List(ctx, query, func(object *unstructured.Unstructured) error {
-			release, err := record.Decode(object)
-			if err != nil {
-				return fmt.Errorf("reading %s: %w", evidence.Identify(object), err)
-			}
-			keep := newest
-			if release.Status == "deployed" {
-				keep = deployed
-			}
-			key := object.GetNamespace() + "/" + release.Name
-			if keep[key] == nil || keep[key].Revision < release.Revision {
-				keep[key] = release
-			}
-			return nil
-		})
-		if errors.Is(err, target.ErrUnreadable) {
-			return nil, fmt.Errorf("cannot read the release records (a snapshot needs --releases, "+
-				"a user the right to list them): %w", err)
-		} else if err != nil {
-			return nil, err
-		}
-		maps.Copy(newest, deployed)
-		for _, key := range slices.Sorted(maps.Keys(newest)) {
-			if newest[key].Status != "uninstalled" {
-				releases = append(releases, newest[key])
-			}
-		}
-	}
-	return releases, nil
-}
-
-func stranded(m *mirror.Mirror, release *record.Release, objects []*unstructured.Unstructured) (drafts []rules.Draft) {
-	apis, facts := m.CRDs.APIs(), m.Facts()
-	for _, object := range objects {
-		kind := object.GroupVersionKind()
-		if _, served := apis.Find(kind); served || slices.Contains(facts.Unavailable, object.GetAPIVersion()) {
-			continue
-		}
-		replacement := ""
-		if others := apis.Versions(kind.GroupKind()); len(others) > 0 {
-			replacement = others[0].APIVersion()
-		}
-		resource, _, _ := facts.ResourceFor(kind.GroupKind())
-		_, servedToday := facts.Serves(kind.GroupVersion().WithResource(resource.Resource))
-		drafts = append(drafts, rules.Stranded(release, object, m.Lease.Minor(), replacement, servedToday))
-	}
-	return drafts
 }
 
 func leftovers(ctx context.Context, m *mirror.Mirror, checked *int) (drafts []rules.Draft, _ error) {

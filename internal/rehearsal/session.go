@@ -12,6 +12,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/pool"
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/deploy"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/redact"
 )
@@ -22,6 +23,8 @@ type Environment struct {
 	Debug io.Writer
 	// Progress is told what the session is doing. It may be nil.
 	Progress func(text string)
+	// Login stands in for a kubeconfig's credential plugin. It may be nil.
+	Login target.Login
 	// Pool gives the sandboxes, and is the caller's to close. With none the session has its own.
 	Pool *pool.Pool
 }

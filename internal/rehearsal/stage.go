@@ -82,7 +82,7 @@ func (s *Session) stage(ctx context.Context, request StageRequest) (*Staged, err
 			return nil, nil
 		}
 		saved, err := target.Capture(ctx, from.Target, target.CaptureOptions{
-			Namespace: staged.Namespace, Releases: request.Release != "", Release: request.Release, SkipNames: true,
+			Namespace: staged.Namespace, Releases: request.Release != "", Release: request.Release, Unsaved: true,
 		})
 		if err != nil {
 			return nil, err

@@ -45,7 +45,7 @@ func (s *Session) openTarget(ctx context.Context, spec plan.Target) (_ *openTarg
 		opened := &openTarget{spec: spec, at: time.Now()}
 		opened.file, _ = os.Stat(spec.Snapshot)
 		s.redactor.Add(spec.Connection.Token)
-		if opened.Target, err = target.Open(ctx, spec); err != nil {
+		if opened.Target, err = target.Open(ctx, spec, s.env.Login); err != nil {
 			return nil, err
 		}
 		s.opened = opened

@@ -2,9 +2,9 @@ package report
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
-	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 // digest is a report with what the formats work out from it.
@@ -41,7 +41,11 @@ func locatedDigestOf(r Report) digest {
 	return d
 }
 
-// shown leaves the notes out of a report that is not verbose.
+// isFolded is true of the notes that a report only counts.
+func (d digest) isFolded(g *group) bool {
+	return g.Severity == finding.Note && !g.Prominent && !d.Verbose
+}
+
 func (d digest) shown() []*group {
-	return lists.Filter(d.groups, func(g *group) bool { return g.Severity != finding.Note || d.Verbose })
+	return slices.DeleteFunc(slices.Clone(d.groups), d.isFolded)
 }

@@ -9,16 +9,39 @@ import (
 	"golang.org/x/text/width"
 )
 
-// A GitHub runner obeys a line that starts with "::" once trimmed, and "##[" anywhere in a line.
-var leadingCommand = regexp.MustCompile(`(?m)^([\t\pZ\pM]*)::`)
+var (
+	// GitHub's runner obeys a line that starts with "::" once trimmed.
+	leadingCommand = regexp.MustCompile(`(?m)^([\t\pZ\pM]*)::`)
+	// It, Azure Pipelines and TeamCity obey "##[", "##vso[" and "##teamcity[" anywhere in a line.
+	inlineCommand = regexp.MustCompile(`(##[A-Za-z]*)\[`)
+)
 
-// defuse breaks the sequences that a GitHub runner obeys. Applying it twice changes nothing more.
+// defuse breaks the sequences that a CI runner obeys. Applying it twice changes nothing more.
 func defuse(text string) string {
 	return leadingCommand.ReplaceAllString(defuseInline(text), `$1\::`)
 }
 
 func defuseInline(text string) string {
-	return strings.ReplaceAll(text, "##[", `##\[`)
+	return inlineCommand.ReplaceAllString(text, `$1\[`)
+}
+
+// Inert makes any text safe for a terminal or a CI log. It keeps the lines.
+func Inert(text string) string {
+	return defuse(strings.Join(lines(text), "\n"))
+}
+
+// respell writes what a terminal or a CI log would act on as escapes. In the JSON and YAML that
+// it is given, that stands only in double quotes, so a parser reads the same values.
+func respell(encoded string, escape func(rune) string) string {
+	var b strings.Builder
+	for _, r := range encoded {
+		if unicode.IsGraphic(r) || r == '\n' {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(escape(r))
+		}
+	}
+	return inlineCommand.ReplaceAllString(b.String(), `${1}\u005b`)
 }
 
 // visible spells out, as Go would, every character but the tab that acts instead of showing:

@@ -54,7 +54,7 @@ func (d digest) occurrences(g *group) []string {
 
 // annotate places the finding for a format that shows the source by itself, and words it as escaped lines.
 func (d digest) annotate(g *group) (at location, message []string) {
-	at, g = d.locate(g.results[0], g.Source), d.withRepoPaths(g)
+	at, g = d.anchor(g), d.withRepoPaths(g)
 	message = []string{oneLine(g.Message)}
 	if g.Source != nil && !at.exact {
 		message = append(message, "at: "+oneLine(position(g.Source.File, g.Source.Line)))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
 	"unicode/utf16"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
@@ -39,21 +38,10 @@ func emitJSON[T jsonReport | sarifLog | []gitlabIssue](w io.Writer, document T, 
 	if err := encoder.Encode(document); err != nil {
 		return fmt.Errorf("encode the report: %w", err)
 	}
-	return emit(w, inertJSON(encoded.String()))
-}
-
-// inertJSON respells what a terminal or a GitHub log would act on. It can only stand inside strings,
-// so a parser reads the same values.
-func inertJSON(encoded string) string {
-	var b strings.Builder
-	for _, r := range encoded {
-		if unicode.IsGraphic(r) || r == '\n' {
-			b.WriteRune(r)
-			continue
-		}
+	return emit(w, respell(encoded.String(), func(r rune) (escaped string) {
 		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&b, `\u%04x`, unit)
+			escaped += fmt.Sprintf(`\u%04x`, unit)
 		}
-	}
-	return strings.ReplaceAll(b.String(), "##[", `##\u005b`)
+		return escaped
+	}))
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -37,6 +38,27 @@ func (r Report) locate(result *finding.Result, source *finding.Source) location 
 		return location{path: onDisk(r.repoPath(result.Chart + "/Chart.yaml"))}
 	}
 	return location{}
+}
+
+// anchor is locate for the formats that annotate a file. Where the chart is not
+// in the repository, that is the values file behind it.
+func (r Report) anchor(g *group) location {
+	result := g.results[0]
+	at := r.locate(result, g.Source)
+	candidates := []location{at}
+	for _, value := range g.values {
+		candidates = append(candidates, location{path: r.repoPath(value.File), line: value.Line})
+	}
+	for _, file := range slices.Backward(result.Values) {
+		candidates = append(candidates, location{path: r.repoPath(file)})
+	}
+	for _, candidate := range candidates {
+		info, err := os.Stat(filepath.Join(cmp.Or(r.RepoRoot, r.WorkDir), candidate.path))
+		if err == nil && info.Mode().IsRegular() {
+			return candidate
+		}
+	}
+	return at
 }
 
 // withRepoPaths returns a copy of g for readers who do not know the working folder.

@@ -79,7 +79,7 @@ func markdownRows(results []*finding.Result) []string {
 
 func markdownUnchecked(d digest) (pieces []string) {
 	for _, result := range d.unchecked {
-		cause := defuse(strings.Join(lines(uncheckedCause(result)), "\n"))
+		cause := Inert(uncheckedCause(result))
 		pieces = append(pieces, "\n**chartcheck could not check** "+codeSpan(label(result))+"\n\n"+codeBlock(cause))
 	}
 	return pieces

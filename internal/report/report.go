@@ -5,6 +5,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
@@ -28,7 +29,7 @@ type Report struct {
 
 // Formats lists the names that Write takes.
 func Formats() []string {
-	return []string{"text", "json", "github", "markdown", "sarif", "junit", "gitlab"}
+	return []string{"text", "json", "github", "markdown", "sarif", "junit", "gitlab", "yaml"}
 }
 
 // Write writes the report in one of Formats.
@@ -38,6 +39,8 @@ func Write(w io.Writer, format string, r Report) error {
 		return emit(w, textReport(digestOf(r), progression{}))
 	case "json":
 		return emitJSON(w, jsonReportOf(r), "  ")
+	case "yaml":
+		return emitYAML(w, jsonReportOf(r))
 	case "github":
 		return emit(w, githubReport(locatedDigestOf(r)))
 	case "markdown":
@@ -50,6 +53,16 @@ func Write(w io.Writer, format string, r Report) error {
 		return emitJSON(w, gitlabReport(locatedDigestOf(r)), "  ")
 	}
 	return fmt.Errorf("unknown report format %q: use one of %s", format, strings.Join(Formats(), ", "))
+}
+
+// signature matches what each format always has. GitHub's may be empty.
+var signature = regexp.MustCompile(`(?m)\A\s*(?:\[\]\s*)?\z|^(?:PASS|FAIL|UNCHECKED|NOTHING TO CHECK): |` +
+	`\A\{\s*"version": ?1,\s*"results":|\Aresults:.*(?s:.*)^version: 1$|\A## chartcheck: |\A::.*title=chartcheck|` +
+	`"(?:name|check_name)": "chartcheck["/]|<testsuites name="chartcheck"`)
+
+// IsReport reports whether a file's content is that of a report, or nothing.
+func IsReport(content []byte) bool {
+	return signature.Match(content)
 }
 
 func emit(w io.Writer, text string) error {

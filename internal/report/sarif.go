@@ -58,7 +58,7 @@ type sarifResult struct {
 	RuleIndex           int               `json:"ruleIndex"`
 	Level               finding.Severity  `json:"level"`
 	Message             sarifText         `json:"message"`
-	Locations           []sarifLocation   `json:"locations,omitempty"`
+	Locations           []sarifLocation   `json:"locations"`
 	PartialFingerprints sarifFingerprints `json:"partialFingerprints"`
 }
 
@@ -139,12 +139,10 @@ func sarifMessage(message []string) sarifText {
 	return sarifText{Text: escape.Replace(strings.Join(message, "\n"))}
 }
 
+// sarifLocations falls back on the repository itself: GitHub refuses a file in which one result has no location.
 func sarifLocations(at location) []sarifLocation {
-	if at.path == "" {
-		return nil
-	}
 	var l sarifLocation
-	l.Physical.Artifact.URI = (&url.URL{Path: at.path}).String()
+	l.Physical.Artifact.URI = (&url.URL{Path: cmp.Or(at.path, ".")}).String()
 	l.Physical.Region = sarifRegion{StartLine: max(1, at.line), StartColumn: at.column, EndColumn: at.endColumn}
 	return []sarifLocation{l}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 // summary is the verdict on a whole report. It holds no text from a chart.
@@ -61,8 +62,8 @@ func (d digest) summary() summary {
 
 // hiddenNotes counts, by rule, the notes that the report does not show. It is empty when there are none.
 func (d digest) hiddenNotes() string {
-	notes := withSeverity(d.groups, finding.Note)
-	if len(notes) == 0 || d.Verbose {
+	notes := lists.Filter(d.groups, d.isFolded)
+	if len(notes) == 0 {
 		return ""
 	}
 	byRule := map[string]int{}

@@ -3,6 +3,7 @@
 package embedded
 
 import (
+	"errors"
 	"bufio"
 	"context"
 	"encoding/json"
@@ -51,6 +52,9 @@ func serve(dir string, args []string) error {
 	if err != nil {
 		return fmt.Errorf("reading the sandbox's settings: %w", err)
 	}
+	if err := os.Chdir(dir); err != nil {
+		return err
+	}
 	conn, err := net.Dial("unix", filepath.Join(dir, child.Socket))
 	if err != nil {
 		return fmt.Errorf("reaching the sandbox: %w", err)
@@ -77,7 +81,8 @@ func serve(dir string, args []string) error {
 	} else if parent.cleansUp {
 		return nil
 	}
-	return os.RemoveAll(dir)
+	// Windows does not remove a working folder.
+	return errors.Join(os.Chdir(filepath.Dir(dir)), os.RemoveAll(dir))
 }
 
 // parent is the sandbox's end of the connection.

@@ -83,14 +83,12 @@ func (u *User) IsLimited() bool {
 	return u != nil && u.rights != nil
 }
 
-// MayList reports whether the user may list a resource.
-func (u *User) MayList(ctx context.Context, resource schema.GroupResource, namespace string) (bool, error) {
+// May reports whether the target lets the user do something.
+func (u *User) May(ctx context.Context, action authorizationv1.ResourceAttributes) (bool, error) {
 	if !u.IsLimited() {
 		return true, nil
 	}
-	return u.rights.Allows(ctx, authorizationv1.ResourceAttributes{
-		Verb: "list", Group: resource.Group, Resource: resource.Resource, Namespace: namespace,
-	})
+	return u.rights.Allows(ctx, action)
 }
 
 // Enter gives the user the rights that they have in a namespace, once that has been copied.

@@ -71,9 +71,19 @@ func (book ledger) plus(count int, each usage) ledger {
 	return changed
 }
 
+// ended is what a Pod still takes once it has ended.
+func (u usage) ended() usage {
+	left := usage{}
+	for name, taken := range u {
+		left[name] = quota.Mask(taken, []corev1.ResourceName{"count/pods"})
+	}
+	return left
+}
+
 // measure has the server say what an object takes, by creating it under quotas that are empty
-// and boundless. That way defaults, scopes and overhead count as they really do.
-func (c Controllers) measure(ctx context.Context, book ledger, write mirror.Write) (usage, *Refused, error) {
+// and boundless. That way defaults, scopes and overhead count as they really do. An object that
+// is refused takes nothing. The caller must write the ledger afterwards.
+func (c Controllers) measure(ctx context.Context, book ledger, write mirror.Write) (usage, *mirror.Answer, error) {
 	open := book.plus(0, nil)
 	for _, each := range open {
 		for name := range each.Status.Hard {
@@ -85,10 +95,8 @@ func (c Controllers) measure(ctx context.Context, book ledger, write mirror.Writ
 		return nil, nil, err
 	}
 	answer, err := c.Mirror.Client.Send(ctx, write)
-	if err != nil {
-		return nil, nil, err
-	} else if answer.Err != nil {
-		return nil, &Refused{write.Object, answer.Err}, nil
+	if err != nil || answer.Err != nil {
+		return nil, answer, err
 	}
 	ref := mirror.RefTo(write.Resource, answer.Stored)
 	after, err := c.readLedger(ctx, ref.Namespace)
@@ -100,80 +108,63 @@ func (c Controllers) measure(ctx context.Context, book ledger, write mirror.Writ
 		// Only the API gives a Service's addresses back.
 		err = c.Mirror.Client.At(ref).Delete(ctx, ref.Name, metav1.DeleteOptions{})
 	}
-	return taken, nil, errors.Join(err, c.Mirror.Lease.Remove(ctx, ref.Key()))
+	return taken, answer, errors.Join(err, c.Mirror.Lease.Remove(ctx, ref.Key()))
 }
 
-// tryWithinQuota submits the object at the points of the rollout where the most is in use.
-func (c Controllers) tryWithinQuota(ctx context.Context, write mirror.Write, rollout Rollout) (_ *Refused, err error) {
-	if !c.Mirror.HasQuota(write.Object.GetNamespace()) {
-		return c.try(ctx, write)
-	}
-	book, err := c.readLedger(ctx, write.Object.GetNamespace())
-	if err != nil {
-		return nil, err
-	}
-	final := book
-	defer func() { err = errors.Join(err, c.writeLedger(ctx, final)) }()
-	newPod, refused, err := c.measure(ctx, book, write)
-	if refused != nil || err != nil {
-		return refused, err
-	}
-	var oldPod usage
-	before, after := rollout.replicasBefore(), rollout.New.Replicas
-	if rollout.Old != nil {
-		if oldPod, err = c.measureOld(ctx, book, rollout.Old); err != nil {
-			return nil, err
-		}
-	}
-	without := book.plus(-before, oldPod)
-	peaks := []ledger{without.plus(after-1, newPod)}
-	if rollout.Same && after <= before {
-		peaks = nil
-	} else if rollout.New.Surge > 0 && before > 0 && !rollout.Same {
-		// No old Pod goes until a new one stands beside it.
-		peaks = []ledger{book.plus(min(after-before, 0), oldPod), without.plus(1, oldPod).plus(after-1, newPod)}
-	}
-	for _, peak := range peaks {
-		if err := c.writeLedger(ctx, peak); err != nil {
-			return nil, err
-		}
-		if refused, err := c.try(ctx, write); refused != nil || err != nil {
-			return refused, err
-		}
-	}
-	if !rollout.Ends {
-		final = without.plus(after, newPod)
-	}
-	return nil, nil
-}
-
-// measureOld gives nothing for Pods that would be refused, as they are not there to be replaced.
-func (c Controllers) measureOld(ctx context.Context, book ledger, old *workload.Workload) (usage, error) {
-	pod, err := c.podOf(ctx, old)
-	if err != nil {
-		return nil, err
-	}
-	taken, _, err := c.measure(ctx, book, pod)
+// measureGone is for an object that was stored, and is not now.
+func (c Controllers) measureGone(
+	ctx context.Context, book ledger, ref mirror.Ref, was *unstructured.Unstructured,
+) (usage, error) {
+	again := was.DeepCopy()
+	again.SetResourceVersion("")
+	taken, _, err := c.measure(ctx, book, mirror.Write{Method: plan.Create, Resource: ref.Resource, Object: again})
 	return taken, err
 }
 
 // Deleted gives back the quota that an object took, and that of its Pods if it ran any.
-func (c Controllers) Deleted(
-	ctx context.Context, ref mirror.Ref, was *unstructured.Unstructured, ran *workload.Workload,
-) error {
+func (c Controllers) Deleted(ctx context.Context, ref mirror.Ref, was *unstructured.Unstructured) error {
 	if !c.Mirror.HasQuota(ref.Namespace) || ref.Resource == mirror.Quotas {
 		return nil
 	}
-	book, err := c.readLedger(ctx, ref.Namespace)
-	if err != nil {
+	ran, err := workload.Of(was)
+	book, bookErr := c.readLedger(ctx, ref.Namespace)
+	if err := errors.Join(err, bookErr); err != nil {
 		return err
 	}
-	again := was.DeepCopy()
-	again.SetResourceVersion("")
-	taken, _, err := c.measure(ctx, book, mirror.Write{Method: plan.Create, Resource: ref.Resource, Object: again})
-	if book = book.plus(-1, taken); err == nil && ran != nil {
-		taken, err = c.measureOld(ctx, book, ran)
-		book = book.plus(-ran.Replicas, taken)
+	taken, err := c.measureGone(ctx, book, ref, was)
+	if ran == nil || ran.Controller != "" {
+		book = book.plus(-1, taken)
+	}
+	if err == nil && ran != nil && ran.Controller != "" {
+		var pod Submission
+		if pod, err = c.podOf(ctx, ran); err == nil {
+			taken, _, err = c.measure(ctx, book, pod.Write)
+		}
+	}
+	if ran != nil {
+		book = book.plus(-census(ran).Running, taken).plus(-ran.Census.Ended, taken.ended())
 	}
 	return errors.Join(err, c.writeLedger(ctx, book))
+}
+
+// Complete gives a hook's Pod, or a Job whose Pods have run, the status of one that has
+// succeeded. Its Pods then take no more of a quota than their number.
+func (c Controllers) Complete(
+	ctx context.Context, ref mirror.Ref, stored *unstructured.Unstructured, r *Rollout,
+) error {
+	if !c.Mirror.HasQuota(ref.Namespace) || r.New.Transient {
+		return nil
+	}
+	ended := stored.DeepCopy()
+	if ended.Object["status"] = (map[string]any{"succeeded": int64(r.Progress.New)}); r.New.Kind == "Job" {
+		return c.Mirror.Seed(ctx, ref.Resource, ended)
+	}
+	ended.Object["status"] = map[string]any{"phase": string(corev1.PodSucceeded)}
+	book, err := c.readLedger(ctx, ref.Namespace)
+	if err := errors.Join(err, c.Mirror.Lease.Remove(ctx, ref.Key())); err != nil {
+		return err
+	}
+	taken, err := c.measureGone(ctx, book, ref, stored)
+	return errors.Join(err, c.Mirror.Seed(ctx, ref.Resource, ended),
+		c.writeLedger(ctx, book.plus(-1, taken).plus(1, taken.ended())))
 }

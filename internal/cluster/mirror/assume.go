@@ -10,7 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/catalog"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
+	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/kube/policy"
 )
 
@@ -42,6 +45,11 @@ func (m *Mirror) Assume(ctx context.Context, manifests []Manifest, namespace str
 	if err := m.Copy(ctx, refs, nil); err != nil {
 		return err
 	}
+	for _, manifest := range manifests {
+		if err := m.noteMisspelt(ctx, manifest); err != nil {
+			return err
+		}
+	}
 	for _, ref := range refs {
 		var err error
 		if ref.Namespace != "" {
@@ -52,6 +60,29 @@ func (m *Mirror) Assume(ctx context.Context, manifests []Manifest, namespace str
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// noteMisspelt finds the fields that the server will ignore.
+func (m *Mirror) noteMisspelt(ctx context.Context, manifest Manifest) error {
+	object := manifest.Object
+	entry, _ := m.CRDs.APIs().Find(object.GroupVersionKind())
+	unknown := fields.Undeclared(object)
+	if !catalog.IsBuiltIn(entry.Resource.Group) {
+		stored, err := m.CRDs.Get(ctx, entry.Resource.GroupResource().String())
+		if err != nil || stored == nil {
+			return err
+		}
+		definition, err := crd.From(stored.Object)
+		if err != nil {
+			return err
+		}
+		unknown = append(unknown, fields.Unknown(object, crd.Schema(definition, entry.Resource.Version))...)
+	}
+	for _, path := range unknown {
+		m.Gaps.Add(evidence.GapMisspelt,
+			fmt.Sprintf("%s of %s %s in %s", path, object.GetKind(), object.GetName(), manifest.File))
 	}
 	return nil
 }

@@ -46,7 +46,8 @@ func ReadBase(ctx context.Context, from target.Target) (*Base, error) {
 		admissionv1.Resource("mutatingadmissionpolicies"), admissionv1.Resource("mutatingadmissionpolicybindings"),
 		admissionv1.Resource("validatingwebhookconfigurations"), admissionv1.Resource("mutatingwebhookconfigurations"),
 		schedulingv1.Resource("priorityclasses"), nodev1.Resource("runtimeclasses"),
-		storagev1.Resource("storageclasses"), networkingv1.Resource("servicecidrs"),
+		storagev1.Resource("storageclasses"), networkingv1.Resource("ingressclasses"),
+		networkingv1.Resource("servicecidrs"),
 	}
 	lists, errs := make([][]*unstructured.Unstructured, len(resources)), make([]error, len(resources))
 	var group errgroup.Group

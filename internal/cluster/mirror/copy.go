@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
@@ -36,16 +37,41 @@ func (m *Mirror) Copy(ctx context.Context, refs []Ref, useStub func(*unstructure
 		})
 	}
 	_ = group.Wait()
+	counted := sets.New[string]()
 
 	for i, ref := range refs {
 		object, err := found[i], errs[i]
 		if err != nil && (!errors.Is(err, target.ErrOnlyMetadata) || useStub == nil || !useStub(object)) {
+			if errors.Is(err, target.ErrOnlyMetadata) {
+				counted.Insert(ref.Namespace)
+			}
 			if object, err = nil, m.Gaps.Tolerate(err, evidence.GapExisting, ref.String()); err != nil {
 				return err
 			}
 		}
 		if err := m.keep(ctx, ref, object); err != nil {
 			return err
+		}
+	}
+	return m.forgetUse(ctx, counted)
+}
+
+// forgetUse empties the quotas that count an object which is taken for absent. Its share is not
+// known, and would be counted twice.
+func (m *Mirror) forgetUse(ctx context.Context, namespaces sets.Set[string]) error {
+	for key, quota := range m.State.copied {
+		if quota == nil || key.Resource != Quotas.GroupResource() || !namespaces.Has(key.Namespace) ||
+			quota.Object["status"] == nil {
+			continue
+		}
+		m.Gaps.Add(evidence.GapState, "what is in use of the quotas in "+key.Namespace)
+		quota = quota.DeepCopy()
+		delete(quota.Object, "status")
+		m.State.copied[key] = quota
+		if _, isReplaced := m.State.written[key]; !isReplaced {
+			if err := m.seedQuota(ctx, quota); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

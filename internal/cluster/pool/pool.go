@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
@@ -120,6 +122,13 @@ func (s *site) connect() (err error) {
 		return err
 	}
 	groups, resources, err := client.ServerGroupsAndResources()
+	if failed, isPartial := discovery.GroupDiscoveryFailedErrorGroups(err); isPartial {
+		// The sandbox cannot reach an aggregated API that it was given.
+		maps.DeleteFunc(failed, func(api schema.GroupVersion, _ error) bool { return !catalog.IsBuiltIn(api.Group) })
+		if len(failed) == 0 {
+			err = nil
+		}
+	}
 	groups = slices.DeleteFunc(groups, func(group *metav1.APIGroup) bool { return !catalog.IsBuiltIn(group.Name) })
 	s.own = catalog.New(groups, resources)
 	return err

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/chartcheck/chartcheck/internal/kube/catalog"
@@ -28,8 +30,8 @@ type CaptureOptions struct {
 	Secrets bool
 	// Include names more resources to save in full, as kubectl would name them.
 	Include []string
-	// SkipNames leaves out the name index and the schemas.
-	SkipNames bool
+	// Unsaved is for a capture that goes into no file. It has every annotation, and no name index or schemas.
+	Unsaved bool
 }
 
 // decisive are the resources whose content can change the server's answer to a write.
@@ -57,11 +59,13 @@ func Capture(ctx context.Context, from Target, options CaptureOptions) (*Saved, 
 		return nil, err
 	}
 	steps := []func(context.Context) error{c.saveLists, c.saveParameters}
-	if !options.SkipNames {
-		steps = append(steps, c.saveNames, c.saveSchemas)
+	if !options.Unsaved {
+		steps = append(steps, c.saveNames, c.saveNodes, c.saveSchemas)
 	}
 	if options.Releases {
 		steps = append(steps, c.saveCustomResources, c.saveReleaseObjects)
+	} else if !options.Secrets && !options.Unsaved {
+		steps = append(steps, c.dropAnnotations)
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -105,6 +109,23 @@ func (c *capture) saveNames(ctx context.Context) error {
 		}
 	})
 	return inParallel(ctx, queries, c.saveList)
+}
+
+// saveNodes leaves out all that changes while a node stays. saveNames has told of any gap.
+func (c *capture) saveNodes(ctx context.Context) error {
+	query := Query{Resource: corev1.SchemeGroupVersion.WithResource("nodes"), PlacementOnly: true}
+	nodes, err := All(ctx, c.from, query)
+	if errors.Is(err, ErrUnreadable) {
+		return nil
+	}
+	for _, node := range nodes {
+		placement := stub{Name: node.GetName(), Labels: node.GetLabels()}.object(node.GroupVersionKind())
+		if taints, found, _ := unstructured.NestedFieldNoCopy(node.Object, "spec", "taints"); found {
+			placement.Object["spec"] = map[string]any{"taints": taints}
+		}
+		c.haul.file.Nodes = append(c.haul.file.Nodes, placement.Object)
+	}
+	return err
 }
 
 func (c *capture) resolveIncluded() ([]schema.GroupResource, error) {

@@ -83,7 +83,7 @@ func take(t *testing.T, from Target, options CaptureOptions) taken {
 	must(t, saved.Write(path))
 	content, err := os.ReadFile(path)
 	must(t, err)
-	opened, err := Open(t.Context(), plan.Target{Snapshot: path})
+	opened, err := Open(t.Context(), plan.Target{Snapshot: path}, nil)
 	must(t, err)
 	return taken{opened, saved, path, content}
 }
@@ -181,7 +181,7 @@ func testDefaultCapture(t *testing.T, admin, again Target) {
 
 func testCaptureOptions(t *testing.T, admin Target) {
 	const recordName = "sh.helm.release.v1.web.v1"
-	releases := take(t, admin, CaptureOptions{Releases: true, Release: "web", Namespace: "default", SkipNames: true})
+	releases := take(t, admin, CaptureOptions{Releases: true, Release: "web", Namespace: "default", Unsaved: true})
 	expect(t, releases, secretsV1, map[string]string{recordName: "full", "param": "unknown"})
 	expect(t, releases, configMapsV1, map[string]string{recordName: "full", "web": "full"})
 	expect(t, releases, podsV1, map[string]string{"finished-hook": "absent", "other": "unknown"})
@@ -201,9 +201,9 @@ func testCaptureOptions(t *testing.T, admin Target) {
 		t.Errorf("the file has mode %v", info.Mode())
 	}
 
-	included := take(t, admin, CaptureOptions{Include: []string{"cm"}, SkipNames: true})
+	included := take(t, admin, CaptureOptions{Include: []string{"cm"}, Unsaved: true})
 	expect(t, included, configMapsV1, map[string]string{recordName: "named", "web": "full"})
-	withSecrets := take(t, admin, CaptureOptions{Secrets: true, SkipNames: true})
+	withSecrets := take(t, admin, CaptureOptions{Secrets: true, Unsaved: true})
 	expect(t, withSecrets, secretsV1, map[string]string{"param": "full"})
 	for name, want := range map[string]string{"Secret": "--secrets", "confgmaps": "did you mean configmaps"} {
 		_, err := Capture(t.Context(), admin, CaptureOptions{Include: []string{name}})
@@ -223,7 +223,7 @@ func testDocumentedRole(t *testing.T, s *sandbox.Sandbox, p *proxy) {
   kind: ClusterRoleBinding,
   metadata: {name: ci}, roleRef: {kind: ClusterRole, name: chartcheck}, subjects: [{kind: User, name: ci}]}`)...))
 	must(t, s.SettleRights(t.Context()))
-	got := take(t, p.open(t, "ci"), CaptureOptions{SkipNames: true})
+	got := take(t, p.open(t, "ci"), CaptureOptions{Unsaved: true})
 	for _, resource := range decisive() {
 		served, _, _ := got.Facts().Resource(resource)
 		if _, err := All(t.Context(), got, Query{Resource: served}); err != nil || served.Empty() {

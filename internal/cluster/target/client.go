@@ -38,7 +38,7 @@ type call struct {
 	body   []byte
 }
 
-func newClient(config *rest.Config) (*client, error) {
+func newClient(config *rest.Config, token *bearer) (*client, error) {
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, err
@@ -54,6 +54,9 @@ func newClient(config *rest.Config) (*client, error) {
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return &transport{next: next, prefix: server.Path, credentials: c.credentials}
 	})
+	if token != nil {
+		config.Wrap(token.wrap)
+	}
 	authenticated, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, err

@@ -69,7 +69,7 @@ func testLastingFaults(t *testing.T, p *proxy) {
 		}
 		_, err := admin.Get(limit.in(t.Context()), configMapsV1, "default", "c001")
 		wantFailure(t, err, want)
-		_, err = Open(limit.in(t.Context()), p.spec(t, ""))
+		_, err = Open(limit.in(t.Context()), p.spec(t, ""), nil)
 		wantFailure(t, err, want, "--no-cluster")
 		_, err = Capture(limit.in(t.Context()), admin, CaptureOptions{})
 		wantFailure(t, err, want)
@@ -137,7 +137,7 @@ func testLegacyDiscovery(t *testing.T, p *proxy) {
 				code, len(facts.Resources), len(modern.Resources), facts.Unavailable)
 		}
 		failing(code, 100, false)
-		_, err := Open(patience{requestTimeout, 2}.in(t.Context()), p.spec(t, ""))
+		_, err := Open(patience{requestTimeout, 2}.in(t.Context()), p.spec(t, ""), nil)
 		wantFailure(t, err, "/apis/example.com/v1")
 	}
 	failing(http.StatusServiceUnavailable, 100, true)

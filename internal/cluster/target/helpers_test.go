@@ -118,7 +118,7 @@ func (p *proxy) spec(t *testing.T, user string) plan.Target {
 // open connects as the user, or with "" as an administrator.
 func (p *proxy) open(t *testing.T, user string) Target {
 	t.Helper()
-	opened, err := Open(t.Context(), p.spec(t, user))
+	opened, err := Open(t.Context(), p.spec(t, user), nil)
 	must(t, err)
 	return opened
 }

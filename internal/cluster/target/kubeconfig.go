@@ -22,6 +22,8 @@ import (
 type cluster struct {
 	config                 *rest.Config
 	description, namespace string
+	// bearer is set where the token comes from a Login.
+	bearer *bearer
 }
 
 // loadKubeconfig returns nil if nothing at all names a cluster.

@@ -39,7 +39,7 @@ type live struct {
 }
 
 func openLive(ctx context.Context, cluster *cluster) (*live, error) {
-	client, err := newClient(cluster.config)
+	client, err := newClient(cluster.config, cluster.bearer)
 	if err != nil {
 		return nil, err
 	}

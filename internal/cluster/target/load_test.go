@@ -22,7 +22,7 @@ func version1(t testing.TB) string {
 func openText(t *testing.T, content string) (Target, error) {
 	path := filepath.Join(t.TempDir(), "prod.json")
 	must(t, os.WriteFile(path, []byte(content), 0o600))
-	return Open(t.Context(), plan.Target{Snapshot: path})
+	return Open(t.Context(), plan.Target{Snapshot: path}, nil)
 }
 
 func TestVersion1Opens(t *testing.T) {

@@ -15,8 +15,9 @@ import (
 const wayOut = "use --no-cluster or --snapshot FILE to check without one"
 
 // Open returns the target that spec chooses. It is blank only if spec says so, or if there is no
-// kubeconfig at all: one that is broken, or whose cluster does not answer, is an error.
-func Open(ctx context.Context, spec plan.Target) (Target, error) {
+// kubeconfig at all: one that is broken, or whose cluster does not answer, is an error. With no
+// login, a credential plugin runs in this process.
+func Open(ctx context.Context, spec plan.Target, login Login) (Target, error) {
 	switch {
 	case spec.Blank && spec.Snapshot != "":
 		return nil, errors.New("--no-cluster and --snapshot name different targets; give one of them")
@@ -31,6 +32,9 @@ func Open(ctx context.Context, spec plan.Target) (Target, error) {
 	}
 	if cluster == nil {
 		return blank(), nil
+	}
+	if err := cluster.logIn(ctx, spec.Connection, login); err != nil {
+		return nil, fmt.Errorf("cannot log in to the cluster of %s: %w; %s", cluster.description, err, wayOut)
 	}
 	opened, err := openLive(ctx, cluster)
 	if err != nil {

@@ -28,14 +28,14 @@ func TestNoKubeconfigAtAllIsBlank(t *testing.T) {
 		}
 		return
 	}
-	opened, err := Open(t.Context(), plan.Target{})
+	opened, err := Open(t.Context(), plan.Target{}, nil)
 	must(t, err)
 	if facts := opened.Facts(); facts.Kind != Blank || facts.Namespace != "default" || opened.Rights() != nil {
 		t.Errorf("got %+v", facts)
 	}
-	_, err = Open(t.Context(), plan.Target{Connection: plan.Connection{Context: "prod"}})
+	_, err = Open(t.Context(), plan.Target{Connection: plan.Connection{Context: "prod"}}, nil)
 	wantFailure(t, err, "prod")
-	_, err = Open(t.Context(), plan.Target{Connection: plan.Connection{Token: "t"}})
+	_, err = Open(t.Context(), plan.Target{Connection: plan.Connection{Token: "t"}}, nil)
 	wantFailure(t, err, "no kubeconfig")
 }
 
@@ -63,7 +63,7 @@ func TestABrokenKubeconfigIsNeverBlank(t *testing.T) {
 	} {
 		t.Setenv("KUBECONFIG", path)
 		for _, connection := range []plan.Connection{{}, {Kubeconfig: path}} {
-			_, err := Open(t.Context(), plan.Target{Connection: connection})
+			_, err := Open(t.Context(), plan.Target{Connection: connection}, nil)
 			wantFailure(t, err, cause, "--no-cluster", "--snapshot")
 		}
 	}

@@ -30,7 +30,7 @@ func testRoundTrip(t *testing.T, s *sandbox.Sandbox, p *proxy, random *rand.Rand
 			oneOf("<&>", "é\r\n", "1e3")))...))
 	}
 	options := CaptureOptions{Namespace: oneOf("", "a"), Releases: random.IntN(2) == 0, Secrets: random.IntN(2) == 0,
-		Include: strings.Fields(oneOf("", "configmaps")), SkipNames: random.IntN(3) == 0}
+		Include: strings.Fields(oneOf("", "configmaps")), Unsaved: random.IntN(3) == 0}
 	cluster := p.open(t, "")
 	snapshot := take(t, cluster, options)
 	content := func(objects []*unstructured.Unstructured, namesOnly bool) any {
@@ -71,11 +71,11 @@ func testRoundTrip(t *testing.T, s *sandbox.Sandbox, p *proxy, random *rand.Rand
 			content([]*unstructured.Unstructured{stored}, false),
 		)
 		known := classify(got != nil, err)
-		if err == nil && !same || known == "named" && stored == nil || known == "unknown" && !options.SkipNames {
+		if err == nil && !same || known == "named" && stored == nil || known == "unknown" && !options.Unsaved {
 			t.Errorf("with %+v, %s/%s is %s: %v; want %v", options, in, name, known, got, stored)
 		}
 	}
-	if answered == 0 && !options.SkipNames {
+	if answered == 0 && !options.Unsaved {
 		t.Errorf("with %+v no list was answered", options)
 	}
 }

@@ -45,6 +45,8 @@ type savedFile struct {
 	Cluster savedCluster `json:"cluster"`
 	// Resources are keyed as "deployments.apps".
 	Resources map[string]*savedResource `json:"resources,omitempty"`
+	// Nodes have only what decides where a DaemonSet runs.
+	Nodes []map[string]any `json:"nodes,omitempty"`
 	// Schemas and Fields are keyed as "apps/v1 Deployment". Fields are in the compact form of shapes.
 	Schemas map[string]*props `json:"schemas,omitempty"`
 	Fields  map[string]string `json:"fields,omitempty"`

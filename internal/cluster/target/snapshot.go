@@ -18,6 +18,7 @@ type snapshot struct {
 	facts     Facts
 	resources map[schema.GroupResource]heldResource
 	schemas   map[string]*props
+	nodes     []map[string]any
 }
 
 type heldResource struct {
@@ -68,6 +69,12 @@ func (s *snapshot) Get(
 func (s *snapshot) List(_ context.Context, query Query, visit func(*unstructured.Unstructured) error) error {
 	api, err := s.facts.readable(query.Resource, "list")
 	if api == nil {
+		return err
+	}
+	if query.PlacementOnly && len(s.nodes) > 0 {
+		for i := 0; err == nil && i < len(s.nodes); i++ {
+			err = visit(&unstructured.Unstructured{Object: s.nodes[i]})
+		}
 		return err
 	}
 	requirements, err := labels.ParseToRequirements(query.LabelSelector)

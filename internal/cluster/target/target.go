@@ -66,6 +66,8 @@ type Query struct {
 	LabelSelector string
 	// MetadataOnly says that names are enough.
 	MetadataOnly bool
+	// PlacementOnly says, of Nodes, that names, labels and taints are enough.
+	PlacementOnly bool
 }
 
 // Target is a cluster that can only be read. It is safe for concurrent use, and its callers

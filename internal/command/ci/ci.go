@@ -8,12 +8,17 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/chartcheck/chartcheck/internal/command/worker"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/plan/charttree"
 	"github.com/chartcheck/chartcheck/internal/plan/request"
 	"github.com/chartcheck/chartcheck/internal/support/gitrepo"
 )
@@ -32,6 +37,8 @@ type Command struct {
 	Copies    *request.Copies
 	NewRunner func() worker.Runner
 	Progress  func(text string)
+	// Protect is told of the charts' files and folders before any is checked. It may be nil.
+	Protect func(inputs []string) error
 }
 
 // DefaultJobs leaves two cores to each job, which is a Helm and a kube-apiserver.
@@ -61,11 +68,19 @@ func (c *Command) cells(ctx context.Context) ([]*cell, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkOneToken(clusters); err != nil {
+		return nil, err
+	}
 	paths := c.Paths
 	if len(paths) == 0 {
 		paths = []string{"."}
 	}
-	charts, err := findCharts(paths, c.Settings.Config)
+	charts, err := findCharts(paths, c.Settings)
+	for i := 0; err == nil && i < len(charts) && c.Protect != nil; i++ {
+		dependencies, _ := charttree.LocalDependencies(charts[i].Dir) // The rehearsal reports a broken chart.
+		configured := c.Settings.Config.Chart(charts[i].Dir)
+		err = c.Protect(slices.Concat([]string{charts[i].Dir}, dependencies, configured.Values, configured.CRDs))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +90,7 @@ func (c *Command) cells(ctx context.Context) ([]*cell, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--since %s: %w", c.Since, err)
 		}
-		if charts, err = affected(charts, changed, c.Settings.Config); err != nil {
+		if charts, err = affected(charts, changed, c.Settings); err != nil {
 			return nil, err
 		}
 		if c.Upgrade {
@@ -83,6 +98,21 @@ func (c *Command) cells(ctx context.Context) ([]*cell, error) {
 		}
 	}
 	return c.matrix(ctx, charts, clusters, from), nil
+}
+
+// checkOneToken keeps the token of one cluster from the others.
+func checkOneToken(clusters []plan.Cluster) error {
+	contexts := sets.New[string]()
+	for _, cluster := range clusters {
+		if connection := cluster.Target.Connection; connection.Token != "" {
+			contexts.Insert(connection.Context)
+		}
+	}
+	if len(contexts) > 1 {
+		return fmt.Errorf("--kube-token would go to each of the contexts %s; choose one with --target",
+			strings.Join(sets.List(contexts), ", "))
+	}
+	return nil
 }
 
 func (c *Command) changes(ctx context.Context, near string) (*base, []string, error) {

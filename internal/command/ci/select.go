@@ -9,10 +9,11 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/plan/charttree"
 	"github.com/chartcheck/chartcheck/internal/plan/config"
+	"github.com/chartcheck/chartcheck/internal/plan/request"
 )
 
 // findCharts returns the charts in the folders among paths, and those that the files among them are part of.
-func findCharts(paths []string, c *config.Config) ([]charttree.Chart, error) {
+func findCharts(paths []string, s *request.Settings) ([]charttree.Chart, error) {
 	var dirs, files []string
 	for _, path := range paths {
 		info, err := os.Stat(path)
@@ -26,7 +27,7 @@ func findCharts(paths []string, c *config.Config) ([]charttree.Chart, error) {
 		}
 	}
 	if len(files) > 0 {
-		owners, err := chartsOfFiles(files, c)
+		owners, err := chartsOfFiles(files, s)
 		if err != nil {
 			return nil, err
 		}
@@ -44,7 +45,7 @@ func findCharts(paths []string, c *config.Config) ([]charttree.Chart, error) {
 }
 
 // chartsOfFiles searches the working folder too, for the charts that depend on the files from elsewhere.
-func chartsOfFiles(files []string, c *config.Config) (dirs []string, err error) {
+func chartsOfFiles(files []string, s *request.Settings) (dirs []string, err error) {
 	places := []string{"."}
 	for _, file := range files {
 		if dir := enclosingChart(file); dir != "" && !slices.Contains(places, dir) {
@@ -55,7 +56,7 @@ func chartsOfFiles(files []string, c *config.Config) (dirs []string, err error) 
 	if err != nil {
 		return nil, err
 	}
-	charts, err = affected(charts, files, c)
+	charts, err = affected(charts, files, s)
 	for _, chart := range charts {
 		dirs = append(dirs, chart.Dir)
 	}
@@ -74,13 +75,15 @@ func enclosingChart(file string) (chart string) {
 	}
 }
 
-// affected also counts the values files and CRDs that the configuration gives a chart.
-func affected(charts []charttree.Chart, changed []string, c *config.Config) ([]charttree.Chart, error) {
+// affected also counts the values files and CRDs that the configuration gives a chart, and the
+// files that bear on all charts. The configuration is one even when it has been deleted.
+func affected(charts []charttree.Chart, changed []string, s *request.Settings) ([]charttree.Chart, error) {
+	shared := append(s.Files(), config.FileName)
 	var kept []charttree.Chart
 	for _, chart := range charts {
-		configured := c.Chart(chart.Dir)
+		configured := s.Config.Chart(chart.Dir)
 		inputs := []charttree.Chart{chart}
-		for _, path := range slices.Concat(configured.Values, configured.CRDs) {
+		for _, path := range slices.Concat(configured.Values, configured.CRDs, shared) {
 			inputs = append(inputs, charttree.Chart{Dir: path})
 		}
 		touched, err := charttree.Affected(inputs, changed)

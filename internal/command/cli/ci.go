@@ -7,7 +7,6 @@ import (
 	"github.com/chartcheck/chartcheck/internal/command/ci"
 	"github.com/chartcheck/chartcheck/internal/command/flagvalue"
 	"github.com/chartcheck/chartcheck/internal/command/worker"
-	"github.com/chartcheck/chartcheck/internal/plan/request"
 )
 
 type ciFlags struct {
@@ -54,22 +53,20 @@ func (a *app) ci(cmd *cobra.Command, flags *ciFlags, paths []string) error {
 	// Helm takes -n and the connection flags from a plugin's arguments, and leaves variables.
 	if a.Env.IsPlugin() {
 		inheritNamespace(a.Env, &settings.Release.Options.Namespace)
-		if a.Env("HELM_KUBECONTEXT") != "" || a.Env("HELM_KUBEAPISERVER") != "" {
+		if a.Env.NamesCluster() {
 			a.console.Say("Note",
 				"ci does not use Helm's connection settings; name the context as a target in chartcheck.yaml")
 		}
 	}
+	defer flags.copies.Remove()
 	printer, err := flags.resolve(cmd, a)
 	if err != nil {
 		return err
 	}
 	printer.Matrix = true
-
-	a.captureLogs()
 	command.Settings, command.Paths, command.Progress = settings, paths, a.console.Progress.Set
-	command.NewRunner = func() worker.Runner { return a.newWorker(flags.budget, nil) }
-	command.Copies = &request.Copies{Source: settings.Release.Chart.Source, Log: a.log()}
-	defer command.Copies.Remove()
+	command.NewRunner = func() worker.Runner { return a.newRunner(flags.budget, nil) }
+	command.Copies, command.Protect = &flags.copies, printer.Protect
 	results, err := command.Run(cmd.Context())
 	if err != nil {
 		return err

@@ -9,7 +9,6 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/command/dryrun"
 	"github.com/chartcheck/chartcheck/internal/command/helmenv"
-	"github.com/chartcheck/chartcheck/internal/command/worker"
 	"github.com/chartcheck/chartcheck/internal/plan/request"
 )
 
@@ -83,22 +82,17 @@ func (a *app) dryrun(cmd *cobra.Command, flags *dryrunFlags, args []string) (err
 	if settings.Release.Options.Release, command.Chart, err = flags.naming.NameAndChart(args); err != nil {
 		return err
 	}
-	a.Env.ApplyConnection(cmd.Flags())
+	flags.inheritConnection(cmd, a)
 	settings.Namespace, _ = a.Env.Namespace()
 	inheritNamespace(a.Env, &settings.Release.Options.Namespace)
+	defer flags.copies.Remove()
 	if command.Printer, err = flags.resolve(cmd, a, flags.from.ValueFiles...); err != nil {
 		return err
 	}
-
-	command.Copies = &request.Copies{Source: settings.Release.Chart.Source, Log: a.log()}
-	defer command.Copies.Remove()
+	command.Copies, command.Runner = &flags.copies, a.newRunner(flags.budget, a.console.Progress.Set)
+	defer a.close(command.Runner)
 	if flags.watch {
-		a.captureLogs()
-		command.Runner = a.newWorker(flags.budget, a.console.Progress.Set)
-		defer a.close(command.Runner)
 		return command.Watch(cmd.Context())
 	}
-	command.Runner = &worker.Guarded{Runner: a.newSession(a.console.Progress.Set), Budget: flags.budget}
-	defer a.close(command.Runner)
 	return command.Once(cmd.Context())
 }

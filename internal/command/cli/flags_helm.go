@@ -77,7 +77,7 @@ func addReleaseFlags(cmd *cobra.Command, options *render.Options, rollsBack *boo
 		f.BoolVar(&options.Replace, "replace", false, "install over a failed or uninstalled release")
 		f.BoolVar(&options.Force, "force", false, "update objects by replacing them")
 		f.BoolVar(&options.Force, "force-replace", false, "Helm 4's name for --force")
-		f.Var(flagvalue.Wait(&options.Wait), "wait",
+		f.Var(flagvalue.Wait(&options.Wait, &options.LegacyWait), "wait",
 			"make Pods that cannot start an error; nothing waits. Takes Helm 4's strategies too")
 		f.Lookup("wait").NoOptDefVal = "true"
 		complete(cmd, "wait", "true", "false", "watcher", "legacy", "hookOnly")

@@ -21,6 +21,8 @@ type rehearsalFlags struct {
 	reportFlags
 	budget    limits.Budget
 	rollsBack bool
+	// copies must be removed once resolve has been called.
+	copies request.Copies
 }
 
 func (r *rehearsalFlags) add(cmd *cobra.Command) {
@@ -104,5 +106,28 @@ func (r *rehearsalFlags) resolve(cmd *cobra.Command, a *app, otherFiles ...strin
 	}
 	release.Options.Wait = release.Options.Wait || r.rollsBack
 	settings.Extras.LocateNotes = r.output.Verbose
-	return printer, request.ReadStdin(&release.Chart.Values, a.Stdin, otherFiles...)
+	a.captureLogs()
+	if err := r.copies.SpoolPipes(settings); err != nil {
+		return nil, err
+	}
+	r.copies.Source, r.copies.Log = release.Chart.Source, a.log()
+	return printer, request.ReadPipes(&release.Chart.Values, a.Stdin, otherFiles...)
+}
+
+// inheritConnection lets Helm's variables fill in the connection, and remembers what they were meant for.
+func (r *rehearsalFlags) inheritConnection(cmd *cobra.Command, a *app) {
+	connection := &r.settings.Cluster.Target.Connection
+	flagged := *connection
+	a.Env.ApplyConnection(cmd.Flags())
+	r.settings.ConnectionTo = func(context string) plan.Connection {
+		if a.Env.IsForContext(context, connection.Kubeconfig) {
+			return *connection
+		}
+		own := flagged
+		own.Kubeconfig = connection.Kubeconfig
+		if !a.Env.NamesCluster() {
+			own.AsUser, own.AsGroups = connection.AsUser, connection.AsGroups
+		}
+		return own
+	}
 }

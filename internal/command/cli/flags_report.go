@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/chartcheck/chartcheck/internal/command/helmenv"
 	"github.com/chartcheck/chartcheck/internal/judge/rules"
 	"github.com/chartcheck/chartcheck/internal/plan/config"
 	"github.com/chartcheck/chartcheck/internal/plan/request"
@@ -69,5 +70,9 @@ func (r *reportFlags) resolve(ctx context.Context, a *app) (_ *output.Printer, e
 	if r.settings.Config, err = r.loadConfig(); err != nil {
 		return nil, err
 	}
-	return output.NewPrinter(ctx, a.console, r.output, a.Version, ruleBook())
+	printer, err := output.NewPrinter(ctx, a.console, r.output, a.Version, ruleBook())
+	if err != nil {
+		return nil, err
+	}
+	return printer, printer.Protect(append(r.settings.Files(), helmenv.Kubeconfigs()...))
 }

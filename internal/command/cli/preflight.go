@@ -45,12 +45,13 @@ The exit status is 1 when a release would be stranded.`,
 }
 
 func (a *app) preflight(ctx context.Context, request rehearsal.PreflightRequest, flags *reportFlags) error {
+	flags.settings.Cluster = request.Cluster
 	printer, err := flags.resolve(ctx, a)
 	if err != nil {
 		return err
 	}
 	request.Policy = flags.settings.Policy("")
-	session := a.newSession(a.console.Progress.Set)
+	session := a.newSession(a.console.Progress.Set, nil)
 	defer a.close(session)
 	results := session.Preflight(ctx, request)
 	if err := ctx.Err(); err != nil {

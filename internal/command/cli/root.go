@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/pool"
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/command/helmenv"
 	"github.com/chartcheck/chartcheck/internal/rehearsal"
 	"github.com/chartcheck/chartcheck/internal/report/output"
@@ -52,8 +54,8 @@ func Run(ctx context.Context, process Process, args []string) int {
 	a := &app{Process: process}
 	a.console = output.NewConsole(a.Stdout, a.Stderr, a.Env, false)
 	root := a.rootCommand()
-	root.SetArgs(helmenv.JoinServerSide(args))
-	err := root.ExecuteContext(ctx)
+	root.SetArgs(helmenv.JoinValues(args))
+	err := a.execute(ctx, root)
 	a.console.Progress.Clear()
 
 	var status exitStatus
@@ -71,6 +73,17 @@ func Run(ctx context.Context, process Process, args []string) int {
 	}
 	a.console.Say("Error", err.Error())
 	return StatusUnchecked
+}
+
+// execute keeps Go's account of a bug for --debug.
+func (a *app) execute(ctx context.Context, root *cobra.Command) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			_, _ = fmt.Fprintf(a.log(), "panic: %v\n%s", cause, debug.Stack())
+			err = errors.New("chartcheck crashed, which is its own fault; --debug shows where")
+		}
+	}()
+	return root.ExecuteContext(ctx)
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -112,16 +125,16 @@ The exit status is 0 for a pass, 1 when Helm would fail (or for a warning, with
 // log is where the libraries' own accounts go.
 func (a *app) log() io.Writer {
 	if a.debug {
-		return a.Stderr
+		return a.console.Log()
 	}
 	return io.Discard
 }
 
 // newSession also takes over the libraries' global logs, so each command calls it once.
-func (a *app) newSession(progress func(string)) *rehearsal.Session {
-	environment := rehearsal.Environment{Progress: progress, Pool: a.Pool}
+func (a *app) newSession(progress func(string), login target.Login) *rehearsal.Session {
+	environment := rehearsal.Environment{Progress: progress, Login: login, Pool: a.Pool}
 	if a.debug {
-		environment.Debug = a.Stderr
+		environment.Debug = a.log()
 	}
 	session := rehearsal.NewSession(environment)
 	session.CaptureGlobalLogs()
@@ -130,7 +143,7 @@ func (a *app) newSession(progress func(string)) *rehearsal.Session {
 
 // captureLogs is for a command that uses the libraries and needs no session of its own.
 func (a *app) captureLogs() {
-	a.close(a.newSession(a.console.Progress.Set))
+	a.close(a.newSession(a.console.Progress.Set, nil))
 }
 
 // close comes after the verdict, and cannot change it.

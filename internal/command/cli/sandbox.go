@@ -41,7 +41,7 @@ controller or kubelet runs, so Pods never start.`,
 			if len(args) == 1 {
 				chart.Source.Ref, wanted.Chart = args[0], &chart
 			}
-			if err := request.ReadStdin(&chart.Values, a.Stdin); err != nil {
+			if err := request.ReadPipes(&chart.Values, a.Stdin); err != nil {
 				return err
 			}
 			a.inherit(cmd, &wanted.Cluster.Target, &wanted.Namespace)
@@ -66,7 +66,7 @@ func (a *app) sandbox(ctx context.Context, wanted rehearsal.StageRequest, comman
 			return fmt.Errorf("finding the command: %w", err)
 		}
 	}
-	session := a.newSession(a.console.Progress.Set)
+	session := a.newSession(a.console.Progress.Set, nil)
 	defer a.close(session)
 	staged, err := session.Stage(ctx, wanted)
 	if err != nil {

@@ -47,7 +47,7 @@ so it can be committed, and holds no Secret data unless a flag asks for it.`,
 func (a *app) snapshot(ctx context.Context, spec plan.Target, options target.CaptureOptions, file string) error {
 	a.captureLogs()
 	a.console.Progress.Set("Reading the cluster")
-	cluster, err := target.Open(ctx, spec)
+	cluster, err := target.Open(ctx, spec, nil)
 	if err != nil {
 		return err
 	}

@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/command/worker"
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 func (a *app) workerCommand() *cobra.Command {
@@ -18,20 +21,31 @@ func (a *app) workerCommand() *cobra.Command {
 		Hidden: true,
 		Args:   argumentCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return worker.Serve(cmd.Context(), a.Stdin, a.Stdout, func(progress func(string)) worker.Runner {
-				return a.newSession(progress)
+			return worker.Serve(cmd.Context(), a.Stdin, a.Stdout, func(parent *worker.Parent) worker.Runner {
+				return a.newSession(parent.Progress, parent.Login)
 			})
 		},
 	}
 }
 
-func (a *app) newWorker(budget limits.Budget, progress func(string)) *worker.Client {
-	return &worker.Client{Budget: budget, Progress: progress, Command: func() *exec.Cmd {
-		program, err := os.Executable()
-		command := exec.Command(program, "worker", "--debug="+strconv.FormatBool(a.debug))
-		if command.Stderr = a.Stderr; err != nil {
-			command.Err = err
-		}
-		return command
-	}}
+// newRunner rehearses in a worker, unless the sandbox is one that this process keeps.
+func (a *app) newRunner(budget limits.Budget, progress func(string)) worker.Runner {
+	if a.Pool != nil {
+		return a.newSession(progress, nil)
+	}
+	return &worker.Client{
+		Budget: budget, Progress: progress, Debug: a.debug,
+		Login: func(ctx context.Context, connection plan.Connection, rejected string) (target.Credential, error) {
+			a.console.Progress.Clear()
+			return target.RunPlugin(ctx, connection, rejected)
+		},
+		Command: func() *exec.Cmd {
+			program, err := os.Executable()
+			command := exec.Command(program, "worker", "--debug="+strconv.FormatBool(a.debug))
+			if command.Stderr = a.Stderr; err != nil {
+				command.Err = err
+			}
+			return command
+		},
+	}
 }

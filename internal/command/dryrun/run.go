@@ -2,6 +2,7 @@
 package dryrun
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -28,6 +29,9 @@ type Command struct {
 // Once checks the chart. Its error is as for output.Printer.Finish.
 func (c *Command) Once(ctx context.Context) error {
 	plans, err := c.plans(ctx)
+	if err := c.Printer.Protect(request.LocalInputs(plans[0])); err != nil {
+		return err
+	}
 	var results []finding.Result
 	if err != nil {
 		results = plans[0].Unchecked(err)
@@ -43,7 +47,7 @@ func (c *Command) Once(ctx context.Context) error {
 // Watch checks the chart after each change, until ctx ends.
 func (c *Command) Watch(ctx context.Context) error {
 	plans, err := c.plans(ctx)
-	if err != nil {
+	if err := cmp.Or(err, c.Printer.Protect(request.LocalInputs(plans[0]))); err != nil {
 		return err
 	}
 	if !slices.ContainsFunc(request.LocalInputs(plans[0]), exists) {

@@ -109,13 +109,13 @@ func PortRange(into *string) pflag.Value {
 }
 
 // Wait takes Helm 3's boolean or Helm 4's strategy.
-func Wait(into *bool) pflag.Value {
+func Wait(into, legacy *bool) pflag.Value {
 	return &value{placeholder: "bool", text: "false", parse: func(text string) error {
 		wait, err := strconv.ParseBool(text)
 		if err != nil && !slices.Contains([]string{"watcher", "legacy", "hookOnly"}, text) {
 			return errors.New("use true, false, or with Helm 4 watcher, legacy or hookOnly")
 		}
-		*into = wait || err != nil && text != "hookOnly"
+		*into, *legacy = wait || err != nil && text != "hookOnly", text == "legacy"
 		return nil
 	}}
 }

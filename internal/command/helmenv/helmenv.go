@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/homedir"
 )
 
@@ -23,8 +24,16 @@ func (env Env) IsPlugin() bool {
 	return env("HELM_PLUGIN_NAME") == "chartcheck"
 }
 
-// ApplyConnection gives the connection flags that were not set the values of their variables.
+// ApplyConnection gives the connection flags that were not set the values of their variables,
+// unless a flag names another cluster than those are for.
 func (env Env) ApplyConnection(flags *pflag.FlagSet) {
+	differs := func(name, variable string) bool {
+		return flags.Changed(name) && env(variable) != "" && flags.Lookup(name).Value.String() != env(variable)
+	}
+	if differs("kube-apiserver", "HELM_KUBEAPISERVER") ||
+		env("HELM_KUBEAPISERVER") == "" && differs("kube-context", "HELM_KUBECONTEXT") {
+		return
+	}
 	env.apply(flags, map[string]string{
 		"kube-context":                  "HELM_KUBECONTEXT",
 		"kube-apiserver":                "HELM_KUBEAPISERVER",
@@ -35,6 +44,17 @@ func (env Env) ApplyConnection(flags *pflag.FlagSet) {
 		"kube-tls-server-name":          "HELM_KUBETLS_SERVER_NAME",
 		"kube-insecure-skip-tls-verify": "HELM_KUBEINSECURE_SKIP_TLS_VERIFY",
 	})
+}
+
+// NamesCluster reports whether a variable says which cluster the others are for.
+func (env Env) NamesCluster() bool {
+	return env("HELM_KUBECONTEXT") != "" || env("HELM_KUBEAPISERVER") != ""
+}
+
+// IsForContext reports whether the connection's variables would lead Helm to a kubeconfig's context.
+func (env Env) IsForContext(context, kubeconfig string) bool {
+	return env("HELM_KUBEAPISERVER") == "" &&
+		context == cmp.Or(env("HELM_KUBECONTEXT"), load(kubeconfig).CurrentContext)
 }
 
 // ApplySettings does the same for the flags that choose no cluster.
@@ -97,13 +117,23 @@ func (env Env) Driver() (configMaps bool, notice string, err error) {
 
 // Contexts lists the contexts of a kubeconfig, or of the default one, for shell completion.
 func Contexts(kubeconfig string) []string {
+	return slices.Sorted(maps.Keys(load(kubeconfig).Contexts))
+}
+
+// Kubeconfigs lists the files that are read when no flag names one.
+func Kubeconfigs() []string {
+	return clientcmd.NewDefaultClientConfigLoadingRules().Precedence
+}
+
+// load gives an empty kubeconfig for a broken one, which is reported when the cluster is opened.
+func load(kubeconfig string) *clientcmdapi.Config {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
+	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = kubeconfig, nil, false
 	config, err := rules.Load()
 	if err != nil {
-		return nil
+		return clientcmdapi.NewConfig()
 	}
-	return slices.Sorted(maps.Keys(config.Contexts))
+	return config
 }
 
 // DefaultKeyring is where Helm looks for the keys of --verify.

@@ -61,8 +61,8 @@ func TestMajorAsksAShim(t *testing.T) {
 	}
 }
 
-func TestJoinServerSide(t *testing.T) {
-	got := JoinServerSide(strings.Fields("--server-side false --server-side chart -- --server-side true"))
+func TestJoinValues(t *testing.T) {
+	got := JoinValues(strings.Fields("--server-side false --server-side chart -- --server-side true"))
 	want := strings.Fields("--server-side=false --server-side chart -- --server-side true")
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)

@@ -6,6 +6,7 @@ import (
 	"debug/buildinfo"
 	"fmt"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,9 +15,16 @@ import (
 	"github.com/spf13/pflag"
 )
 
+// Program is the Helm that started this plugin, or else the one on PATH.
+func (env Env) Program() string {
+	name := cmp.Or(env("HELM_BIN"), "helm")
+	path, _ := exec.LookPath(name)
+	return cmp.Or(path, name)
+}
+
 // Major returns the major version of the Helm that started this plugin or is on PATH, else 3.
 func (env Env) Major(ctx context.Context) int {
-	program, err := exec.LookPath(cmp.Or(env("HELM_BIN"), "helm"))
+	program, err := exec.LookPath(env.Program())
 	if err != nil {
 		return 3
 	}
@@ -67,13 +75,22 @@ func CheckFlags(flags *pflag.FlagSet, majors []int) error {
 	return nil
 }
 
-// JoinServerSide rewrites "--server-side VALUE" with an equals sign. Helm's upgrade takes that
-// form and its install takes the flag alone, and one flag cannot be parsed both ways.
-func JoinServerSide(args []string) []string {
+var logLevel = regexp.MustCompile(`^-v(\d\d?|=[2-9]|=\d\d)$`)
+
+// JoinValues rewrites the flags that stand both with a value and alone, which one flag cannot be
+// parsed as. Helm's upgrade takes "--server-side VALUE" and its install the flag alone. Helm's
+// "-v 6" is its log level, while a bare -v is --verbose.
+func JoinValues(args []string) []string {
 	args = slices.Clone(args)
-	for i := 0; i+1 < len(args) && args[i] != "--"; i++ {
-		if args[i] == "--server-side" && slices.Contains([]string{"true", "false", "auto"}, args[i+1]) {
-			args = slices.Replace(args, i, i+2, args[i]+"="+args[i+1])
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		next := append(args[i+1:len(args):len(args)], "")[0]
+		switch {
+		case args[i] == "--server-side" && slices.Contains([]string{"true", "false", "auto"}, next):
+			args = slices.Replace(args, i, i+2, "--server-side="+next)
+		case args[i] == "-v" && logLevel.MatchString("-v"+next):
+			args = slices.Replace(args, i, i+2, "--v="+next)
+		case logLevel.MatchString(args[i]):
+			args[i] = "--v=" + strings.TrimLeft(args[i], "-v=")
 		}
 	}
 	return args

@@ -2,13 +2,14 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
 	"os/exec"
 	"time"
 
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
@@ -25,6 +26,9 @@ type Client struct {
 	Budget  limits.Budget
 	// Progress may be nil.
 	Progress func(text string)
+	Login    target.Login
+	// Debug passes on Go's account of a crash.
+	Debug bool
 
 	child *child
 }
@@ -32,6 +36,7 @@ type Client struct {
 type child struct {
 	command *exec.Cmd
 	input   io.WriteCloser
+	orders  *gob.Encoder
 	stderr  *crashFilter
 	// replies is closed when the process has exited.
 	replies chan reply
@@ -51,7 +56,7 @@ func (c *Client) run(ctx context.Context, p plan.Plan) (_ []finding.Result, err 
 		c.child = nil
 	}
 	if c.child == nil {
-		if c.child, err = start(c.Command()); err != nil {
+		if c.child, err = start(c.Command(), c.Debug); err != nil {
 			return nil, fmt.Errorf("starting a process for the rehearsal: %w", err)
 		}
 	}
@@ -78,7 +83,9 @@ func (c *Client) run(ctx context.Context, p plan.Plan) (_ []finding.Result, err 
 				} else {
 					<-sent // A late cancellation must not overtake the next request.
 				}
-				return r.results(), nil
+				return r.Results, nil
+			case r.Login != nil:
+				go c.child.answer(ctx, *r.Login, c.Login)
 			case c.Progress != nil:
 				c.Progress(r.Progress)
 			}
@@ -121,8 +128,8 @@ func (c *Client) awaitExit() {
 	c.child = nil
 }
 
-func start(command *exec.Cmd) (*child, error) {
-	stderr := &crashFilter{out: command.Stderr}
+func start(command *exec.Cmd, debug bool) (*child, error) {
+	stderr := &crashFilter{out: command.Stderr, debug: debug}
 	// The child's own children may hold the pipe open for a moment after it.
 	command.Stderr, command.WaitDelay = stderr, limits.Grace
 	input, inputErr := command.StdinPipe()
@@ -133,10 +140,11 @@ func start(command *exec.Cmd) (*child, error) {
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
-	c := &child{command: command, input: input, stderr: stderr, replies: make(chan reply)}
+	c := &child{command: command, input: input, orders: gob.NewEncoder(input), stderr: stderr}
+	c.replies = make(chan reply)
 	go func() {
 		defer close(c.replies)
-		for decoder := json.NewDecoder(output); ; {
+		for decoder := gob.NewDecoder(output); ; {
 			var r reply
 			if err := decoder.Decode(&r); err != nil {
 				break
@@ -150,9 +158,21 @@ func start(command *exec.Cmd) (*child, error) {
 	return c, nil
 }
 
+func (c *child) answer(ctx context.Context, asked login, run target.Login) {
+	var err error
+	if asked.Credential, err = run(ctx, asked.Connection, asked.Rejected); err != nil {
+		asked.Error = err.Error()
+	}
+	<-c.send(order{Login: &asked})
+}
+
 func (c *child) earlyEnd() error {
-	if c.stderr.outOfMemory {
-		return errors.New("the rehearsal ran out of memory; look for a template or a value that grows without end")
+	switch {
+	case c.stderr.outOfMemory:
+		return errors.New("the rehearsal ran out of memory or stack; look for a template or a value that " +
+			"grows without end or holds itself, or for a low ulimit -v")
+	case c.stderr.crashed:
+		return errors.New("the rehearsal crashed, which is a fault of chartcheck; --debug shows where")
 	}
 	return fmt.Errorf("the rehearsal's process ended early (%s); it may have run out of memory", c.command.ProcessState)
 }
@@ -162,7 +182,7 @@ func (c *child) send(o order) <-chan struct{} {
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
-		_ = json.NewEncoder(c.input).Encode(o)
+		_ = c.orders.Encode(o)
 	}()
 	return sent
 }

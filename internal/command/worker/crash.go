@@ -6,16 +6,19 @@ import (
 	"regexp"
 )
 
-// runtimeGivesUp matches the first line of what Go prints when a template exhausts the heap or the stack.
-var runtimeGivesUp = regexp.MustCompile(`^(?:fatal error|runtime): (?:runtime: )?` +
-	`(?:out of memory|cannot allocate memory|goroutine stack exceeds)`)
+var (
+	// dumpStart matches the first line of what Go prints when a program crashes.
+	dumpStart = regexp.MustCompile(`^(?:panic|fatal error|runtime|SIG[A-Z]+): |^unexpected fault address`)
+	exhausted = regexp.MustCompile(`out of memory|cannot allocate memory|goroutine stack exceeds|failed to reserve`)
+)
 
-// crashFilter passes a child's standard error on, less the stack dump that follows such a line.
-// Other crashes are chartcheck's own bugs, and their dumps are wanted.
+// crashFilter passes a child's standard error on, less such a dump.
 type crashFilter struct {
-	out         io.Writer
-	line        []byte
-	outOfMemory bool
+	out io.Writer
+	// debug passes the dump on too, unless a template has exhausted the heap or the stack.
+	debug                bool
+	line                 []byte
+	crashed, outOfMemory bool
 }
 
 func (f *crashFilter) Write(data []byte) (int, error) {
@@ -28,8 +31,10 @@ func (f *crashFilter) Write(data []byte) (int, error) {
 }
 
 func (f *crashFilter) flush() {
-	f.outOfMemory = f.outOfMemory || runtimeGivesUp.Match(f.line)
-	if !f.outOfMemory && f.out != nil && len(f.line) > 0 {
+	if dumpStart.Match(f.line) {
+		f.crashed, f.outOfMemory = true, f.outOfMemory || exhausted.Match(f.line)
+	}
+	if !f.outOfMemory && (!f.crashed || f.debug) && f.out != nil && len(f.line) > 0 {
 		_, _ = f.out.Write(f.line) // A log that cannot be written must not end the child.
 	}
 	f.line = f.line[:0]

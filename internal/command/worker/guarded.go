@@ -1,5 +1,5 @@
-// Package worker runs rehearsals within their limits: in this process, or in a child that can be
-// replaced when a chart runs away with it.
+// Package worker runs rehearsals within their limits, in a child process that can be replaced
+// when a chart runs away with it.
 package worker
 
 import (

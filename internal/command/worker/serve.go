@@ -2,50 +2,49 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
 
-	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
-	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
-// order is a line of a worker's input. Any order cancels the rehearsal before it.
-type order struct {
-	Plan   *plan.Plan
-	Budget limits.Budget
+// Parent is what a worker's rehearsals may ask of the process that started it.
+type Parent struct {
+	out     *gob.Encoder
+	answers chan login
+	// asking lets one login be under way at a time.
+	asking sync.Mutex
+	serial int
 }
 
-// reply is a line of its output. Each plan gets any number of progress lines, and then its results.
-type reply struct {
-	Progress string           `json:",omitempty"`
-	Results  []finding.Result `json:",omitempty"`
-	// Identities are those of all the findings in order, which their JSON leaves out.
-	Identities []string `json:",omitempty"`
-	// Last says that the worker is about to exit.
-	Last bool `json:",omitempty"`
+// Progress tells what the rehearsal is doing. A parent that has gone is noticed on the input.
+func (p *Parent) Progress(text string) {
+	_ = p.out.Encode(reply{Progress: text})
 }
 
-func replyWith(results []finding.Result, last bool) reply {
-	r := reply{Results: results, Last: last}
-	for _, result := range results {
-		for _, f := range result.Findings {
-			r.Identities = append(r.Identities, f.Identity)
+// Login is a target.Login.
+func (p *Parent) Login(ctx context.Context, connection plan.Connection, rejected string) (target.Credential, error) {
+	p.asking.Lock()
+	defer p.asking.Unlock()
+	p.serial++
+	err := p.out.Encode(reply{Login: &login{Serial: p.serial, Connection: connection, Rejected: rejected}})
+	for err == nil {
+		select {
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		case answer := <-p.answers:
+			if answer.Serial == p.serial && answer.Error != "" {
+				err = errors.New(answer.Error)
+			} else if answer.Serial == p.serial {
+				return answer.Credential, nil
+			}
 		}
 	}
-	return r
-}
-
-func (r reply) results() []finding.Result {
-	left := r.Identities
-	for _, result := range r.Results {
-		for i := range result.Findings {
-			result.Findings[i].Identity, left = left[0], left[1:]
-		}
-	}
-	return r.Results
+	return target.Credential{}, err
 }
 
 type job struct {
@@ -54,23 +53,15 @@ type job struct {
 }
 
 // Serve answers a Client until its input closes, ctx ends or a limit is hit. The process must then exit.
-func Serve(ctx context.Context, in io.Reader, out io.Writer, newRunner func(progress func(string)) Runner) error {
-	var sending sync.Mutex
-	encoder := json.NewEncoder(out)
-	send := func(r reply) error {
-		sending.Lock()
-		defer sending.Unlock()
-		return encoder.Encode(r)
-	}
-	// A client that has gone is noticed on the input.
-	runner := &Guarded{Runner: newRunner(func(text string) { _ = send(reply{Progress: text}) })}
-
+func Serve(ctx context.Context, in io.Reader, out io.Writer, newRunner func(*Parent) Runner) error {
+	parent := &Parent{out: gob.NewEncoder(out), answers: make(chan login)}
+	runner := &Guarded{Runner: newRunner(parent)}
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	jobs := make(chan job, 1)
 	go func() {
 		defer end()
-		readOrders(ctx, in, jobs)
+		readOrders(ctx, in, jobs, parent.answers)
 	}()
 	for runner.spent == nil {
 		select {
@@ -82,7 +73,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, newRunner func(prog
 			if ctx.Err() != nil {
 				return runner.Close()
 			}
-			if err := send(replyWith(results, runner.spent != nil)); err != nil {
+			if err := parent.out.Encode(reply{Results: results, Last: runner.spent != nil}); err != nil {
 				_ = runner.Close()
 				return fmt.Errorf("sending a result: %w", err)
 			}
@@ -91,14 +82,24 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, newRunner func(prog
 	return nil
 }
 
-func readOrders(ctx context.Context, in io.Reader, jobs chan<- job) {
-	decoder := json.NewDecoder(in)
+func readOrders(ctx context.Context, in io.Reader, jobs chan<- job, answers chan<- login) {
+	decoder := gob.NewDecoder(in)
 	cancelPrevious := func() {}
 	for {
 		var next order
 		err := decoder.Decode(&next)
 		if err != nil {
 			return
+		}
+		if next.Login != nil {
+			// The rehearsal that asked may have ended.
+			go func() {
+				select {
+				case answers <- *next.Login:
+				case <-ctx.Done():
+				}
+			}()
+			continue
 		}
 		cancelPrevious()
 		if next.Plan != nil {

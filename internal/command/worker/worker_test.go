@@ -2,7 +2,7 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/gob"
 	"io"
 	"os"
 	"os/exec"
@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) != 2 || os.Args[1] != serveArgument {
 		os.Exit(m.Run())
 	}
-	newRunner := func(progress func(string)) Runner { return &faulty{progress: progress} }
+	newRunner := func(parent *Parent) Runner { return &faulty{progress: parent.Progress} }
 	if err := Serve(context.Background(), os.Stdin, os.Stdout, newRunner); err != nil {
 		os.Exit(1)
 	}
@@ -118,8 +118,8 @@ func TestCancellingKeepsOnlyAWorkerThatStops(t *testing.T) {
 func TestServeClosesItsRunnerWhenTheInputEndsMidRun(t *testing.T) {
 	in, orders := io.Pipe()
 	runner := &faulty{progress: func(string) { _ = orders.Close() }}
-	go func() { _ = json.NewEncoder(orders).Encode(order{Plan: new(planFor("wait"))}) }()
-	err := Serve(t.Context(), in, io.Discard, func(func(string)) Runner { return runner })
+	go func() { _ = gob.NewEncoder(orders).Encode(order{Plan: new(planFor("wait"))}) }()
+	err := Serve(t.Context(), in, io.Discard, func(*Parent) Runner { return runner })
 	if err != nil || !runner.closed {
 		t.Errorf("error %v, closed %t", err, runner.closed)
 	}

@@ -41,6 +41,8 @@ type Output struct {
 	// Revision is the release's new revision, and StoredRevision the one that it replaces.
 	Revision, StoredRevision int
 	ServerSide               bool
+	// Uninstalled says that the release's last revision is.
+	Uninstalled bool
 	// Error ended the run, as a template's does.
 	Error    string
 	Manifest string
@@ -84,8 +86,12 @@ const (
 	GapLookup Gap = "lookup"
 	// GapSchema is a CRD that was rebuilt from the OpenAPI documents.
 	GapSchema Gap = "schema"
-	// GapRelease is a release whose records could not be read.
+	// GapMisspelt is a field in --crds or --objects that its kind lacks.
+	GapMisspelt Gap = "misspelt"
+	// GapRelease is a release whose records could not be read, so that it may or may not exist.
 	GapRelease Gap = "release"
+	// GapUpgrade is a release that exists, and whose records could not be read.
+	GapUpgrade Gap = "upgrade"
 )
 
 // Loss is what the chart states of an object, and the cluster does not have after the write.

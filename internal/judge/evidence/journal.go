@@ -17,7 +17,7 @@ import (
 // Entry is one request and its answer. It is never changed once it is in the journal; a second try
 // is another entry.
 type Entry struct {
-	// Object is what the deployer was given. For VerbSubmit and VerbWatch it is the workload.
+	// Object is what the deployer was given. For an entry of waiting it is the workload.
 	*render.Object
 	Verb    render.Verb
 	Outcome Outcome
@@ -38,16 +38,18 @@ type Entry struct {
 	Instances int
 	// Waits counts how often the deployer had by then waited for Pods, which may change the cluster.
 	Waits int
-	// Workload is set for VerbSubmit.
+	// Workload is set for VerbSubmit and VerbAwait.
 	Workload *workload.Workload
 }
 
 // The verbs beside Helm's own.
 const (
-	// VerbSubmit is a controller's creation of a Pod or a claim.
+	// VerbSubmit is a controller's creation of a Pod, of a claim, or of what stands between, such as a ReplicaSet.
 	VerbSubmit render.Verb = "submit"
-	// VerbWatch is Helm's listing of a resource in order to wait. It is recorded only when denied.
+	// VerbWatch is Helm's reading of a resource in order to wait. It is recorded only when denied.
 	VerbWatch render.Verb = "watch"
+	// VerbAwait is Helm's wait for a workload. It is recorded only when it would not end, though nothing is refused.
+	VerbAwait render.Verb = "await"
 )
 
 // Outcome is what came of a request.
@@ -72,7 +74,7 @@ const (
 
 // IsOfWaiting tells what only controllers and Helm's waiting meet from the deployer's own requests.
 func (e *Entry) IsOfWaiting() bool {
-	return e.Verb == VerbSubmit || e.Verb == VerbWatch
+	return e.Verb == VerbSubmit || e.Verb == VerbWatch || e.Verb == VerbAwait
 }
 
 // Did reports whether the entry has this verb, and took effect.

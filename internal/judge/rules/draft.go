@@ -60,6 +60,12 @@ func general(severity finding.Severity, format string, args ...any) Draft {
 	return Draft{Finding: finding.Finding{Severity: severity, Message: fmt.Sprintf(format, args...)}}
 }
 
+// Prominently keeps a note from being folded away.
+func (d Draft) Prominently() Draft {
+	d.Prominent = true
+	return d
+}
+
 func (d Draft) hint(format string, args ...any) Draft {
 	d.Hint = strings.TrimSpace(d.Hint + "\n" + fmt.Sprintf(format, args...))
 	return d

@@ -36,7 +36,7 @@ func checkOtherRights(e *inquiry) (drafts []Draft) {
 		switch {
 		case entry.Verb == evidence.VerbWatch:
 			draft = about(finding.Error, entry.Object, nil, "Helm would fail to wait for it, as %s", entry.Refusal).
-				hint("have list and watch granted on %s", entry.Faults[0].Subject)
+				hint("have %s granted", entry.Faults[0].Subject)
 			draft.Echoes = firstDenial(e, entry)
 		case entry.Outcome != evidence.Tolerated || entry.IsOfWaiting():
 			continue

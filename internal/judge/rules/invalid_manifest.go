@@ -55,12 +55,13 @@ func checkInvalidManifest(e *inquiry, entry *evidence.Entry) []Draft {
 	}
 	_, file, _ := strings.Cut(entry.Template, "/")
 	draft := refused(entry, nil, "Helm cannot read %s: %s", file, cause)
+	draft.HelmError = fmt.Sprintf("failed to install CRD %s: %s",
+		file[max(0, strings.Index("/"+file, "/crds/")):], entry.Refusal)
 	switch {
 	case entry.Text == "":
 		draft.Message = "Helm cannot install " + file + ": it holds no object"
 		draft = draft.hint("remove the file, or give it another extension than .yaml, .yml or .json")
 	case strings.Contains(entry.Text, "{{"):
-		draft.HelmError = fmt.Sprintf("failed to install CRD %s: %s", file, entry.Refusal)
 		draft = draft.hint("files in crds/ are not rendered; remove the template syntax, " +
 			"or move the file to templates/")
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/workload"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -14,10 +15,13 @@ func notChecked() rule {
 		name:    "not-checked",
 		summary: "Something that can change the verdict was not checked.",
 		meaning: `The user may not read it, the snapshot does not hold it, or only the real cluster can answer: an
-aggregated API or a conversion webhook. The verdict holds for everything else.`,
+aggregated API, a conversion webhook or the admission of OpenShift. The verdict holds for everything else.
+Where a pass would mislead without it, the note is shown without --verbose.`,
 		fix: `Check with more rights, or take a snapshot that holds it. docs/accuracy.md lists the limits.`,
 
-		check:     checkGaps,
+		check: func(e *inquiry) []Draft {
+			return slices.Concat(checkUnseenRelease(e), checkOwnAdmission(e), checkMisspelt(e), checkGaps(e))
+		},
 		eachEntry: checkUnjudged,
 	}
 }
@@ -59,6 +63,29 @@ func isForeign(finalizer string) bool {
 	return !strings.HasPrefix(finalizer, "kubernetes.io/")
 }
 
+// checkOwnAdmission is for what OpenShift's kube-apiserver has and a stock one lacks.
+func checkOwnAdmission(e *inquiry) []Draft {
+	runsPods := func(entry *evidence.Entry) bool {
+		runs, _ := workload.Of(entry.Stored)
+		return runs != nil
+	}
+	if e.Cluster.APIs.Served["security.openshift.io"] == nil || !slices.ContainsFunc(e.own, runsPods) {
+		return nil
+	}
+	return []Draft{NotChecked("the Pods were not checked against OpenShift's SecurityContextConstraints, " +
+		"which can refuse or change them").Prominently().
+		hint("only the cluster can say: give the manifest to oc adm policy scc-subject-review -z ACCOUNT -f -")}
+}
+
+func checkMisspelt(e *inquiry) []Draft {
+	misspelt := e.Cluster.Gaps[evidence.GapMisspelt]
+	if len(misspelt) == 0 {
+		return nil
+	}
+	return []Draft{NotChecked("unknown fields in the assumed objects have no effect: %s", some(misspelt, 4)).
+		Prominently().detail(strings.Join(misspelt, "\n")).hint("correct or remove them")}
+}
+
 func checkGaps(e *inquiry) (drafts []Draft) {
 	why, remedy := "the user may not read them", ""
 	if e.Cluster.Snapshot {
@@ -68,7 +95,6 @@ func checkGaps(e *inquiry) (drafts []Draft) {
 		kind   evidence.Gap
 		format string
 	}{
-		{evidence.GapRelease, "rehearsed as a first install: the records of release %s were not read, as %s"},
 		{evidence.GapState, "not taken into account: %s; %s"},
 		{evidence.GapExisting, "taken not to exist, for the ownership check too: %s; %s"},
 		{evidence.GapLookup, "lookup was given nothing for: %s; %s, or --no-lookup is set"},

@@ -17,8 +17,9 @@ func podRefused() rule {
 		name:    "pod-refused",
 		summary: "A workload is accepted, but its Pods would be refused.",
 		meaning: `Pod Security, quotas, LimitRanges, policies and missing ServiceAccounts or classes act on Pods, which
-a controller creates after Helm is done. This is an error where Helm waits for them and would time
-out: for a hook, or with --wait. It stays a warning if a mutating webhook might have mended the Pod.`,
+a controller creates after Helm is done. So it does a Deployment's ReplicaSet and a CronJob's Job. This
+is an error where Helm's wait, for a hook or with --wait, would not end without them. It stays a warning
+if a mutating webhook might have mended the Pod.`,
 		fix: `Change the Pod template to fit, or change the namespace label, quota or policy.`,
 
 		check: checkPods,
@@ -28,7 +29,7 @@ out: for a hook, or with --wait. It stays a warning if a mutating webhook might 
 func checkPods(e *inquiry) (drafts []Draft) {
 	for _, entry := range refusedPods(e) {
 		for _, fault := range entry.Faults {
-			draft := explainPod(entry, fault)
+			draft := explainSubmission(e, entry, fault)
 			if draft.Explains = entry; fault.Kind == refusal.MissingReference {
 				draft.Echoes = e.causeOf(entry, fault)
 				if e.earlier(entry, func(other *evidence.Entry) bool {
@@ -50,28 +51,43 @@ func refusedPods(e *inquiry) []*evidence.Entry {
 	})
 }
 
-func explainPod(entry *evidence.Entry, fault refusal.Fault) Draft {
+func explainSubmission(e *inquiry, entry *evidence.Entry, fault refusal.Fault) Draft {
 	severity, outcome := finding.Warning, ""
 	if entry.Outcome == evidence.Refused {
 		severity, outcome = finding.Error, ", so Helm would wait and time out"
 	}
-	if entry.Sent.GetKind() != "Pod" {
-		draft := about(severity, entry.Object, fieldpath.Keys("spec", "volumeClaimTemplates"),
-			"its claims would be refused%s: %s", outcome, fault.Message)
-		return explainAdmission(nil, entry, fault, draft.detail(entry.Refusal))
+	runs, what, path := entry.Workload, entry.Sent.GetKind(), entry.Workload.SpecPath
+	switch what {
+	case "Pod":
+		what, path = "Pods", fieldInTemplate(entry, fault)
+	case "PersistentVolumeClaim":
+		runs, what, path = nil, "claims", fieldpath.Keys("spec", "volumeClaimTemplates")
+	default:
+		runs, path = nil, path[:2]
 	}
-	path, name := entry.Workload.SpecPath, atName()
-	if len(fault.Path) > 0 {
-		// What the template does not state, the controller makes of the workload's name.
-		path = slices.Concat(path[:len(path)-1], fault.Path)
-		_, stated := path.Get(entry.Stated.Object)
-		if !stated && (fault.Path[0].Key == "metadata" || strings.Contains(fault.Message, "hostname")) {
-			path = name
-		}
+	draft := about(severity, entry.Object, path, "its %s would be refused%s: %s", what, outcome, fault.Message)
+	draft = explainAdmission(runs, entry, fault, draft.detail(entry.Refusal))
+	if slices.Equal(path, atName()) {
+		return draft.hint("the controller adds to the name to make this; shorten the name")
 	}
-	draft := about(severity, entry.Object, path, "its Pods would be refused%s: %s", outcome, fault.Message)
-	if slices.Equal(path, name) {
-		draft = draft.hint("the controller adds to the name to make this; shorten the name")
+	// A webhook can also mend what the refused object is made of.
+	makers := lists.Filter(e.before(entry), func(other *evidence.Entry) bool {
+		return other.ID() == entry.ID() && other.Outcome == evidence.Done
+	})
+	return mendable(draft, fault, append(makers, entry)...)
+}
+
+// fieldInTemplate leads from a fault of a Pod to the workload's field.
+func fieldInTemplate(entry *evidence.Entry, fault refusal.Fault) fieldpath.Path {
+	spec := entry.Workload.SpecPath
+	if len(fault.Path) == 0 {
+		return spec
 	}
-	return mendable(explainAdmission(entry.Workload, entry, fault, draft.detail(entry.Refusal)), entry, fault)
+	path := slices.Concat(spec[:len(spec)-1], fault.Path)
+	// What the template does not state, the controller makes of the workload's name.
+	_, stated := path.Get(entry.Stated.Object)
+	if !stated && (fault.Path[0].Key == "metadata" || strings.Contains(fault.Message, "hostname")) {
+		return atName()
+	}
+	return path
 }

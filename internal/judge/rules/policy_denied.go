@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,7 +28,7 @@ names a ServiceAccount or class that does not exist.`,
 
 func explainDenied(_ *inquiry, entry *evidence.Entry, fault refusal.Fault, draft Draft) Draft {
 	if runs, _ := workload.Of(entry.Stated); runs != nil && runs.Controller == "" {
-		return mendable(explainAdmission(runs, entry, fault, draft), entry, fault)
+		return mendable(explainAdmission(runs, entry, fault, draft), fault, entry)
 	}
 	return explainAdmission(nil, entry, fault, draft)
 }
@@ -61,32 +62,41 @@ func explainAdmission(runs *workload.Workload, entry *evidence.Entry, fault refu
 		}
 		return draft.hint("add %s to the chart, or create it first", fault.Subject)
 	case refusal.Quota:
-		point(fieldpath.Keys("containers").Item(0).Child("resources"))
+		if runs != nil && !overCount.MatchString(fault.Message) {
+			point(workload.Resources(runs.Pod, fault.Message))
+		}
 		return draft.hint("kubectl describe resourcequota %s -n %s shows what it asks and what is left", fault.Subject,
 			namespace)
 	case refusal.LimitRange:
-		point(fieldpath.Keys("containers").Item(0).Child("resources"))
+		if runs != nil {
+			point(workload.Resources(runs.Pod, fault.Message))
+		}
 		return draft.hint("kubectl describe limitrange -n %s shows the bounds", namespace)
 	}
 	return draft
 }
 
-// mendable lowers an error on a Pod that a mutating webhook would have seen first. The server
-// looks up a Pod's account and classes before it calls any webhook.
-func mendable(draft Draft, entry *evidence.Entry, fault refusal.Fault) Draft {
-	menders := mendersOf(entry)
-	if len(menders) == 0 || fault.Kind == refusal.MissingReference {
+// overCount matches a quota's refusal of one more object, whatever that holds.
+var overCount = regexp.MustCompile(`requested: (?:\S*,)?(?:pods|persistentvolumeclaims|count/[^=]+)=`)
+
+// mendable lowers an error on an object that a mutating webhook would have seen first, and could
+// have mended. The server looks up a Pod's account and classes before it calls any webhook.
+func mendable(draft Draft, fault refusal.Fault, seen ...*evidence.Entry) Draft {
+	menders := mendersOf(seen...)
+	if len(menders) == 0 || fault.Kind == refusal.MissingReference || overCount.MatchString(fault.Message) {
 		return draft
 	}
 	return draft.excuse(finding.Warning).
-		hint("mutating webhook %s was not called, and might have mended the Pod", some(menders, 2))
+		hint("mutating webhook %s was not called, and might have mended it", some(menders, 2))
 }
 
-// mendersOf names the mutating webhooks that would have seen an object first.
-func mendersOf(entry *evidence.Entry) (names []string) {
-	for _, call := range entry.Calls {
-		if call.Mutating {
-			names = append(names, call.Name)
+// mendersOf names the mutating webhooks that would have seen the objects first.
+func mendersOf(entries ...*evidence.Entry) (names []string) {
+	for _, entry := range entries {
+		for _, call := range entry.Calls {
+			if call.Mutating && !slices.Contains(names, call.Name) {
+				names = append(names, call.Name)
+			}
 		}
 	}
 	return names

@@ -15,7 +15,7 @@ type explainer func(*inquiry, *evidence.Entry, refusal.Fault, Draft) Draft
 func refusals(explain explainer, kinds ...refusal.Kind) func(*inquiry, *evidence.Entry) []Draft {
 	return func(e *inquiry, entry *evidence.Entry) (drafts []Draft) {
 		for _, fault := range entry.Faults {
-			if slices.Contains(kinds, fault.Kind) && !isTooLarge(entry) {
+			if slices.Contains(kinds, fault.Kind) && !isTooLarge(entry) && !isRevisionTaken(entry) {
 				draft := refused(entry, fault.Path, "%s", fault.Message)
 				draft.Echoes = e.causeOf(entry, fault)
 				drafts = append(drafts, explain(e, entry, fault, draft))

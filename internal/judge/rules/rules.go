@@ -27,9 +27,9 @@ func rules() []rule {
 		invalidChart(), renderFailed(), storedRelease(), invalidManifest(), unknownKind(), missingNamespace(),
 		notOwned(), alreadyExists(), forbidden(), invalidObject(), unknownField(), immutableField(), fieldConflict(),
 		policyDenied(), tooLarge(), duplicateKey(), deprecatedAPI(), lostInMerge(), destructiveDelete(),
-		serverWarning(), unservedGroup(), podRefused(), missingStorageClass(), webhookUnreachable(), unknownHook(),
-		crdNameConflict(), staleCRD(), crdLeftovers(), crdHarmsObjects(), crdBreakingChange(), strandedRelease(),
-		webhookNotCalled(), notChecked(), adminRights(),
+		serverWarning(), unservedGroup(), podRefused(), endlessWait(), missingStorageClass(), webhookUnreachable(),
+		unknownHook(), crdNameConflict(), staleCRD(), crdLeftovers(), crdHarmsObjects(), crdBreakingChange(),
+		strandedRelease(), webhookNotCalled(), notChecked(), adminRights(),
 	}
 }
 
@@ -49,7 +49,7 @@ func Check(given *evidence.Evidence) (drafts []Draft) {
 	add := func(name string, entry *evidence.Entry, found []Draft) {
 		for _, draft := range found {
 			draft.Rule, draft.Explains = cmp.Or(draft.Rule, name), cmp.Or(draft.Explains, entry)
-			drafts = append(drafts, draft)
+			drafts = append(drafts, e.unlessOfFirstInstall(draft))
 		}
 	}
 	for _, entry := range e.own {

@@ -21,7 +21,7 @@ func serverWarning() rule {
 }
 
 func checkServerWarnings(e *inquiry, entry *evidence.Entry) (drafts []Draft) {
-	isItsPod := func(pod *evidence.Entry) bool { return pod.ID() == entry.ID() }
+	isItsPod := func(pod *evidence.Entry) bool { return pod.ID() == entry.ID() && pod.Sent.GetKind() == "Pod" }
 	for _, warning := range entry.Warnings {
 		if entry.Outcome == evidence.Kept || isDeprecation(entry, warning) ||
 			strings.HasPrefix(warning, "would violate PodSecurity") && slices.ContainsFunc(refusedPods(e), isItsPod) {

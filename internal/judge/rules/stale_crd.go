@@ -8,6 +8,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
+	"github.com/chartcheck/chartcheck/internal/support/shellword"
 )
 
 func staleCRD() rule {
@@ -38,9 +39,21 @@ func (e *inquiry) applyCommand(shipped *evidence.ShippedCRD) string {
 	const apply = "kubectl apply --server-side --force-conflicts -f "
 	_, file, _ := strings.Cut(shipped.Object.Template, "/")
 	if e.Output.IsDir && strings.HasPrefix(file, "crds/") {
-		return apply + path.Join(e.Chart.Name(), file)
+		return apply + shellword.Join(path.Join(e.Chart.Name(), file))
 	}
-	return "helm show crds " + e.Chart.Name() + " | " + apply + "-"
+	source, show := e.Chart.Source, []string{"helm", "show", "crds", e.Chart.Name()}
+	if source.Repo != "" {
+		show = append(show, "--repo", source.Repo)
+	}
+	if source.Version != "" {
+		show = append(show, "--version", source.Version)
+	} else if source.Devel {
+		show = append(show, "--devel")
+	}
+	if source.PlainHTTP {
+		show = append(show, "--plain-http")
+	}
+	return shellword.Join(show...) + " | " + apply + "-"
 }
 
 func checkStaleCRDs(e *inquiry) (drafts []Draft) {

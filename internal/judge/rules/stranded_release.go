@@ -16,37 +16,82 @@ func strandedRelease() rule {
 		summary: "A cluster upgrade would leave a release that Helm cannot upgrade.",
 		meaning: `From chartcheck preflight. The stored manifest holds a kind that the new version does not serve, so
 every later upgrade, rollback and uninstall of the release fails. A stored hook is an error if an
-uninstall runs it, and otherwise a warning.`,
+uninstall runs it, and otherwise a warning. So is a kind in a later revision that failed, which uninstall
+and rollback read, and one that the stored chart would render only after the move.`,
 		fix: `Before the cluster moves, upgrade the release to a chart or values without that API version.
 Afterwards the release record has to be edited; chartcheck dryrun --fix-dir writes it.`,
 	}
 }
 
+// Removed is an object of a kind that the Minor does not serve.
+type Removed struct {
+	Object *unstructured.Unstructured
+	Minor  int
+	// Replacement is another apiVersion that it does serve the kind at, if any.
+	Replacement string
+	ServedToday bool
+}
+
+// Stranding says where a release has such an object.
+type Stranding int
+
+const (
+	// InCurrent is the revision that an upgrade starts from.
+	InCurrent Stranding = iota
+	// InLast is a later one, which did not succeed.
+	InLast
+	// InChart is what the stored chart would render after the move.
+	InChart
+)
+
 // Stranded is the finding for an object of a stored release that the new server does not serve.
-// The replacement is another apiVersion that it does serve the kind at, if any.
-func Stranded(
-	release *record.Release, object *unstructured.Unstructured, minor int, replacement string, servedToday bool,
-) Draft {
-	stored := &render.Object{Stated: object}
-	severity, where, outcome := finding.Error, "its manifest", "every upgrade would fail"
+func Stranded(release *record.Release, removed Removed, where Stranding) Draft {
+	stored := &render.Object{Stated: removed.Object}
+	severity, has, outcome := finding.Error, "holds it in its manifest", "every upgrade would fail"
 	switch hook := hookOf(stored); {
+	case where == InChart:
+		severity, has = finding.Warning, "has a chart that would render it after the move"
+		outcome = "that chart could not be deployed again"
 	case strings.Contains(hook, "delete"):
-		where, outcome = "a "+hook+" hook", "an uninstall would fail"
+		has, outcome = "holds it in a "+hook+" hook", "an uninstall would fail"
 	case hook != "":
-		severity, where, outcome = finding.Warning, "a "+hook+" hook", "this chart could not run that hook again"
+		severity, has = finding.Warning, "holds it in a "+hook+" hook"
+		outcome = "this chart could not run that hook again"
+	case where == InLast:
+		outcome = "an uninstall or a rollback would fail"
+	}
+	if where == InLast {
+		severity = finding.Warning
 	}
 	draft := about(severity, stored, nil,
-		"release %s (revision %d) holds it in %s as %s, which Kubernetes 1.%d does not serve, so %s",
-		release.Name, release.Revision, where, object.GetAPIVersion(), minor, outcome)
+		"release %s (revision %d) %s as %s, which Kubernetes 1.%d does not serve, so %s",
+		release.Name, release.Revision, has, removed.Object.GetAPIVersion(), removed.Minor, outcome)
 	draft.Rule = strandedRelease().name
 	wanted := "no longer renders it"
-	if replacement != "" {
-		wanted = "renders it as " + replacement
+	if removed.Replacement != "" {
+		wanted = "renders it as " + removed.Replacement
 	}
-	if !servedToday {
+	switch {
+	case where == InChart:
+		return draft.hint("for the next upgrade, take a chart or values that %s", wanted)
+	case !removed.ServedToday && where == InCurrent:
 		return draft.hint("the cluster does not serve it today either. Take a chart that %s, and repair the record: "+
 			"chartcheck dryrun %s CHART -n %s --fix-dir fixes", wanted, release.Name, release.Namespace)
 	}
 	return draft.hint("before the cluster moves, upgrade to a chart or values that %s: helm upgrade %s CHART -n %s",
 		wanted, release.Name, release.Namespace)
+}
+
+// Unrendered is the finding for a stored chart that does not render for the new version.
+func Unrendered(release *record.Release, minor int, cause error, rendersToday bool) Draft {
+	if !rendersToday {
+		return NotChecked("what the chart of release %s would render after the move was not checked: "+
+			"it does not render from its record, which lacks the subcharts", release.Name).
+			hint("chartcheck dryrun %s CHART -n %s --kube-version 1.%d checks it",
+				release.Name, release.Namespace, minor)
+	}
+	draft := general(finding.Warning, "the chart of release %s could not be deployed again on Kubernetes 1.%d: %s",
+		release.Name, minor, strings.Join(strings.Fields(cause.Error()), " ")).detail(cause.Error())
+	draft.Rule = strandedRelease().name
+	return draft.hint("for the next upgrade, take a chart that supports that version")
 }

@@ -39,16 +39,16 @@ func TestDiff(t *testing.T) {
 	before := parse(t, configMap+"metadata: {name: a, uid: a}, data: {k: old}")
 	same := parse(t, configMap+"metadata: {name: a, resourceVersion: b}, data: {k: old}, status: {a: 1}")
 	after := parse(t, configMap+"metadata: {name: a}, data: {k: new}")
-	if !fields.Equal(before, same) || fields.Diff(before, same) != "" ||
+	if !fields.Equal(before, same) || fields.Diff(before, same, strings.Clone) != "" ||
 		fields.Equal(before, after) || fields.Equal(before, nil) {
 		t.Error("only the data should count")
 	}
 	want := "--- ConfigMap a\n+++ ConfigMap a\n@@ -1,6 +1,6 @@\n" +
 		" apiVersion: v1\n data:\n-  k: old\n+  k: new\n kind: ConfigMap\n metadata:\n   name: a\n"
-	if got := fields.Diff(before, after); got != want {
+	if got := fields.Diff(before, after, strings.Clone); got != want {
 		t.Errorf("got\n%s", got)
 	}
-	got := fields.Diff(nil, after)
+	got := fields.Diff(nil, after, strings.Clone)
 	if !strings.HasPrefix(got, "--- /dev/null\n") || !strings.Contains(got, "+  k: new") {
 		t.Errorf("got\n%s", got)
 	}
@@ -58,8 +58,8 @@ func TestDiffHidesSecrets(t *testing.T) {
 	content := secret + "metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: XXXX}}, " +
 		"data: {a: XXXX, b: XXXX}"
 	before, after := parse(t, content), parse(t, secret+"data: {a: XXXX}, stringData: {b: XXXX}")
-	changed := fields.Diff(before, after)
-	all := changed + fields.Diff(nil, after) + fields.Diff(before, nil)
+	changed := fields.Diff(before, after, strings.Clone)
+	all := changed + fields.Diff(nil, after, strings.Clone) + fields.Diff(before, nil, strings.Clone)
 	if strings.Contains(all, "XXXX") || strings.Contains(all, "WFhY") ||
 		!strings.Contains(changed, "+  b: <hidden, changed>") || strings.Contains(changed, "+  a:") {
 		t.Errorf("got\n%s", all)

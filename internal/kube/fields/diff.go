@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 )
 
 // Equal reports whether two stored objects are the same but for status and the server's bookkeeping.
@@ -21,8 +22,8 @@ func Equal(before, after *unstructured.Unstructured) bool {
 }
 
 // Diff is a unified diff of two stored objects as YAML, or "" if they are Equal. A nil object is
-// one that does not exist. A Secret's values never show.
-func Diff(before, after *unstructured.Unstructured) string {
+// one that does not exist. A Secret's values never show. Every other text goes through clean first.
+func Diff(before, after *unstructured.Unstructured, clean func(string) string) string {
 	old, current := authored(before), authored(after)
 	if reflect.DeepEqual(old, current) {
 		return ""
@@ -35,10 +36,43 @@ func Diff(before, after *unstructured.Unstructured) string {
 			return key == corev1.LastAppliedConfigAnnotation
 		})
 	}
-	text := string(diff.Diff(title(before), asYAML(old), title(after), asYAML(current)))
+	var oldText, text []byte
+	if before != nil {
+		oldText = asYAML(cleaned(old, nil, clean))
+	}
+	if after != nil {
+		text = asYAML(cleaned(current, old, clean))
+	}
 	// The first line only repeats the two titles.
-	_, text, _ = strings.Cut(text, "\n")
-	return text
+	_, changes, _ := strings.Cut(string(diff.Diff(title(before), oldText, title(after), text)), "\n")
+	return changes
+}
+
+// cleaned returns a copy of a JSON value, which still differs from the old one where the texts did.
+func cleaned(value, old any, clean func(string) string) any {
+	switch value := value.(type) {
+	case map[string]any:
+		oldFields, _ := old.(map[string]any)
+		copied := make(map[string]any, len(value))
+		for key, child := range value {
+			copied[key] = cleaned(child, oldFields[key], clean)
+		}
+		return copied
+	case []any:
+		copied := make([]any, len(value))
+		for i, item := range value {
+			oldItem, _ := fieldpath.Path{}.Item(i).Get(old)
+			copied[i] = cleaned(item, oldItem, clean)
+		}
+		return copied
+	case string:
+		shown := clean(value)
+		if oldText, wasText := old.(string); wasText && oldText != value && clean(oldText) == shown {
+			return strings.Replace(shown, hidden, hiddenChanged, 1)
+		}
+		return shown
+	}
+	return value
 }
 
 // authored is the object without what the server writes. Only it and its metadata are copies.
@@ -93,10 +127,7 @@ func title(object *unstructured.Unstructured) string {
 	return finding.Object{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}.String()
 }
 
-func asYAML(content map[string]any) []byte {
-	if content == nil {
-		return nil
-	}
+func asYAML(content any) []byte {
 	text, err := yaml.Marshal(content)
 	if err != nil {
 		return fmt.Appendf(nil, "# cannot be shown as YAML: %v\n", err)

@@ -1,6 +1,7 @@
 package fields
 
 import (
+	"reflect"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -88,6 +89,34 @@ func below(root shape, places []fieldpath.Path) (children []fieldpath.Path) {
 // Unknown returns the non-null fields that the schema lacks. It leaves metadata alone.
 func Unknown(object *unstructured.Unstructured, schema *apiextensionsv1.JSONSchemaProps) []fieldpath.Path {
 	return unknown(nil, object.Object, schema)
+}
+
+// Undeclared returns the non-null fields that the kind's Go type lacks. Of a custom resource it
+// knows only the metadata. It leaves the status and a CRD's schemas alone, which are seldom typed by hand.
+func Undeclared(object *unstructured.Unstructured) (found []fieldpath.Path) {
+	var walk func(path fieldpath.Path, value any, s shape)
+	walk = func(path fieldpath.Path, value any, s shape) {
+		items, _ := value.([]any)
+		for i, item := range items {
+			walk(path.Item(i), item, s.item())
+		}
+		entries, isMap := value.(map[string]any)
+		if !isMap || len(path) > 0 && s.kind() == reflect.Invalid {
+			return
+		}
+		child := s.children()
+		for _, key := range sortedKeys(entries) {
+			switch {
+			case entries[key] == nil, key == "status" && len(path) == 0, key == "openAPIV3Schema":
+			case s.kind() == reflect.Struct && child(key).goType == nil:
+				found = append(found, path.Child(key))
+			default:
+				walk(path.Child(key), entries[key], child(key))
+			}
+		}
+	}
+	walk(nil, object.Object, shapeOf(object, nil))
+	return found
 }
 
 func unknown(path fieldpath.Path, value any, schema *apiextensionsv1.JSONSchemaProps) (found []fieldpath.Path) {

@@ -24,26 +24,38 @@ func ofJob(job *batchv1.Job) *Workload {
 	}
 	pod := newPod(&spec.Template, job.ObjectMeta, batchv1.SchemeGroupVersion.WithKind("Job"), nil)
 	if ptr.Deref(spec.CompletionMode, "") == batchv1.IndexedCompletion {
-		pod.Name, pod.Spec.Hostname = generatedName(job.Name+"-0-", "Job"), job.Name+"-0"
+		pod.GenerateName, pod.Spec.Hostname = job.Name+"-0-", job.Name+"-0"
+		pod.Name = generatedName(pod.GenerateName, "Job")
 		pod.Labels[batchv1.JobCompletionIndexAnnotation] = "0"
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, batchv1.JobCompletionIndexAnnotation, "0")
 	}
 	parallelism := ptr.Deref(spec.Parallelism, 1)
-	replicas := int(min(parallelism, ptr.Deref(spec.Completions, parallelism)))
-	if ptr.Deref(spec.Suspend, false) {
-		replicas = 0
+	workload := &Workload{
+		Pod: pod, Controller: controllerUser("job-controller"), Paused: ptr.Deref(spec.Suspend, false),
+		Completions: int(ptr.Deref(spec.Completions, 1)), FixedCompletions: spec.Completions != nil,
+		Transient: spec.TTLSecondsAfterFinished != nil,
+		Census: Census{
+			Reported: true, Running: int(job.Status.Active), Ended: int(job.Status.Succeeded + job.Status.Failed),
+		},
 	}
-	return &Workload{Pod: pod, Replicas: replicas, Controller: controllerUser("job-controller")}
+	if !workload.Paused {
+		workload.Replicas = int(min(parallelism, ptr.Deref(spec.Completions, parallelism)))
+	}
+	return workload
 }
 
 // ofCronJob also serves batch/v1beta1, which has the same fields.
 func ofCronJob(cronJob *batchv1.CronJob) *Workload {
-	workload := ofJob(&batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{Name: cronJob.Name + "-" + scheduledMinute, Namespace: cronJob.Namespace},
-		Spec:       cronJob.Spec.JobTemplate.Spec,
-	})
-	workload.Replicas = min(workload.Replicas, 1)
-	if ptr.Deref(cronJob.Spec.Suspend, false) {
+	template := cronJob.Spec.JobTemplate
+	job := &batchv1.Job{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"},
+		ObjectMeta: childMeta(cronJob.ObjectMeta, batchv1.SchemeGroupVersion.WithKind("CronJob"), scheduledMinute),
+		Spec:       template.Spec,
+	}
+	job.Labels, job.Annotations = template.Labels, template.Annotations
+	workload := ofJob(job.DeepCopy())
+	workload.Between, workload.Transient = &Between{job, controllerUser("cronjob-controller")}, true
+	if workload.Paused = ptr.Deref(cronJob.Spec.Suspend, false); workload.Paused {
 		workload.Replicas = 0
 	}
 	return workload

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/storage/names"
 )
@@ -26,7 +27,6 @@ func controllerUser(account string) string {
 func newPod(
 	template *corev1.PodTemplateSpec, owner metav1.ObjectMeta, kind schema.GroupVersionKind, extraLabels labels.Set,
 ) *corev1.Pod {
-	owner.UID = cmp.Or(owner.UID, standInUID)
 	pod := &corev1.Pod{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
 		ObjectMeta: metav1.ObjectMeta{
@@ -34,12 +34,26 @@ func newPod(
 			Labels:          labels.Merge(template.Labels, extraLabels),
 			Annotations:     template.Annotations,
 			Finalizers:      template.Finalizers,
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(&owner, kind)},
+			OwnerReferences: ownedBy(owner, kind),
+			GenerateName:    owner.Name + "-",
 		},
 		Spec: template.Spec,
 	}
-	pod.Name = generatedName(owner.Name+"-", kind.Kind)
+	pod.Name = generatedName(pod.GenerateName, kind.Kind)
 	return pod
+}
+
+func ownedBy(owner metav1.ObjectMeta, kind schema.GroupVersionKind) []metav1.OwnerReference {
+	owner.UID = cmp.Or(owner.UID, standInUID)
+	return []metav1.OwnerReference{*metav1.NewControllerRef(&owner, kind)}
+}
+
+// childMeta is for an object that a controller names itself, by a suffix to its owner's name.
+func childMeta(owner metav1.ObjectMeta, kind schema.GroupVersionKind, suffix string) metav1.ObjectMeta {
+	stem := owner.Name[:min(len(owner.Name), validation.DNS1123SubdomainMaxLength-len(suffix)-1)]
+	return metav1.ObjectMeta{
+		Name: stem + "-" + suffix, Namespace: owner.Namespace, OwnerReferences: ownedBy(owner, kind),
+	}
 }
 
 func generatedName(prefix, kind string) string {
@@ -58,7 +72,11 @@ func digest(text string) string {
 }
 
 func ofPod(pod *corev1.Pod) *Workload {
+	census := Census{Reported: true, Running: 1}
+	if phase := pod.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed {
+		census.Running, census.Ended = 0, 1
+	}
 	pod.UID, pod.ResourceVersion, pod.Generation, pod.ManagedFields = "", "", 0, nil
 	pod.CreationTimestamp, pod.Status = metav1.Time{}, corev1.PodStatus{}
-	return &Workload{Pod: pod, Replicas: 1}
+	return &Workload{Pod: pod, Replicas: 1, Census: census}
 }

@@ -15,19 +15,55 @@ import (
 
 // Workload is an object that runs Pods.
 type Workload struct {
+	Kind string
 	// Pod is the first Pod, as its controller would create it but with a deterministic name.
 	Pod *corev1.Pod
 	// Claims are those that a StatefulSet creates for that one Pod.
 	Claims []*corev1.PersistentVolumeClaim
-	// Replicas is how many Pods run at once. It is 0 when paused or suspended, and otherwise 1 for
-	// a DaemonSet or CronJob.
-	Replicas int
-	// Surge is how many Pods a rollout must add before it can remove an old one.
-	Surge int
+	// Controller is the user who creates them. It is empty for a bare Pod.
+	Controller string
+	// Between must be created before any Pod is. It may be nil.
+	Between *Between
 	// SpecPath leads to the pod spec in the object.
 	SpecPath fieldpath.Path
-	// Controller is the user who creates the Pod. It is empty for a bare Pod.
+
+	// Replicas is how many Pods run at once: none while Paused, and for a DaemonSet one until
+	// its nodes are counted.
+	Replicas int
+	Paused   bool
+	// Completions is how many of a Job's Pods must succeed, and 0 for Pods that run on.
+	Completions int
+	// FixedCompletions is false of a Job that ends with its first success.
+	FixedCompletions bool
+	// Transient says that a Job's Pods do not stay once they have ended.
+	Transient bool
+
+	Strategy Strategy
+	Census   Census
+}
+
+// Between is a ReplicaSet, a Job or a ControllerRevision, and the user who creates it.
+type Between struct {
+	Object     runtime.Object
 	Controller string
+}
+
+// Strategy is how Pods of an older template are replaced.
+type Strategy struct {
+	// Never leaves them until something else deletes them, and Recreate deletes them all first.
+	Never, Recreate bool
+	// MaxUnavailable is how many replicas a rolling update does without.
+	MaxUnavailable int
+	// Partition is how many replicas keep the older template.
+	Partition int
+}
+
+// Census counts the Pods that there are, by the workload's status.
+type Census struct {
+	// Reported is false if no controller has written the status.
+	Reported bool
+	// Updated are those of the Running that have the latest template.
+	Running, Updated, Ended int
 }
 
 // Of returns the workload of a stored object, or nil if its kind runs no Pods.
@@ -40,7 +76,7 @@ func Of(stored *unstructured.Unstructured) (*Workload, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read %s %s: %w", stored.GetKind(), stored.GetName(), err)
 	}
-	workload.SpecPath = slices.Clone(kind.specPath)
+	workload.Kind, workload.SpecPath = stored.GetKind(), slices.Clone(kind.specPath)
 	return workload, nil
 }
 

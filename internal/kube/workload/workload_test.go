@@ -41,34 +41,35 @@ func of(t *testing.T, kind, spec string) *workload.Workload {
 func TestOf(t *testing.T) {
 	for _, c := range []struct {
 		kind, spec, name, label, controller string
-		replicas, surge                     int
+		replicas, unavailable               int
 	}{
-		{"apps/v1 Deployment", "replicas: 3", `web-\w{10}-\w{5}`, "pod-template-hash", "replicaset", 3, 1},
-		{"apps/v1 Deployment", "replicas: 4", `web-.*`, "app", "replicaset", 4, 0},
+		{"apps/v1 Deployment", "replicas: 3", `web-\w{10}-\w{5}`, "pod-template-hash", "replicaset", 3, 0},
+		{"apps/v1 Deployment", "replicas: 4", `web-.*`, "app", "replicaset", 4, 1},
 		{"apps/v1 Deployment", "strategy: {type: Recreate}", `web-.*`, "app", "replicaset", 1, 0},
-		{"apps/v1 Deployment", "strategy: {rollingUpdate: {maxSurge: 0}}", `web-.*`, "app", "replicaset", 1, 0},
+		{"apps/v1 Deployment", "strategy: {rollingUpdate: {maxSurge: 0}}", `web-.*`, "app", "replicaset", 1, 1},
 		{"apps/v1 Deployment", "paused: true", `web-.*`, "app", "replicaset", 0, 0},
 		{"apps/v1 ReplicaSet", "replicas: 0", `web-\w{5}`, "app", "replicaset", 0, 0},
 		{"v1 ReplicationController", "replicas: 2", `web-\w{5}`, "app", "replication", 2, 0},
-		{"apps/v1 StatefulSet", "ordinals: {start: 5}", `web-5`, "apps.kubernetes.io/pod-index", "statefulset", 1, 0},
+		{"apps/v1 StatefulSet", "ordinals: {start: 5}", `web-5`, "apps.kubernetes.io/pod-index", "statefulset", 1, 1},
 		{"apps/v1 DaemonSet", "updateStrategy: {rollingUpdate: {maxSurge: 10%}}",
-			`web-\w{5}`, "controller-revision-hash", "daemon-set", 1, 1},
-		{"apps/v1 DaemonSet", "updateStrategy: {rollingUpdate: {maxSurge: 0}}", `web-\w{5}`, "app", "daemon-set", 1, 0},
+			`web-\w{5}`, "controller-revision-hash", "daemon-set", 1, 0},
+		{"apps/v1 DaemonSet", "updateStrategy: {rollingUpdate: {maxSurge: 0}}", `web-\w{5}`, "app", "daemon-set", 1, 1},
 		{"batch/v1 Job", "parallelism: 5, completions: 2, completionMode: Indexed",
 			`web-0-\w{5}`, "job-name", "job", 2, 0},
 		{"batch/v1 Job", "suspend: true", `web-\w{5}`, "app", "job", 0, 0},
 		{"batch/v1beta1 CronJob", "jobTemplate: {spec: {parallelism: 3, " + template + "}}",
-			`web-\d{8}-\w{5}`, "job-name", "job", 1, 0},
+			`web-\d{8}-\w{5}`, "job-name", "job", 3, 0},
 	} {
 		t.Run(c.kind+" "+c.spec, func(t *testing.T) {
 			spec := c.spec + ", " + template
 			got := of(t, c.kind, spec)
-			if got.Replicas != c.replicas || got.Surge != c.surge ||
+			if got.Replicas != c.replicas || got.Strategy.MaxUnavailable != c.unavailable ||
 				got.Controller != "system:serviceaccount:kube-system:"+c.controller+"-controller" {
-				t.Errorf("got %d replicas, surge %d, from %s", got.Replicas, got.Surge, got.Controller)
+				t.Errorf("got %d replicas, %+v, from %s", got.Replicas, got.Strategy, got.Controller)
 			}
 			if pod := got.Pod; !regexp.MustCompile("^"+c.name+"$").MatchString(pod.Name) || pod.Labels[c.label] == "" ||
-				pod.Namespace != "demo" || pod.OwnerReferences[0].UID == "" {
+				pod.Namespace != "demo" || !strings.HasPrefix(pod.Name, pod.GenerateName) || pod.GenerateName == "" ||
+				pod.OwnerReferences[0].UID == "" {
 				t.Errorf("got %+v", pod.ObjectMeta)
 			}
 			_, found := got.SpecPath.Child("containers").Get(parse(t, c.kind, "spec: {"+spec+"}").Object)

@@ -46,7 +46,7 @@ func (f From) Job(ctx context.Context, next plan.Chart, cluster plan.Cluster, co
 	}
 	previous := &plan.Chart{Source: f.source(next.Source), Values: next.Values}
 	if len(f.ValueFiles) > 0 {
-		previous.Values = render.Values{Files: f.ValueFiles, Stdin: next.Values.Stdin}
+		previous.Values = render.Values{Files: f.ValueFiles, Stdin: next.Values.Stdin, Piped: next.Values.Piped}
 	}
 	if ref, inGit := strings.CutPrefix(f.Ref, GitPrefix); inGit {
 		previous.Shown = f.Ref
@@ -54,7 +54,8 @@ func (f From) Job(ctx context.Context, next plan.Chart, cluster plan.Cluster, co
 			return job, fmt.Errorf("--from %s: %w", f.Ref, err)
 		}
 	}
-	if job.From = previous; isPath(next.Source.Ref) {
+	_, missing := os.Stat(next.Source.Ref)
+	if job.From = previous; isPath(next.Source.Ref) || missing == nil && f.Ref != next.Source.Ref {
 		job.Chart.Source.Repo = "" // It can only be meant for the old chart.
 	}
 	return job, nil

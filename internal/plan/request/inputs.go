@@ -1,8 +1,13 @@
 package request
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,20 +18,81 @@ import (
 	"github.com/chartcheck/chartcheck/render"
 )
 
-// ReadStdin fills values.Stdin if they, or the other files, name the file "-". It is read once,
-// since the values may be used many times.
-func ReadStdin(values *render.Values, stdin io.Reader, otherFiles ...string) (err error) {
-	if !slices.ContainsFunc(slices.Concat(valueFiles(*values), otherFiles), isStdin) {
-		return nil
+// ReadPipes reads the values, and the other values files, that can be read only once or only by
+// this process. They may be needed many times, and by workers.
+func ReadPipes(values *render.Values, stdin io.Reader, otherFiles ...string) (err error) {
+	values.Piped = map[string][]byte{}
+	for _, file := range slices.Concat(valueFiles(*values), otherFiles) {
+		_, isRead := values.Piped[file]
+		if isStdin(file) && values.Stdin == nil {
+			values.Stdin, err = io.ReadAll(stdin)
+		} else if isPipe(file) && !isRead {
+			values.Piped[file], err = os.ReadFile(file)
+		}
+		if err != nil {
+			return fmt.Errorf("reading values from %s: %w", file, err)
+		}
 	}
-	if values.Stdin, err = io.ReadAll(stdin); err != nil {
-		return fmt.Errorf("reading values from standard input: %w", err)
+	return nil
+}
+
+// SpoolPipes does the same for the other files of the flags, by putting private copies in their place.
+func (c *Copies) SpoolPipes(s *Settings) error {
+	for _, file := range s.flagFiles() {
+		if !isPipe(*file) {
+			continue
+		}
+		folder, err := c.Folder()
+		data, readErr := os.ReadFile(*file)
+		if err := errors.Join(err, readErr); err != nil {
+			return err
+		}
+		*file = filepath.Join(folder, "piped")
+		if err := os.WriteFile(*file, data, 0o600); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
 func isStdin(file string) bool {
 	return strings.TrimSpace(file) == "-"
+}
+
+var ownDescriptor = regexp.MustCompile(`^/(?:dev/stdin$|dev/fd/|proc/self/fd/)`)
+
+func isPipe(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && (info.Mode()&fs.ModeNamedPipe != 0 || ownDescriptor.MatchString(file))
+}
+
+// flagFiles are the flags that name something to read, but for the chart and its values.
+func (s *Settings) flagFiles() []*string {
+	cluster, source := &s.Cluster, &s.Release.Chart.Source
+	files := []*string{
+		&cluster.Target.Snapshot, &cluster.Target.Connection.Kubeconfig, &cluster.Target.Connection.CAFile,
+		&cluster.ServerBinary, &s.Release.Options.PostRenderer,
+		&source.CAFile, &source.CertFile, &source.KeyFile, &source.Keyring,
+		&source.RegistryConfig, &source.RepositoryConfig,
+	}
+	for _, paths := range [][]string{cluster.CRDs, cluster.Objects} {
+		for i := range paths {
+			files = append(files, &paths[i])
+		}
+	}
+	return files
+}
+
+// Files lists the files and folders that bear on every chart: the flags', the configuration and its snapshots.
+func (s *Settings) Files() []string {
+	paths := append(valueFiles(s.Release.Chart.Values), s.Config.Path)
+	for _, file := range s.flagFiles() {
+		paths = append(paths, *file)
+	}
+	for _, t := range s.Config.Targets {
+		paths = append(paths, t.Snapshot)
+	}
+	return local(paths)
 }
 
 // valueFiles lists the files of -f and --set-file.
@@ -51,7 +117,25 @@ func LocalInputs(p plan.Plan) []string {
 		dependencies, _ := charttree.LocalDependencies(chart.Source.Ref)
 		paths = slices.Concat(paths, []string{chart.Source.Ref}, dependencies, valueFiles(chart.Values))
 	}
-	return slices.DeleteFunc(paths, func(path string) bool {
-		return path == "" || isStdin(path) || strings.Contains(path, "://")
-	})
+	return local(paths)
+}
+
+// local leaves out what is remote or piped. Of a plugin's address, such as secrets://prod.yaml, it keeps the file.
+func local(paths []string) (kept []string) {
+	for _, path := range paths {
+		if _, file, isAddress := strings.Cut(path, "://"); isAddress {
+			if path = ""; isFile(file) {
+				path = file
+			}
+		}
+		if path != "" && !isStdin(path) && !isPipe(path) {
+			kept = append(kept, path)
+		}
+	}
+	return kept
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }

@@ -25,6 +25,8 @@ type Settings struct {
 	ApplyCRDs bool
 	// Target picks one of Config's targets by name.
 	Target string
+	// ConnectionTo, if set, gives the part of Cluster's connection that is meant for a configured context.
+	ConnectionTo func(context string) plan.Connection
 	// Namespace is used when neither Release nor Config has one.
 	Namespace string
 	// Helm lists the majors to rehearse with.
@@ -51,6 +53,9 @@ func (s *Settings) Clusters(fallback plan.Target) ([]plan.Cluster, error) {
 	for _, t := range configured {
 		spec := s.Cluster.Target
 		spec.Blank, spec.Snapshot = t.Snapshot == "" && t.Context == "", t.Snapshot
+		if s.ConnectionTo != nil && t.Context != "" {
+			spec.Connection = s.ConnectionTo(t.Context)
+		}
 		spec.Connection.Context, spec.Connection.APIServer = t.Context, ""
 		cluster, err := s.cluster(spec, t)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
@@ -56,8 +57,11 @@ func (d *Deployer) Load(ctx context.Context, release plan.Release) (*render.Char
 	if err != nil {
 		return nil, err
 	}
-	d.Redactor.Add(release.Chart.Source.Password)
-	chart, err := helm.Load(ctx, release.Chart.Source, release.Chart.Values, d.Log)
+	source, values := release.Chart.Source, release.Chart.Values
+	d.Redactor.Add(source.Password)
+	d.Redactor.AddAddresses(slices.Concat([]string{source.Ref, source.Repo}, values.Files, values.SetFile)...)
+	chart, err := helm.Load(ctx, source, values, d.Log)
+	learnInputs(d.Redactor, release.Chart, chart, err)
 	if err == nil {
 		err = checkChart(d.Limits, chart)
 	}

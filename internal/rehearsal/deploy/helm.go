@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,6 +25,7 @@ func (d *Deployer) deploy(
 	ctx context.Context, g *gate.Gate, release plan.Release, chart *render.Chart, isLast bool,
 ) (*render.Run, error) {
 	helm := d.Helms[release.Helm]
+	d.Redactor.SpareParts(release.Options.Release, release.Options.Namespace, release.Options.StorageNamespace)
 	d.Progress("running Helm " + helm.Version())
 	cluster, err := g.User.Clients(ctx, !release.NoLookup)
 	if err != nil {
@@ -45,14 +47,30 @@ func (d *Deployer) deploy(
 			"a snapshot takes --include and --secrets: %w",
 			g.Mirror.Facts().Description, strings.Join(missed, ", "), run.Err)
 	}
+	if run.Err != nil && needsStoredValues(g.Mirror.Gaps.All(), release, run) {
+		return nil, fmt.Errorf("the chart did not render without the values of release %s, "+
+			"whose records were not read; a snapshot takes --releases: %w", release.Options.Release, run.Err)
+	}
 	return run, nil
+}
+
+// needsStoredValues is true of a failure that the values which an upgrade reuses may prevent.
+func needsStoredValues(gaps map[evidence.Gap][]string, release plan.Release, run *render.Run) bool {
+	options, values, text := release.Options, release.Chart.Values, run.Err.Error()
+	given := slices.Concat(
+		values.Files, values.Set, values.SetString, values.SetFile, values.SetJSON, values.SetLiteral)
+	exists, mayExist := len(gaps[evidence.GapUpgrade]) > 0, len(gaps[evidence.GapRelease]) > 0
+	reuses := (exists || mayExist) && (options.ReuseValues || options.ResetThenReuseValues) || exists && len(given) == 0
+	return reuses && !options.ResetValues && !run.Upgrade &&
+		!strings.Contains(text, "parse error") && !strings.Contains(text, "requires kubeVersion")
 }
 
 // OutputOf is what the rules may know of a run, beside its journal.
 func OutputOf(chart *render.Chart, run *render.Run) evidence.Output {
 	output := evidence.Output{
 		Upgrade: run.Upgrade, Revision: run.Revision, StoredRevision: run.StoredRevision, ServerSide: run.ServerSide,
-		Manifest: run.Manifest, Hooks: run.Hooks, UnknownHooks: run.Dropped, CRDs: run.CRDs,
+		Uninstalled: run.Uninstalled,
+		Manifest:    run.Manifest, Hooks: run.Hooks, UnknownHooks: run.Dropped, CRDs: run.CRDs,
 		Files: chart.Files, Sources: chart.Sources, Enabled: run.Sources, IsDir: chart.IsDir,
 	}
 	if run.Err != nil {
@@ -74,6 +92,13 @@ type observer struct {
 func (o *observer) Built(ctx context.Context, objects []*render.Object) error {
 	for _, object := range objects {
 		o.redactor.AddSecret(object.Stated)
+		// A Secret often holds the name of the release's Service.
+		if name := object.Stated.GetName(); strings.Contains(name, o.options.Release) {
+			o.redactor.Spare(name)
+		}
+		if !object.Resource.Empty() {
+			o.redactor.Spare(object.Stated.GetKind())
+		}
 	}
 	if err := o.counter.admit(objects); err != nil {
 		return err

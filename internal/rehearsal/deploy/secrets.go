@@ -1,14 +1,60 @@
 package deploy
 
 import (
-	"bytes"
+	"cmp"
 	"context"
+	"path"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/redact"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 	"github.com/chartcheck/chartcheck/render"
 )
+
+var (
+	// credentialKey matches the values that are taken for secret where no Secret can show which are.
+	credentialKey = regexp.MustCompile(`(?i)(?:passw(?:or)?d|passphrase|token|(?:api|access|secret|private)[_-]?key|` +
+		`(?:client|jwt|cookie|session)[_-]?secret)$`)
+	secretData  = regexp.MustCompile(`(?s)kind["']?\s*:\s*["']?Secret\b.*?\b(?:data|stringData)["']?:(.*?)(?:\n---|$)`)
+	valuesUsage = regexp.MustCompile(`\.Values((?:\.\w+)+)`)
+)
+
+// learnInputs covers what a failure to load a chart may quote.
+func learnInputs(redactor *redact.Redactor, given plan.Chart, loaded *render.Chart, err error) {
+	values := given.Values
+	redactor.SpareParts(append([]string{given.Name()}, values.Files...)...)
+	if loaded != nil {
+		names := []string{loaded.Name}
+		for _, file := range slices.Concat(loaded.Files, loaded.Sources) {
+			names = append(names, file.Name)
+		}
+		redactor.SpareParts(names...)
+	}
+	if err == nil {
+		return
+	}
+	redactor.AddQuotedBy(err)
+	for _, flag := range slices.Concat(values.Set, values.SetString, values.SetJSON) {
+		// Helm takes what follows a comma in a password for another key.
+		isSecret := false
+		for assignment := range strings.SplitSeq(flag, ",") {
+			key, value, isPair := strings.Cut(assignment, "=")
+			if isSecret = isSecret || isPair && credentialKey.MatchString(key); isSecret {
+				redactor.Add(cmp.Or(value, key))
+			}
+		}
+	}
+	// Helm's error has the whole flag.
+	for _, flag := range values.SetJSON {
+		if _, value, _ := strings.Cut(flag, "="); strings.Contains(err.Error(), flag) {
+			redactor.Add(cmp.Or(value, flag))
+		}
+	}
+}
 
 // learnUnsentSecrets covers the Secrets that Helm never built.
 func learnUnsentSecrets(ctx context.Context, redactor *redact.Redactor, run *render.Run) {
@@ -21,21 +67,52 @@ func learnUnsentSecrets(ctx context.Context, redactor *redact.Redactor, run *ren
 	if run.Err == nil {
 		return
 	}
+	// Helm stopped early, and its error may quote a value that a template puts in a Secret.
+	used := renderSecrets(ctx, redactor, run)
 	fieldpath.Walk(run.Values(), func(at fieldpath.Path, value any) bool {
-		if text, isText := value.(string); isText && strings.HasSuffix(strings.ToLower(at[len(at)-1].Key), "password") {
+		isUsed := func(named string) bool { return strings.Contains("."+at.String()+".", named+".") }
+		text, isText := value.(string)
+		if isText && (credentialKey.MatchString(at[len(at)-1].Key) || slices.ContainsFunc(used, isUsed)) {
 			redactor.Add(text)
 		}
 		return true
 	})
-	// Helm stopped early, and its error may quote a value that another template puts in a Secret.
-	// If the Secrets' own templates fail too, nothing says which values are secret.
-	rendered, _ := run.Render(ctx, func(name string, source []byte) []byte {
-		if strings.Contains(name, "/_") || bytes.Contains(source, []byte("kind: Secret")) {
-			return source
-		}
-		return nil
+}
+
+// renderSecrets runs the templates that may give a Secret. Of those that fail, it returns the values
+// that their data names.
+func renderSecrets(ctx context.Context, redactor *redact.Redactor, run *render.Run) (used []string) {
+	isPartial := func(name string) bool { return strings.HasPrefix(path.Base(name), "_") }
+	suspects := lists.Filter(run.Sources, func(file render.File) bool {
+		return !isPartial(file.Name) && strings.Contains(file.Name, "/templates/") &&
+			strings.Contains(strings.ToLower(file.Name+string(file.Data)), "secret")
 	})
-	for _, text := range rendered {
-		redactor.AddManifest(text)
+	// One failure spoils a render, so the templates are halved until each that fails is alone.
+	for pending := [][]render.File{suspects}; len(pending) > 0 && ctx.Err() == nil; pending = pending[1:] {
+		files := pending[0]
+		rendered, err := run.Render(ctx, func(name string, source []byte) []byte {
+			if isPartial(name) || slices.ContainsFunc(files, func(file render.File) bool { return file.Name == name }) {
+				return source
+			}
+			return nil
+		})
+		for _, text := range rendered {
+			redactor.AddManifest(text)
+		}
+		if err != nil && len(files) > 1 {
+			pending = append(pending, files[:len(files)/2], files[len(files)/2:])
+		} else if err != nil && len(files) == 1 {
+			used = append(used, valuesInData(files[0].Data)...)
+		}
 	}
+	return used
+}
+
+func valuesInData(template []byte) (paths []string) {
+	for _, data := range secretData.FindAllSubmatch(template, -1) {
+		for _, usage := range valuesUsage.FindAllSubmatch(data[1], -1) {
+			paths = append(paths, string(usage[1]))
+		}
+	}
+	return paths
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -35,6 +36,15 @@ func read(ctx context.Context, m *mirror.Mirror, entry *evidence.Entry, answer A
 		faults = []refusal.Fault{{Kind: refusal.MissingNamespace, Subject: name, Message: message}}
 	} else if faults == nil {
 		faults = refusal.Read(answer.Err, cmp.Or(entry.Sent, entry.Stated))
+	}
+	if faults[0].Kind == refusal.ServerFault && entry.Sent != nil && entry.Resource.Group == rbacv1.GroupName {
+		// The check of a user's rights comes before validation, and may stumble over an invalid object.
+		trial, err := m.Client.Try(ctx, plan.Create, entry.Resource, entry.Sent)
+		if err != nil {
+			return err
+		} else if apierrors.IsInvalid(trial.Err) {
+			faults = refusal.Read(trial.Err, entry.Sent)
+		}
 	}
 	if faults[0].Kind == refusal.ServerFault {
 		switch {

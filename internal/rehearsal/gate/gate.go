@@ -4,6 +4,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -67,14 +68,25 @@ func (g *Gate) Begin(ctx context.Context, op plan.Op) (err error) {
 	if err := g.enter(ctx, options.StorageNamespace); err != nil {
 		return err
 	}
-	if err := m.CopyAll(ctx, target.Query{
+	return g.copyRecords(ctx, options)
+}
+
+func (g *Gate) copyRecords(ctx context.Context, options render.Options) error {
+	m, query := g.Mirror, target.Query{
 		Resource:  record.Resource(options.ConfigMapDriver),
 		Namespace: options.StorageNamespace, LabelSelector: record.Selector(options.Release),
-	}); err != nil {
-		err = fmt.Errorf("reading the records of release %s: %w", options.Release, err)
-		return m.Gaps.Tolerate(err, evidence.GapRelease, options.Release)
 	}
-	return nil
+	err, gap := m.CopyAll(ctx, query), evidence.GapRelease
+	if err == nil {
+		return nil
+	} else if errors.Is(err, target.ErrOnlyMetadata) {
+		query.MetadataOnly, query.LabelSelector = true, query.LabelSelector+",status notin (superseded,uninstalled)"
+		if names, _ := target.All(ctx, m.State, query); len(names) > 0 {
+			gap = evidence.GapUpgrade
+		}
+	}
+	err = fmt.Errorf("reading the records of release %s: %w", options.Release, err)
+	return m.Gaps.Tolerate(err, gap, options.Release)
 }
 
 // End submits the Pods that nothing has waited for: controllers keep trying until all that a Pod needs is there.
@@ -82,7 +94,7 @@ func (g *Gate) End(ctx context.Context) error {
 	if err := g.Mirror.Lease.Err(); err != nil {
 		return err
 	}
-	return g.waiting.startAll(ctx)
+	return g.waiting.runAll(ctx)
 }
 
 // TakeJournal returns the entries since it was last called. What they did belongs to the cluster from then on.

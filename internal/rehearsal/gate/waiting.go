@@ -2,21 +2,18 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"math"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	authorizationv1 "k8s.io/api/authorization/v1"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/controllers"
+	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -31,176 +28,162 @@ type waiting struct {
 
 // rollout is a workload that the operation wrote.
 type rollout struct {
-	controllers.Rollout
+	*controllers.Rollout
 	written *evidence.Entry
-	tried   bool
+	// over says that the controllers have got as far as they ever will.
+	over bool
 }
 
-func runsToCompletion(object *unstructured.Unstructured) bool {
-	kind := object.GroupVersionKind().GroupKind().String()
-	return kind == "Job.batch" || kind == "Pod"
+// wait is how Helm waits for the object of an entry.
+func (w *waiting) wait(entry *evidence.Entry) workload.Wait {
+	options := w.release.Options
+	return workload.Wait{
+		Legacy: w.release.Helm == 3 || options.LegacyWait, Hook: entry.Phase.IsHook(), Jobs: options.WaitForJobs,
+	}
 }
 
 // wrote is told of each write and deletion that took effect.
 func (w *waiting) wrote(ctx context.Context, entry *evidence.Entry) error {
-	old, oldErr := workload.Of(entry.Before)
-	updated, err := workload.Of(entry.Stored)
-	if err := errors.Join(oldErr, err); err != nil {
+	work, err := controllers.NewRollout(entry.Before, entry.Stored)
+	if err != nil {
 		return fmt.Errorf("working out the Pods of %s: %w", refOf(entry.Object), err)
+	} else if work != nil {
+		w.rollouts = append(w.rollouts, &rollout{Rollout: work, written: entry})
 	}
-	if old != nil {
-		old.Replicas = min(old.Replicas, existingPods(entry.Before))
-	}
-	if updated != nil {
-		w.rollouts = append(w.rollouts, &rollout{
-			written: entry,
-			// Helm has itself submitted a bare Pod, and a Job that was there has run.
-			tried: updated.Controller == "" || updated.Replicas == 0 || old != nil && runsToCompletion(entry.Stored),
-			Rollout: controllers.Rollout{
-				New: updated, Old: old, Same: workload.SameTemplate(entry.Before, entry.Stored),
-				Ends: entry.Phase.IsHook() && runsToCompletion(entry.Stored) || entry.Stored.GetKind() == "CronJob",
-			},
-		})
-	}
-	if entry.Verb != render.VerbDelete || entry.Before == nil {
+	if entry.Verb != render.VerbDelete {
 		return nil
 	}
+	if wait := w.wait(entry); wait.Hook && wait.Legacy {
+		// Helm asks for a hook until it is gone.
+		err = w.checkRights(ctx, entry,
+			workload.Right{Verb: "get", Resource: entry.Resource.GroupResource(), Named: true})
+	}
+	if err != nil || entry.Before == nil {
+		return err
+	}
 	for _, earlier := range w.rollouts {
-		earlier.tried = earlier.tried || refOf(earlier.written.Object) == refOf(entry.Object)
+		earlier.over = earlier.over || refOf(earlier.written.Object) == refOf(entry.Object)
 	}
-	if kind := entry.Before.GetKind(); kind == "Pod" || kind == "CronJob" {
-		old = nil
-	}
-	return w.gate.controllers.Deleted(ctx, refOf(entry.Object), entry.Before, old)
+	return w.gate.controllers.Deleted(ctx, refOf(entry.Object), entry.Before)
 }
 
 // await is Helm's waiting for the objects of these writes.
 func (w *waiting) await(ctx context.Context, written []*evidence.Entry) error {
+	pending := lists.Filter(w.rollouts, func(next *rollout) bool {
+		return slices.Contains(written, next.written) && !w.wait(next.written).Ends(next.New, next.Progress)
+	})
 	for _, entry := range written {
-		if err := w.checkMayWatch(ctx, entry); err != nil {
+		runs, _ := workload.Of(entry.Stored) // wrote has read it
+		rights := w.wait(entry).Rights(entry.Resource.GroupResource(), runs, len(pending) > 0)
+		if err := w.checkRights(ctx, entry, rights...); err != nil {
 			return err
 		}
 	}
-	waited := false
-	for _, next := range w.rollouts {
-		if !slices.Contains(written, next.written) || !w.helmWaitsFor(next) {
-			continue
-		}
-		// The release's Pods take their quota before a later hook's do.
-		for _, earlier := range w.rollouts {
-			if next.written.Phase == render.PhasePostHook && earlier.written.Phase == render.PhaseManifest {
-				if err := w.start(ctx, earlier, evidence.Postponed); err != nil {
+	for _, next := range pending {
+		// The Pods of what was written before take their quota first.
+		for _, earlier := range w.rollouts[:slices.Index(w.rollouts, next)] {
+			if earlier.written.Phase == render.PhaseManifest {
+				if err := w.run(ctx, earlier, nil, evidence.Postponed); err != nil {
 					return err
 				}
 			}
 		}
-		if err := w.start(ctx, next, evidence.Refused); err != nil {
+		if err := w.run(ctx, next, new(w.wait(next.written)), evidence.Postponed); err != nil {
 			return err
 		}
-		waited = true
 	}
-	if waited {
+	if len(pending) > 0 {
 		w.waits++
 	}
 	return nil
 }
 
-func (w *waiting) helmWaitsFor(next *rollout) bool {
-	stored := next.written.Stored
-	strategy, _, _ := unstructured.NestedString(stored.Object, "spec", "updateStrategy", "type")
-	switch kind := stored.GetKind(); {
-	case next.written.Phase.IsHook():
-		return runsToCompletion(stored)
-	case kind == "Job":
-		return w.release.Options.WaitForJobs
-	case kind == "CronJob", strategy == "OnDelete" && (w.release.Helm == 3 || kind == "StatefulSet"):
-		return false
-	}
-	// The Pods of an unchanged workload are there already.
-	return !next.Same || next.New.Replicas > next.Old.Replicas
-}
-
-// checkMayWatch asks for the rights that Helm's waiting needs beyond those of its writes.
-func (w *waiting) checkMayWatch(ctx context.Context, entry *evidence.Entry) error {
-	if entry.Phase.IsHook() && w.release.Helm == 3 && !runsToCompletion(entry.Stored) {
-		return nil
-	}
-	var listed []schema.GroupResource
-	if w.release.Helm == 4 || entry.Phase.IsHook() {
-		listed = append(listed, entry.Resource.GroupResource())
-	}
-	switch entry.Resource.GroupResource() {
-	case appsv1.Resource("deployments"):
-		listed = append(listed, appsv1.Resource("replicasets"))
-	case appsv1.Resource("replicasets"), corev1.Resource("replicationcontrollers"):
-		listed = append(listed, corev1.Resource("pods"))
-	}
-	for _, resource := range listed {
-		allowed, err := w.gate.User.MayList(ctx, resource, entry.Stated.GetNamespace())
+// checkRights asks for what Helm's waiting needs beyond the rights of its writes.
+func (w *waiting) checkRights(ctx context.Context, entry *evidence.Entry, rights ...workload.Right) error {
+	for _, right := range rights {
+		action := authorizationv1.ResourceAttributes{
+			Verb: right.Verb, Group: right.Resource.Group, Resource: right.Resource.Resource,
+			Namespace: entry.Stated.GetNamespace(),
+		}
+		if right.Named {
+			action.Name = entry.Stated.GetName()
+		}
+		allowed, err := w.gate.User.May(ctx, action)
 		if err != nil {
 			return err
 		} else if allowed {
 			continue
 		}
-		text := fmt.Sprintf("user %q cannot list %s", w.gate.User.Username, resource)
+		text := fmt.Sprintf("user %q cannot %s %s", w.gate.User.Username, right.Verb, right.Resource)
 		w.gate.append(evidence.Entry{
 			Object: entry.Object, Verb: evidence.VerbWatch, Outcome: evidence.Refused, Refusal: text,
-			Faults: []refusal.Fault{{Kind: refusal.Denied, Message: text, Subject: resource.String()}},
+			Faults: []refusal.Fault{
+				{Kind: refusal.Denied, Message: text, Subject: right.Verb + " on " + right.Resource.String()},
+			},
 		})
 	}
 	return nil
 }
 
-func (w *waiting) startAll(ctx context.Context) error {
+func (w *waiting) runAll(ctx context.Context) error {
 	for _, next := range w.rollouts {
-		if err := w.start(ctx, next, evidence.Tolerated); err != nil {
+		if err := w.run(ctx, next, nil, evidence.Tolerated); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// start submits a workload's Pod unless that is done, and records a refusal with the given outcome.
-func (w *waiting) start(ctx context.Context, next *rollout, ifRefused evidence.Outcome) error {
-	if next.tried {
+// run lets the controllers go on with a workload. A refusal has the given outcome, unless it keeps
+// the wait, which may be nil, from ending.
+func (w *waiting) run(ctx context.Context, next *rollout, wait *workload.Wait, ifRefused evidence.Outcome) error {
+	if next.over {
 		return nil
 	}
-	entry := evidence.Entry{
-		Object: next.written.Object, Verb: evidence.VerbSubmit, Outcome: evidence.Done, Workload: next.New,
-	}
-	refused, err := w.gate.controllers.Try(ctx, next.Rollout)
-	if err == nil {
-		entry.Calls, err = w.gate.webhooks.ofController(ctx, next.New)
-	}
+	submissions, err := w.gate.controllers.Run(ctx, next.Rollout)
 	if err != nil {
 		return err
 	}
-	if refused != nil {
-		switch faults := refusal.Read(refused.Err, refused.Object); faults[0].Kind {
-		case refusal.ServerFault:
-			return fmt.Errorf("the sandbox failed to judge the Pods of %s: %w", refOf(entry.Object), refused.Err)
-		case refusal.AlreadyExists:
-			// That is the last thing that the server checks, and controllers choose other names.
-		default:
-			entry.Outcome, entry.Sent = ifRefused, refused.Object
-			entry.Refusal, entry.Faults = refused.Err.Error(), faults
+	if wait != nil && !wait.Ends(next.New, next.Progress) {
+		ifRefused = evidence.Refused
+	}
+	for _, submission := range submissions {
+		if err := w.record(ctx, next, submission, ifRefused); err != nil {
+			return err
+		} else if submission.Err != nil {
+			next.over = ifRefused != evidence.Postponed
+			return nil
 		}
 	}
-	next.tried = w.gate.append(entry).Outcome != evidence.Postponed
+	switch next.over = true; {
+	case ifRefused == evidence.Refused:
+		w.gate.append(evidence.Entry{
+			Object: next.written.Object, Verb: evidence.VerbAwait, Outcome: evidence.Refused, Workload: next.New,
+			Refusal: "Helm's wait for it would not end", Calls: next.written.Calls,
+		})
+	case next.New.Kind == "Job" && len(submissions) > 0, next.New.Kind == "Pod" && next.written.Phase.IsHook():
+		stored := next.written.Stored
+		return w.gate.controllers.Complete(ctx, mirror.RefTo(next.written.Resource, stored), stored, next.Rollout)
+	}
 	return nil
 }
 
-// existingPods is what a workload's controller has reported, or no bound if it has not.
-func existingPods(object *unstructured.Unstructured) int {
-	status := func(field string) int {
-		value, _, _ := unstructured.NestedInt64(object.Object, "status", field)
-		return int(value)
+func (w *waiting) record(
+	ctx context.Context, of *rollout, submission controllers.Submission, ifRefused evidence.Outcome,
+) (err error) {
+	entry := evidence.Entry{
+		Object: of.written.Object, Verb: evidence.VerbSubmit, Outcome: evidence.Done,
+		Workload: of.New, Sent: submission.Object,
 	}
-	if object.GetKind() == "Job" {
-		return status("active")
+	if entry.Calls, err = w.gate.webhooks.ofController(ctx, submission.Write); err != nil {
+		return err
 	}
-	if status("observedGeneration") == 0 || object.GetKind() == "DaemonSet" && status("desiredNumberScheduled") == 0 {
-		return math.MaxInt
+	if submission.Err != nil {
+		entry.Outcome, entry.Refusal = ifRefused, submission.Err.Error()
+		if entry.Faults = refusal.Read(submission.Err, submission.Object); entry.HasFault(refusal.ServerFault) {
+			return fmt.Errorf("the sandbox failed to judge the Pods of %s: %w", refOf(entry.Object), submission.Err)
+		}
 	}
-	return max(status("replicas"), status("currentNumberScheduled"))
+	w.gate.append(entry)
+	return nil
 }

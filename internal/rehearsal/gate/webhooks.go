@@ -11,12 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/admission"
 
-	"github.com/chartcheck/chartcheck/internal/cluster/controllers"
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/cluster/webhook"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
-	"github.com/chartcheck/chartcheck/internal/kube/workload"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -79,17 +77,10 @@ func (w *webhooks) ofDeployer(ctx context.Context, entry *evidence.Entry, g *Gat
 	return w.match(ctx, entry.Stated.GetNamespace(), request, true)
 }
 
-func (w *webhooks) ofController(ctx context.Context, runs *workload.Workload) ([]evidence.WebhookCall, error) {
-	if len(w.inForce) == 0 {
-		return nil, nil
-	}
-	pod, err := controllers.Submission(runs.Controller, runs.Pod)
-	if err != nil {
-		return nil, err
-	}
-	return w.match(ctx, runs.Pod.Namespace, webhook.Request{
-		Operation: admission.Create, Resource: pod.Resource, Object: pod.Object,
-		User: authenticationv1.UserInfo{Username: runs.Controller},
+func (w *webhooks) ofController(ctx context.Context, write mirror.Write) ([]evidence.WebhookCall, error) {
+	return w.match(ctx, write.Object.GetNamespace(), webhook.Request{
+		Operation: admission.Create, Resource: write.Resource, Object: write.Object,
+		User: authenticationv1.UserInfo{Username: write.As.UserName, Groups: write.As.Groups},
 	}, false)
 }
 

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 )
 
 // chart is the files of the root chart or of a subchart, laid out as the author sees them.
@@ -153,6 +154,8 @@ type sources struct {
 	in     Input
 	root   *chart
 	parsed parseCache
+	// secrets holds what Input.Secrets has found, by the text.
+	secrets map[string][]yamldoc.Span
 	// outside holds the chart's files that are links out of its folder.
 	outside map[string]bool
 }

@@ -36,17 +36,18 @@ func (s *sources) sourceAt(at trace.Location, hidden func(line yamldoc.Span) []y
 
 // textFile is a chart file or a values file, as a report shows it.
 type textFile struct {
+	sources     *sources
 	shown, text string
 	// private is set for a file that lies outside the chart.
 	private bool
 }
 
 func (s *sources) openChartFile(file chartFile) textFile {
-	return textFile{shown: s.shown(file), text: file.text(), private: s.isOutside(file)}
+	return textFile{sources: s, shown: s.shown(file), text: file.text(), private: s.isOutside(file)}
 }
 
-func openValuesFile(file File) textFile {
-	return textFile{shown: file.Name, text: strings.TrimPrefix(string(file.Data), "\ufeff")}
+func (s *sources) openValuesFile(file File) textFile {
+	return textFile{sources: s, shown: file.Name, text: strings.TrimPrefix(string(file.Data), "\ufeff")}
 }
 
 // source marks as much of a span as lies on its first line.
@@ -57,6 +58,7 @@ func (f textFile) source(span yamldoc.Span, hidden []yamldoc.Span) *finding.Sour
 	}
 	line := yamldoc.LineAt(f.text, span.Start)
 	span = yamldoc.Span{Start: min(span.Start, line.End), End: min(span.End, line.End)}.Trim(f.text)
+	hidden = f.sources.withSecrets(f.text, hidden)
 	source.Excerpt = mask(f.text, line, hidden)
 	if span.Start < span.End {
 		column := func(offset int) int {
@@ -78,7 +80,7 @@ func (s *sources) renderedAs(text string, span yamldoc.Span, hidden []yamldoc.Sp
 	}
 	lineEnd := max(span.Start, yamldoc.LineAt(text, span.Start).End)
 	firstLine := yamldoc.Span{Start: span.Start, End: min(span.End, lineEnd)}
-	shown := mask(text, firstLine, hidden)
+	shown := mask(text, firstLine, s.withSecrets(text, hidden))
 	if runes := []rune(shown); len(runes) > maxRenderedAs {
 		return string(runes[:maxRenderedAs]) + "..."
 	}
@@ -93,7 +95,7 @@ func (s *sources) renderedLines(text string, offset int, hidden []yamldoc.Span) 
 	lines, marked := yamldoc.Lines(text), yamldoc.LineNumber(text, offset)
 	var rendered []finding.RenderedLine
 	for number := max(1, marked-contextLines); number <= min(len(lines), marked+contextLines); number++ {
-		shown := mask(text, lines[number-1], hidden)
+		shown := mask(text, lines[number-1], s.withSecrets(text, hidden))
 		rendered = append(rendered, finding.RenderedLine{Number: number, Text: shown, Marked: number == marked})
 	}
 	return rendered

@@ -31,7 +31,7 @@ func (v valueFinder) valuesFileErrorSource(message string) *finding.Source {
 		return strings.Contains(message, filepath.Base(file.Name)+": ")
 	})
 	for _, file := range named {
-		if source := brokenFileSource(openValuesFile(file), message); source.Line > 0 || len(named) == 1 {
+		if source := brokenFileSource(v.openValuesFile(file), message, true); source.Line > 0 || len(named) == 1 {
 			return source
 		}
 	}
@@ -49,7 +49,7 @@ func (s *sources) loadErrorSource(message string) *finding.Source {
 		c = sub
 	}
 	if match := unloadableFile.FindStringSubmatch(message); match != nil {
-		return brokenFileSource(s.openUnloaded(chartFile{c, match[1]}), message)
+		return brokenFileSource(s.openUnloaded(chartFile{c, match[1]}), message, match[1] == "values.yaml")
 	}
 	metadata := chartFile{c, "Chart.yaml"}
 	if match := invalidMetadata.FindStringSubmatch(message); match != nil {
@@ -73,7 +73,7 @@ func (s *sources) openUnloaded(file chartFile) textFile {
 	if file.exists() || s.in.Dir == "" || !filepath.IsLocal(file.path()) {
 		return s.openChartFile(file)
 	}
-	opened := textFile{shown: s.shown(file), private: !liesWithin(s.in.Dir, file.path())}
+	opened := textFile{sources: s, shown: s.shown(file), private: !liesWithin(s.in.Dir, file.path())}
 	name := filepath.Join(s.in.Dir, file.path())
 	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
 		// A file that cannot be read is named without a line.
@@ -83,13 +83,16 @@ func (s *sources) openUnloaded(file chartFile) textFile {
 	return opened
 }
 
-func brokenFileSource(file textFile, message string) *finding.Source {
+// brokenFileSource shows only the key of a line of values, as nothing can say which of them are secret.
+func brokenFileSource(file textFile, message string, holdsValues bool) *finding.Source {
 	span, found := syntaxFault(file.text, message)
 	if mistyped := typeError.FindStringSubmatch(message); !found && mistyped != nil {
 		span, found = mistypedField(file.text, mistyped[2])
 	}
 	if !found {
 		return &finding.Source{File: file.shown}
+	} else if holdsValues {
+		return file.source(span, []yamldoc.Span{afterKey(file.text, yamldoc.LineAt(file.text, span.Start))})
 	}
 	return file.source(span, nil)
 }
@@ -97,8 +100,8 @@ func brokenFileSource(file textFile, message string) *finding.Source {
 // syntaxFault finds the line of a file on which the parser gives the message's problem.
 func syntaxFault(text, message string) (yamldoc.Span, bool) {
 	for _, doc := range yamldoc.Split(text) {
-		if fault, broken := yamldoc.FindFault(doc.Of(text)); broken {
-			return fault.Line.Shift(doc.Start), fault.HasLine && strings.Contains(message, fault.Problem)
+		if fault, broken := yamldoc.FindFault(doc.Of(text)); broken && strings.Contains(message, fault.Problem) {
+			return fault.Line.Shift(doc.Start), fault.HasLine
 		}
 	}
 	return yamldoc.Span{}, false

@@ -32,6 +32,8 @@ type Input struct {
 	Set map[string]any
 	// Values are the root chart's coalesced values.
 	Values map[string]any
+	// Secrets finds the secret values in a whole text, before an excerpt cuts through one. It may be nil.
+	Secrets func(text string) []yamldoc.Span
 	// Render runs Helm's engine again with the same values, capabilities and lookups, and returns its
 	// output by template name. rewrite gives each template's source, or nil to leave the template out.
 	Render func(ctx context.Context, rewrite func(name string, source []byte) []byte) (map[string]string, error)
@@ -58,7 +60,7 @@ type Locator struct {
 
 // New does no work: most runs have nothing to locate.
 func New(in Input) *Locator {
-	files := &sources{in: in, root: newChart(in.Files), parsed: parseCache{}}
+	files := &sources{in: in, root: newChart(in.Files), parsed: parseCache{}, secrets: map[string][]yamldoc.Span{}}
 	return &Locator{
 		sources: files,
 		values:  valueFinder{files},

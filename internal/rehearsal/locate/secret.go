@@ -23,7 +23,7 @@ var (
 	secretKind = regexp.MustCompile(`kind["']?:\s*["']?Secret\b`)
 	secretData = regexp.MustCompile(`\b(?:data|stringData)["']?:`)
 	// leadingKey is what may be shown of a line that cannot be parsed.
-	leadingKey = regexp.MustCompile(`^\s*(?:[\w.-]+:(?:\s+|$))?`)
+	leadingKey = regexp.MustCompile(`^\s*(?:- +)*(?:[\w.-]+:(?:\s+|$))?`)
 )
 
 // secretSpans returns where the values of a Secret are written, or those of the Secrets in a List.
@@ -108,9 +108,7 @@ func guessSecretLines(text string) []yamldoc.Span {
 		}
 		start := doc.Start + data[1]
 		for _, line := range yamldoc.Lines(text[start:doc.End]) {
-			line = line.Shift(start)
-			line.Start += len(leadingKey.FindString(line.Of(text)))
-			lines = append(lines, line)
+			lines = append(lines, afterKey(text, line.Shift(start)))
 		}
 	}
 	return lines
@@ -127,6 +125,20 @@ func guessHiddenSource(source string, line yamldoc.Span) []yamldoc.Span {
 func literalsWithoutKey(source string, line yamldoc.Span) []yamldoc.Span {
 	key := yamldoc.Span{Start: line.Start, End: line.Start + len(leadingKey.FindString(line.Of(source)))}
 	return literalsOf(source, line, key)
+}
+
+// withSecrets adds the known secret values of a text to what is hidden of it.
+func (s *sources) withSecrets(text string, hidden []yamldoc.Span) []yamldoc.Span {
+	if _, known := s.secrets[text]; !known && s.in.Secrets != nil {
+		s.secrets[text] = s.in.Secrets(text)
+	}
+	return slices.Concat(hidden, s.secrets[text])
+}
+
+// afterKey is the value on a line that cannot be parsed.
+func afterKey(text string, line yamldoc.Span) yamldoc.Span {
+	line.Start += len(leadingKey.FindString(line.Of(text)))
+	return line
 }
 
 // mask returns a span of the text with the hidden parts replaced.

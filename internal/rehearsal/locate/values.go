@@ -99,7 +99,7 @@ func (v valueFinder) settings(path fieldpath.Path) []setting {
 		all = append(all, setting{path: path, data: data})
 	}
 	for _, file := range slices.Backward(v.in.ValueFiles) {
-		all = append(all, v.settingsIn(openValuesFile(file), path)...)
+		all = append(all, v.settingsIn(v.openValuesFile(file), path)...)
 	}
 	for depth, c := range v.chartsOn(path) {
 		all = append(all, v.settingsIn(v.openChartFile(chartFile{c, "values.yaml"}), path[depth:])...)

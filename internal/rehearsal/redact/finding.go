@@ -5,19 +5,24 @@ import (
 	"unicode/utf8"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 )
 
 // Result cleans every text of a result that can carry a value.
 func (r *Redactor) Result(result *finding.Result) {
 	result.Manifest = HideSecrets(result.Manifest)
-	r.clean(&result.Error, &result.Diff, &result.Manifest)
+	result.Values = slices.Clone(result.Values)
+	r.clean(&result.Error, &result.Diff, &result.Manifest, &result.Chart, &result.From)
+	for i := range result.Values {
+		r.clean(&result.Values[i])
+	}
 	for i := range result.Findings {
 		r.Finding(&result.Findings[i])
 	}
 	if changes := result.Changes; changes != nil {
 		for _, objects := range [][]finding.Object{changes.Created, changes.Changed, changes.Deleted} {
 			for i := range objects {
-				r.clean(&objects[i].Name)
+				r.object(&objects[i])
 			}
 		}
 	}
@@ -25,17 +30,23 @@ func (r *Redactor) Result(result *finding.Result) {
 		for i := range repairs.Remaining {
 			r.clean(&repairs.Remaining[i])
 		}
+		for i := range repairs.Steps {
+			r.clean(&repairs.Steps[i].Summary)
+		}
 	}
 }
 
 // Finding cleans every text of a finding that can carry a value. What the finding points to may
 // be shared, so that is replaced and not changed.
 func (r *Redactor) Finding(f *finding.Finding) {
-	r.clean(&f.Message, &f.Detail, &f.Hint, &f.Field)
+	r.clean(&f.Message, &f.Detail, &f.Hint, &f.Field, &f.Schema)
 	if f.Object != nil {
-		object := *f.Object
-		r.clean(&object.Name)
-		f.Object = &object
+		f.Object = new(*f.Object)
+		r.object(f.Object)
+	}
+	if f.Value != nil {
+		f.Value = new(*f.Value)
+		r.clean(&f.Value.File, &f.Value.Path)
 	}
 	if f.Source != nil {
 		f.Source = r.source(*f.Source)
@@ -46,6 +57,10 @@ func (r *Redactor) Finding(f *finding.Finding) {
 	}
 }
 
+func (r *Redactor) object(object *finding.Object) {
+	r.clean(&object.APIVersion, &object.Kind, &object.Namespace, &object.Name)
+}
+
 func (r *Redactor) clean(texts ...*string) {
 	for _, text := range texts {
 		*text = r.Text(*text)
@@ -53,20 +68,20 @@ func (r *Redactor) clean(texts ...*string) {
 }
 
 func (r *Redactor) source(source finding.Source) *finding.Source {
-	spans := r.find(source.Excerpt)
+	spans := r.Find(source.Excerpt)
 	source.Column = movedColumn(source.Excerpt, spans, source.Column, false)
 	source.EndColumn = movedColumn(source.Excerpt, spans, source.EndColumn, true)
 	source.Excerpt = hide(source.Excerpt, spans)
-	r.clean(&source.RenderedAs)
+	r.clean(&source.RenderedAs, &source.File)
 	return &source
 }
 
 // movedColumn follows a column through the hiding. One inside a secret goes to the marker's edge.
-func movedColumn(text string, spans []span, column int, isEnd bool) int {
+func movedColumn(text string, spans []yamldoc.Span, column int, isEnd bool) int {
 	shift := 0
 	for _, s := range spans {
-		first := utf8.RuneCountInString(text[:s.start]) + 1
-		width := utf8.RuneCountInString(text[s.start:s.end])
+		first := utf8.RuneCountInString(text[:s.Start]) + 1
+		width := utf8.RuneCountInString(text[s.Start:s.End])
 		switch {
 		case column <= first:
 			return column + shift

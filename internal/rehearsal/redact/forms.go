@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -12,9 +13,13 @@ import (
 // shortestLine is the length under which a line of a file, or the value on it, counts as boilerplate.
 const shortestLine = 12
 
+const credentialWord = `(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|auth)`
+
 var (
 	setting       = regexp.MustCompile(`^(?:- |export )?["']?([\w.-]+)["']?\s*(?::\s+|:$|=\s*)`)
-	credentialKey = regexp.MustCompile(`(?i)(?:pass(?:word|wd|phrase)?|secret|token|key)$`)
+	credentialKey = regexp.MustCompile(`(?i)` + credentialWord + `$`)
+	// innerCredential matches a setting inside a line, as in JSON, a connection string or a query.
+	innerCredential = regexp.MustCompile(`(?i)` + credentialWord + `(?:"\s*:\s*"([^"]+)"|=([^\s"',;&]+))`)
 )
 
 // forms returns the ways in which a value, or a telling part of it, may be printed.
@@ -22,6 +27,13 @@ func forms(value string) []string {
 	all := quotedForms(value)
 	if trimmed := strings.TrimSpace(value); trimmed != value {
 		all = append(all, quotedForms(trimmed)...)
+	}
+	all = append(all, url.QueryEscape(value))
+	for _, span := range passwordsOfURLs(value) {
+		all = append(all, quotedForms(span.Of(value))...)
+	}
+	for _, match := range innerCredential.FindAllStringSubmatch(value, -1) {
+		all = append(all, quotedForms(match[1]+match[2])...)
 	}
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 		encoded := encoding.EncodeToString([]byte(value))
@@ -60,9 +72,7 @@ func quotedForms(text string) []string {
 		encoder := json.NewEncoder(&quoted)
 		encoder.SetEscapeHTML(escapeHTML)
 		if encoder.Encode(text) == nil {
-			escaped := inside(strings.TrimSuffix(quoted.String(), "\n"))
-			// The server quotes a whole JSON patch once more in its errors.
-			all = append(all, escaped, inside(strconv.Quote(escaped)))
+			all = append(all, inside(strings.TrimSuffix(quoted.String(), "\n")))
 		}
 	}
 	return all

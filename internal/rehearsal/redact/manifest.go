@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,13 +9,17 @@ import (
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	sigsyaml "sigs.k8s.io/yaml"
 
 	"github.com/chartcheck/chartcheck/internal/kube/record"
 	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 )
 
 var (
-	secretKind      = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret`)
+	secretKind  = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret`)
+	dataKey     = regexp.MustCompile(`\b(?:data|stringData)["']?:`)
+	parserQuote = regexp.MustCompile(
+		"unknown anchor '(.*)'|!!\\w+ `(.*)`|(?:invalid|unsupported) map key[^:]*: (.*)")
 	leadingComments = regexp.MustCompile(`^\r?(?:[ \t]*(?:#.*)?\r?\n)*`)
 )
 
@@ -23,10 +28,33 @@ func (r *Redactor) AddManifest(stream string) {
 	for _, part := range yamldoc.Parts(stream) {
 		// Most documents are not worth parsing, least of all the CRDs, which are large and often mention Secrets.
 		if strings.Contains(part.Body, "Secret") && !strings.Contains(part.Body, "\nkind: CustomResourceDefinition") {
-			for _, object := range yamldoc.Flatten(part.Fields()) {
+			objects := yamldoc.Flatten(part.Fields())
+			for _, object := range objects {
 				r.AddSecret(object)
 			}
+			if len(objects) == 0 && secretKind.MatchString(part.Body) {
+				r.addBroken(part.Body)
+			}
 		}
+	}
+}
+
+// addBroken takes each value from the data on for secret, in a Secret that does not parse.
+func (r *Redactor) addBroken(document string) {
+	if start := dataKey.FindStringIndex(document); start != nil {
+		for line := range strings.Lines(document[start[1]:]) {
+			line = strings.TrimSpace(line)
+			r.Add(strings.Trim(line[len(setting.FindString(line)):], `"'`))
+		}
+	}
+	_, err := sigsyaml.YAMLToJSON([]byte(document))
+	r.AddQuotedBy(err)
+}
+
+// AddQuotedBy makes known what a YAML parser's error quotes of a text that may hold secrets.
+func (r *Redactor) AddQuotedBy(err error) {
+	for _, match := range parserQuote.FindAllStringSubmatch(fmt.Sprint(err), -1) {
+		r.Add(strings.Join(match[1:], ""))
 	}
 }
 

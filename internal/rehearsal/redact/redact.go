@@ -10,17 +10,13 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 )
 
 // Hidden stands in for a secret value.
 const Hidden = "<hidden>"
-
-const (
-	// shortest is the length under which a value would match too much ordinary text.
-	shortest = 6
-	// longestOverlap bounds the search inside a match, which keeps repetitive text linear.
-	longestOverlap = 256
-)
 
 // meantAsData takes in the misspellings of a Secret's keys, whose values are no less secret.
 var meantAsData = regexp.MustCompile(`(?i)^(?:str|data|binary|secret)`)
@@ -28,10 +24,34 @@ var meantAsData = regexp.MustCompile(`(?i)^(?:str|data|binary|secret)`)
 // Redactor hides the values that it has been told of. The zero value is ready, and its methods
 // may be called from several goroutines.
 type Redactor struct {
-	mutex sync.RWMutex
-	known map[string]bool
-	// lengths holds, for the first bytes of each known text, the lengths of such texts in order.
-	lengths map[string][]int
+	mutex   sync.RWMutex
+	secrets index
+	// names and whatever is a part of places are public. The places are squeezed, a line each.
+	names  sets.Set[string]
+	places string
+}
+
+// Spare makes names public, such as those of objects. A value that equals one is left as it is:
+// to hide it there would garble the report, and give the value away.
+func (r *Redactor) Spare(names ...string) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.names == nil {
+		r.names = sets.New[string]()
+	}
+	r.names.Insert(names...)
+}
+
+// SpareParts is Spare for the names that no secret can have got into, such as the release's and
+// those of files. It spares each part of them too.
+func (r *Redactor) SpareParts(names ...string) {
+	var places strings.Builder
+	for _, name := range names {
+		places.WriteString(squeeze(userInfo.ReplaceAllString(name, "://")) + "\n")
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.places += places.String()
 }
 
 // Add makes values known, in every form in which a program may print them.
@@ -50,13 +70,15 @@ func (r *Redactor) AddSecret(object *unstructured.Unstructured) {
 	}
 	for key, content := range object.Object {
 		if plain, isMap := content.(map[string]any); isMap && key != "data" && meantAsData.MatchString(key) {
-			for _, value := range plain {
+			for name, value := range plain {
+				r.Spare(name)
 				r.Add(asText(value))
 			}
 		}
 	}
 	encoded, _ := object.Object["data"].(map[string]any)
-	for _, value := range encoded {
+	for name, value := range encoded {
+		r.Spare(name)
 		text := asText(value)
 		switch decoded, err := base64.StdEncoding.DecodeString(text); {
 		case err != nil:
@@ -80,76 +102,52 @@ func asText(value any) string {
 func (r *Redactor) remember(texts ...string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.known == nil {
-		r.known, r.lengths = map[string]bool{}, map[string][]int{}
-	}
 	for _, text := range texts {
-		if len(text) < shortest {
-			continue
-		}
-		r.known[text] = true
-		start := text[:shortest]
-		if at, found := slices.BinarySearch(r.lengths[start], len(text)); !found {
-			r.lengths[start] = slices.Insert(r.lengths[start], at, len(text))
-		}
+		r.secrets.add(text)
 	}
 }
 
-// Text replaces every known value.
+// Text replaces every known value, and the password of every URL.
 func (r *Redactor) Text(text string) string {
-	return hide(text, r.find(text))
+	return hide(text, r.Find(text))
 }
 
-// span is a range of bytes.
-type span struct{ start, end int }
-
-// find returns the secret parts in order. Values that overlap make one span, so no tail shows.
-func (r *Redactor) find(text string) (spans []span) {
+// Find returns the secret parts in order. Values that overlap make one span, so no tail shows.
+func (r *Redactor) Find(text string) (merged []yamldoc.Span) {
 	r.mutex.RLock()
 	defer r.mutex.RUnlock()
-	for i := 0; len(r.known) > 0 && i+shortest <= len(text); i++ {
-		end := i + r.longestAt(text[i:])
-		if end == i || insideMarker(text, span{i, end}) {
-			continue
-		}
-		skipTo := end - longestOverlap
-		if last := len(spans) - 1; last >= 0 && i < spans[last].end {
-			// Another value may start just where the last one ended.
-			skipTo = min(skipTo, spans[last].end-1)
-			spans[last].end = max(spans[last].end, end)
-		} else {
-			spans = append(spans, span{i, end})
-		}
-		i = max(i, skipTo)
-	}
-	return spans
-}
-
-func (r *Redactor) longestAt(text string) int {
-	for _, length := range slices.Backward(r.lengths[text[:shortest]]) {
-		if length <= len(text) && r.known[text[:length]] {
-			return length
+	spans := append(passwordsOfURLs(text), r.secrets.find(text, func(part string) bool {
+		return r.names.Has(part) || strings.Contains(r.places, part)
+	})...)
+	slices.SortFunc(spans, func(a, b yamldoc.Span) int { return a.Start - b.Start })
+	for _, span := range spans {
+		switch last := len(merged) - 1; {
+		case insideMarker(text, span):
+		case last >= 0 && span.Start < merged[last].End:
+			merged[last].End = max(merged[last].End, span.End)
+		default:
+			merged = append(merged, span)
 		}
 	}
-	return 0
+	return merged
 }
 
 // insideMarker lets a text be cleaned twice even when a secret is the word "hidden".
-func insideMarker(text string, s span) bool {
-	return s.end-s.start <= len(Hidden) &&
-		strings.Contains(text[max(0, s.end-len(Hidden)):min(len(text), s.start+len(Hidden))], Hidden)
+func insideMarker(text string, s yamldoc.Span) bool {
+	return s.End-s.Start <= len(Hidden) &&
+		strings.Contains(text[max(0, s.End-len(Hidden)):min(len(text), s.Start+len(Hidden))], Hidden)
 }
 
-func hide(text string, spans []span) string {
+func hide(text string, spans []yamldoc.Span) string {
 	if len(spans) == 0 {
 		return text
 	}
 	var clean strings.Builder
 	done := 0
 	for _, s := range spans {
-		clean.WriteString(text[done:s.start])
+		clean.WriteString(text[done:s.Start])
 		clean.WriteString(Hidden)
-		done = s.end
+		done = s.End
 	}
 	clean.WriteString(text[done:])
 	return clean.String()

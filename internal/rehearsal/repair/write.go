@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,17 +15,8 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/support/shellword"
 )
-
-// plainWord matches what a shell takes as it is.
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-func quote(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
 
 // writer writes the files, and keeps the first error.
 type writer struct {
@@ -39,10 +29,10 @@ type writer struct {
 func (s *Set) Write(dir string, connection plan.Connection) ([]finding.Repair, error) {
 	w := &writer{dir: dir, kubectl: "kubectl", err: os.MkdirAll(dir, 0o755)}
 	if connection.Kubeconfig != "" {
-		w.kubectl += " --kubeconfig " + quote(connection.Kubeconfig)
+		w.kubectl += " --kubeconfig " + shellword.Join(connection.Kubeconfig)
 	}
 	if connection.Context != "" {
-		w.kubectl += " --context " + quote(connection.Context)
+		w.kubectl += " --context " + shellword.Join(connection.Context)
 	}
 	if s.mended != nil {
 		// A record holds the release's Secrets and values.
@@ -54,7 +44,8 @@ func (s *Set) Write(dir string, connection plan.Connection) ([]finding.Repair, e
 	for _, patch := range s.patches {
 		name := patch.Stated.GetName()
 		w.step("a patch that clears the v1beta1 leftovers of CRD "+name,
-			"patch crd "+quote(name)+" --type=merge --patch-file", w.file(name+".patch.yaml", 0o644, patch.Stated))
+			"patch crd "+shellword.Join(name)+" --type=merge --patch-file",
+			w.file(name+".patch.yaml", 0o644, patch.Stated))
 	}
 	if len(s.crds) > 0 {
 		objects := make([]*unstructured.Unstructured, len(s.crds))
@@ -71,7 +62,7 @@ func (s *Set) Write(dir string, connection plan.Connection) ([]finding.Repair, e
 }
 
 func (w *writer) step(summary, arguments, file string) {
-	command := w.kubectl + " " + arguments + " " + quote(file)
+	command := w.kubectl + " " + arguments + " " + shellword.Join(file)
 	w.steps = append(w.steps, finding.Repair{Summary: summary, File: file, Command: command})
 }
 

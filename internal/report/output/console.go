@@ -6,10 +6,10 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode"
 
 	"golang.org/x/term"
 
+	"github.com/chartcheck/chartcheck/internal/rehearsal/redact"
 	"github.com/chartcheck/chartcheck/internal/report"
 )
 
@@ -32,16 +32,26 @@ func (c *Console) isTerminal(w io.Writer) bool {
 	return isFile && term.IsTerminal(int(file.Fd())) && c.Getenv("TERM") != "dumb"
 }
 
-// Say writes a labelled message to standard error. The text may quote a chart, so nothing in it
-// can act on a terminal or pass for a CI command.
+// Say writes a labelled message to standard error.
 func (c *Console) Say(label, text string) {
-	text = strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, strings.TrimSpace(text))
-	text = strings.NewReplacer("\n", "\n  | ", "##[", "## [").Replace(text)
 	c.Progress.Clear()
+	text = strings.ReplaceAll(inert(strings.TrimSpace(text)), "\n", "\n  | ")
 	_, _ = fmt.Fprintf(c.Err, "%s: %s\n", label, text) // There is nowhere left to report a failure.
+}
+
+// Log is standard error for the libraries' logs, which must come in whole lines.
+func (c *Console) Log() io.Writer {
+	return logWriter{c.Err}
+}
+
+type logWriter struct{ out io.Writer }
+
+func (l logWriter) Write(lines []byte) (int, error) {
+	_, err := fmt.Fprintln(l.out, inert(string(lines)))
+	return len(lines), err
+}
+
+// inert is for a text that may quote a chart, or an address with a password.
+func inert(text string) string {
+	return report.Inert(new(redact.Redactor).Text(text))
 }

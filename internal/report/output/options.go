@@ -28,7 +28,7 @@ type Options struct {
 
 // Formats lists what -o and --report take.
 func Formats() []string {
-	return append(report.Formats(), "yaml")
+	return report.Formats()
 }
 
 type reportFile struct {

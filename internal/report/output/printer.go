@@ -1,7 +1,6 @@
 package output
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,9 +10,8 @@ import (
 	"os"
 	"slices"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/redact"
 	"github.com/chartcheck/chartcheck/internal/report"
 	"github.com/chartcheck/chartcheck/internal/support/gitrepo"
 )
@@ -72,8 +70,7 @@ func NewPrinter(
 // Finish writes the reports. It returns the cause if a result is unchecked, else ErrFailed if one failed.
 func (p *Printer) Finish(results []finding.Result) error {
 	p.console.Progress.Clear()
-	r := p.blank
-	r.Results = results
+	r := p.reportOf(results)
 	if err := errors.Join(p.writeStdout(r), p.writeGitHub(r), p.writeFiles(r)); err != nil {
 		return err
 	}
@@ -84,8 +81,7 @@ func (p *Printer) Finish(results []finding.Result) error {
 func (p *Printer) Update(results []finding.Result) error {
 	p.console.Progress.Clear()
 	defer p.console.Progress.Set("Watching for changes; Ctrl-C ends")
-	r := p.blank
-	r.Results = results
+	r := p.reportOf(results)
 	if err := p.writeFiles(r); err != nil {
 		return err
 	}
@@ -99,6 +95,18 @@ func (p *Printer) Update(results []finding.Result) error {
 	}
 	_, err := fmt.Fprintln(p.console.Out, text)
 	return err
+}
+
+func (p *Printer) reportOf(results []finding.Result) report.Report {
+	for i := range results {
+		// No rehearsal may have seen it, and its chart's address may have a password.
+		if isUnchecked(results[i]) {
+			new(redact.Redactor).Result(&results[i])
+		}
+	}
+	r := p.blank
+	r.Results = results
+	return r
 }
 
 // Paths lists the report files.
@@ -126,13 +134,13 @@ func (p *Printer) writeStdout(r report.Report) error {
 	out, results := p.console.Out, r.Results
 	r.Color = p.color
 	if p.format != "text" {
-		return write(out, p.format, r)
+		return report.Write(out, p.format, r)
 	}
 	// The message on standard error is then all that there is to say.
 	if !p.Matrix && len(results) > 0 && !slices.ContainsFunc(results, isChecked) {
 		return nil
 	}
-	if err := write(out, "text", r); err != nil || !p.Matrix || len(results) == 0 || !p.console.isTerminal(out) {
+	if err := report.Write(out, "text", r); err != nil || !p.Matrix || len(results) == 0 || !p.console.isTerminal(out) {
 		return err
 	}
 	_, err := fmt.Fprint(out, "\n", report.Table(r))
@@ -151,7 +159,7 @@ func (p *Printer) writeGitHub(r report.Report) error {
 	case "github":
 		annotations = io.Discard
 	}
-	err := write(annotations, "github", r)
+	err := report.Write(annotations, "github", r)
 	if summary := p.console.Getenv("GITHUB_STEP_SUMMARY"); summary != "" {
 		err = errors.Join(err, writeFile(reportFile{"markdown", summary}, os.O_APPEND, r))
 	}
@@ -169,26 +177,10 @@ func (p *Printer) writeFiles(r report.Report) error {
 func writeFile(to reportFile, mode int, r report.Report) error {
 	file, err := os.OpenFile(to.path, os.O_WRONLY|os.O_CREATE|mode, 0o666)
 	if err == nil {
-		err = errors.Join(write(file, to.format, r), file.Close())
+		err = errors.Join(report.Write(file, to.format, r), file.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("writing the %s report: %w", to.format, err)
 	}
 	return nil
-}
-
-func write(w io.Writer, format string, r report.Report) error {
-	if format != "yaml" {
-		return report.Write(w, format, r)
-	}
-	var encoded bytes.Buffer
-	if err := report.Write(&encoded, "json", r); err != nil {
-		return err
-	}
-	text, err := yaml.JSONToYAML(encoded.Bytes())
-	if err != nil {
-		return fmt.Errorf("writing the report as YAML: %w", err)
-	}
-	_, err = w.Write(text)
-	return err
 }

@@ -18,17 +18,35 @@ type scope struct {
 	watched map[string]bool
 	// whole holds the folders in which every entry counts, and entries the single ones elsewhere.
 	whole, entries map[string]bool
-	outputs        []string
+	// ancestors count only when they come or go.
+	ancestors map[string]bool
+	outputs   []string
 }
 
 func newScope(outputs []string, watch func(dir string) error) *scope {
-	s := &scope{watch: watch, watched: map[string]bool{}, whole: map[string]bool{}, entries: map[string]bool{}}
+	s := &scope{
+		watch: watch, watched: map[string]bool{}, whole: map[string]bool{}, entries: map[string]bool{},
+		ancestors: map[string]bool{},
+	}
 	for _, output := range outputs {
 		if output != "" {
 			s.outputs = append(s.outputs, resolveFolder(output))
 		}
 	}
 	return s
+}
+
+// addInput also follows the folders on the way to a path, any of which may be replaced by another.
+// That of a relative path starts at the working folder, wherever that is moved.
+func (s *scope) addInput(path string) error {
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir) && filepath.Base(dir) != ".."; dir = filepath.Dir(dir) {
+		resolved := resolveFolder(dir)
+		s.ancestors[resolved] = true
+		if err := s.watchFolder(filepath.Dir(resolved)); err != nil {
+			return err
+		}
+	}
+	return s.add(path)
 }
 
 // add takes in a path, what it links to, and everything below it.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"runtime"
 	"time"
 
@@ -55,13 +56,27 @@ type watcher struct {
 	Loop
 	notifier *fsnotify.Watcher
 	scope    *scope
+	// identities are the watched folders, as they were then.
+	identities map[string]fs.FileInfo
 }
 
 func (w *watcher) rescan() error {
+	// A watch stays with its folder when that is moved, and no longer sees what has its name.
+	for dir, was := range w.identities {
+		if now, err := os.Stat(dir); err != nil || !os.SameFile(was, now) {
+			_ = w.notifier.Remove(dir)
+		}
+	}
 	previous := w.notifier.WatchList()
-	w.scope = newScope(w.Outputs, w.notifier.Add)
+	w.identities = map[string]fs.FileInfo{}
+	w.scope = newScope(w.Outputs, func(dir string) error {
+		if info, err := os.Stat(dir); err == nil {
+			w.identities[dir] = info
+		}
+		return w.notifier.Add(dir)
+	})
 	for _, input := range w.Inputs() {
-		if err := w.scope.add(input); err != nil {
+		if err := w.scope.addInput(input); err != nil {
 			return err
 		}
 	}
@@ -105,7 +120,8 @@ func (w *watcher) awaitChange(ctx context.Context, timeout <-chan time.Time) (ch
 		case event := <-w.notifier.Events:
 			// Spotlight changes attributes all the time.
 			indexing := event.Op == fsnotify.Chmod && runtime.GOOS == "darwin"
-			if !indexing && w.scope.holds(event.Name) && !isFile(event.Name, w.IsOutput) {
+			replaced := event.Has(fsnotify.Create|fsnotify.Rename|fsnotify.Remove) && w.scope.ancestors[event.Name]
+			if replaced || !indexing && w.scope.holds(event.Name) && !isFile(event.Name, w.IsOutput) {
 				return true, nil
 			}
 		}

@@ -1,0 +1,37 @@
+package worker
+
+import (
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/plan"
+)
+
+// The pipes carry gob, which unlike JSON keeps a name or a value that is not UTF-8 as it is.
+
+// order is a message to a worker. One without a Login cancels the rehearsal before it.
+type order struct {
+	Plan   *plan.Plan
+	Budget limits.Budget
+	Login  *login
+}
+
+// reply is a message from it. Each plan gets any number of progress texts and logins, and then its results.
+type reply struct {
+	Progress string
+	Login    *login
+	Results  []finding.Result
+	// Last says that the worker is about to exit.
+	Last bool
+}
+
+// login asks the parent, which has the terminal, to run a credential plugin. It comes back answered.
+type login struct {
+	// Serial keeps a late answer from being taken for that of another cluster.
+	Serial     int
+	Connection plan.Connection
+	Rejected   string
+
+	Credential target.Credential
+	Error      string
+}

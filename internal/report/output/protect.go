@@ -1,0 +1,51 @@
+package output
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/chartcheck/chartcheck/internal/plan/charttree"
+	"github.com/chartcheck/chartcheck/internal/report"
+)
+
+// Protect refuses a report file that is one of the inputs, or is in one of their folders and holds
+// anything but an earlier report.
+func (p *Printer) Protect(inputs []string) error {
+	for _, file := range p.files {
+		if info, err := os.Stat(file.path); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		for _, input := range inputs {
+			if isSame(input, file.path) || holds(input, file.path) && !isReport(file.path) {
+				return fmt.Errorf("--report %s=%s would overwrite a file that this command reads; choose another",
+					file.format, file.path)
+			}
+		}
+	}
+	return nil
+}
+
+func isSame(path, other string) bool {
+	first, err := os.Stat(path)
+	second, otherErr := os.Stat(other)
+	return err == nil && otherErr == nil && os.SameFile(first, second)
+}
+
+// holds looks both where the file is named and where it really is.
+func holds(folder, file string) bool {
+	named, _ := filepath.Abs(file)
+	for _, dir := range []string{named, charttree.Canonical(named)} {
+		for dir != filepath.Dir(dir) {
+			if dir = filepath.Dir(dir); isSame(folder, dir) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func isReport(path string) bool {
+	content, err := os.ReadFile(path)
+	return err == nil && report.IsReport(content)
+}
