@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -45,6 +46,18 @@ func checkSeed(t *testing.T, c cluster) {
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s %v is %v, want %v", kept.in.GetKind(), kept.path, got, want)
 		}
+	}
+}
+
+func TestSeedTakesWhatOnlyFitsAsProtobuf(t *testing.T) {
+	c, xml := start(t, sandbox.Options{}), strings.Repeat("<a/>", 200_000)
+	large := object(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: large, namespace: default}}")
+	large.Object["data"] = map[string]any{"a.xml": xml}
+	must(t, c.Seed(t.Context(), large))
+	stored, err := c.get(t, large)
+	must(t, err)
+	if !reflect.DeepEqual(stored.Object["data"], large.Object["data"]) {
+		t.Error("the data has changed")
 	}
 }
 

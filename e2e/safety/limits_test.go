@@ -100,10 +100,13 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-// An allocation that the system refuses ends a Go process at once, so only a worker's parent can report it.
-func TestAnImpossibleAllocation(t *testing.T) {
+// These end a Go process at once, so only a worker's parent can report them.
+func TestAnExhaustedHeapOrStack(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.chart("chart", files{"templates/a.yaml": `{{ repeat 100000000000000 "x" }}`})
+	u.chart("deep", files{"templates/a.yaml": `{{ $d := dict }}{{ $_ := set $d "d" $d }}{{ quote $d }}`})
 	u.run("ci", "chart").want(2, "grows without end")
+	u.run("dryrun", "chart", "--no-cluster", "--debug").want(2, "grows without end")
+	u.run("dryrun", "deep", "--no-cluster", "--max-memory", "0").want(2, "holds itself")
 }

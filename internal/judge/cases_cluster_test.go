@@ -18,10 +18,19 @@ var (
 		e.Claims = []evidence.UnboundClaim{{Object: object(claim), Path: path("spec.storageClassName"), Class: "fast"}}
 	})
 	assumedAdmin = set(func(e *evidence.Evidence) { e.Cluster.AssumedAdmin = true })
-	unreadPolicy = set(func(e *evidence.Evidence) {
-		e.Cluster.Gaps = map[evidence.Gap][]string{evidence.GapState: {"quotas", "policies"}}
+	unreadPolicy = gap(evidence.GapState, "quotas", "policies")
+	openShift    = set(func(e *evidence.Evidence) {
+		e.Cluster.APIs.Served["security.openshift.io"] = e.Cluster.APIs.Served["apps"]
 	})
 )
+
+func gap(kind evidence.Gap, names ...string) set {
+	return func(e *evidence.Evidence) { e.Cluster.Gaps = map[evidence.Gap][]string{kind: names} }
+}
+
+func awaitedInVain(text string) request {
+	return submit(text).with(func(r *request) { r.Verb, r.Sent = evidence.VerbAwait, nil }).ends(evidence.Refused)
+}
 
 // guard is the chart's own webhook, which fails closed and is served by the Pods of web.
 func guard(hasService bool) evidence.WebhookCall {
@@ -84,6 +93,13 @@ var clusterCases = []ruleCase{
 	when("a claim without storage that Helm waits for", wait, unboundClaim).
 		finds("error missing-storage-class PersistentVolumeClaim demo/data spec.storageClassName", "time out"),
 
+	when("a suspended hook", awaitedInVain("Job a {spec: {suspend: true}}").in(preHook)).
+		finds("error endless-wait Job demo/a spec.suspend", "it is suspended"),
+	when("a Job that a queue may resume", awaitedInVain("Job a {spec: {suspend: true}}").seenBy(mender)).
+		finds("warning endless-wait Job demo/a spec.suspend", "mend.example.com"),
+	when("a Job without Pods", awaitedInVain("Job a {spec: {parallelism: 0}}")).
+		finds("error endless-wait Job demo/a spec.parallelism", "runs no Pods"),
+
 	when("a webhook without a Service", write("Secret a").seenBy(guard(false)), write("Secret b").seenBy(guard(false))).
 		finds("error webhook-unreachable ValidatingWebhookConfiguration guard webhooks[0].clientConfig.service.name",
 			"would refuse Secret demo/a", "Service demo/web does not exist"),
@@ -99,6 +115,13 @@ var clusterCases = []ruleCase{
 
 	made("a note of the rehearsal's", rules.NotChecked("%d left out", 2)).finds("note not-checked", "2 left out"),
 	when("unread state", unreadPolicy).finds("note not-checked", "quotas, policies; the user may not read them"),
+	when("an unread release", snapshot, gap(evidence.GapUpgrade, "shop")).
+		finds("note not-checked", "release shop exists, but its upgrade was not rehearsed", "--releases"),
+	when("a release that may not be listed", gap(evidence.GapRelease, "shop")).
+		finds("note not-checked", "if release shop exists", "have list granted"),
+	when("Pods on OpenShift", openShift, write(web)).finds("note not-checked", "SecurityContextConstraints"),
+	when("no Pods on OpenShift", openShift, write("Secret a")),
+	when("a misspelt assumption", gap(evidence.GapMisspelt, "spec.hrad")).finds("note not-checked", "spec.hrad"),
 	when("an aggregated kind", write("Widget a").ends(evidence.Unserved), write("Widget b").ends(evidence.Unserved)).
 		finds("note not-checked", "kind Widget in example.com/v1"),
 	when("a conversion", widget.ends(evidence.Unconverted)).finds("note not-checked", "conversion webhook of widgets"),

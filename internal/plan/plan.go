@@ -1,5 +1,5 @@
 // Package plan says what to rehearse: operations, in order, on one cluster. A plan is plain data
-// that can be sent to another process as JSON, and nothing changes one once it is built.
+// that can be sent to another process, and nothing changes one once it is built.
 package plan
 
 import (

@@ -102,3 +102,14 @@ func TestRedactionChangesNoVerdict(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIgnoredErrorIsNotHeldAgainstTheChartToUpgradeFrom(t *testing.T) {
+	session := newSession(t)
+	for _, helm := range []int{3, 4} {
+		chart := templates(settings("name: s", "a"), widget("3")).chart(t)
+		p := onBlank(chart, helm)
+		p.Ops = []plan.Op{deployOf(chart, helm, plan.Setup), p.Ops[0]}
+		p.Policy.Ignore = []plan.Ignore{{Rule: "unknown-kind"}}
+		expectVerdicts(t, session.Run(t.Context(), p), "demo upgrade pass")
+	}
+}

@@ -128,6 +128,10 @@ func scenarios(t *testing.T) map[string]scenario {
 			chart: plain, assumed: object("v1", "ResourceQuota", "name: q", "spec: {hard: {services: '0'}}"),
 			helm: 3, faults: "policy-denied",
 		},
+		"quota in a file with CR line ends": {
+			chart: plain, helm: 4, faults: "policy-denied",
+			assumed: strings.ReplaceAll(joined(settings("name: other", "a"), quota("services: 0")), "\n", "\r"),
+		},
 		"immutable": {
 			from: templates(settings("name: s", "b") + frozen), chart: templates(settings("name: s", "a") + frozen),
 			helm: 4, faults: "immutable-field",

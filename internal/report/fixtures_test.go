@@ -12,6 +12,7 @@ import (
 
 // hostile holds something that is a command or markup in each format.
 const hostile = "x\n::error::boom\r\n  ::stop-commands::t\r::warning::cr ##[error]old 100%0A a|b \\| " +
+	"##vso[task.complete] ##teamcity[message] " +
 	"<img src=x> ]]> **bold** [link](http://example.com) {0} @someone #12 `tick`\n```\n# heading\n" +
 	"\x1b[2J\x1b]0;title\a\u009b\u202e\u2066\u2028\u200b::error::hidden\x00\xff"
 

@@ -4,16 +4,19 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode"
 	"unicode/utf8"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/chartcheck/chartcheck/internal/finding"
 )
 
 func TestNoFormatPassesOnCommandsOrControls(t *testing.T) {
-	r := hostileReport(t)
+	r, anywhere := hostileReport(t), regexp.MustCompile(`##\w*\[`)
 	writers := map[string]func(io.Writer) error{
 		"table":     func(w io.Writer) error { return emit(w, Table(r)) },
 		"json line": func(w io.Writer) error { return WriteJSONLine(w, r) },
@@ -34,7 +37,7 @@ func TestNoFormatPassesOnCommandsOrControls(t *testing.T) {
 			for line := range strings.Lines(out.String()) {
 				command := strings.HasPrefix(strings.TrimSpace(line), "::") && name != "github"
 				control := strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) && r != '\n' })
-				if command || control || strings.Contains(line, "##[") || !utf8.ValidString(line) {
+				if command || control || anywhere.MatchString(line) || !utf8.ValidString(line) {
 					t.Errorf("unsafe line %q", line)
 				}
 			}
@@ -50,7 +53,7 @@ func TestWriteErrors(t *testing.T) {
 			t.Errorf("%s: got %v", format, err)
 		}
 	}
-	if err := Write(io.Discard, "yaml", Report{}); err == nil || !strings.Contains(err.Error(), "text, json") {
+	if err := Write(io.Discard, "toml", Report{}); err == nil || !strings.Contains(err.Error(), "text, json") {
 		t.Errorf("unknown format: got %v", err)
 	}
 }
@@ -65,11 +68,38 @@ func TestJSONLine(t *testing.T) {
 `)
 }
 
-func TestJSONLosesNothing(t *testing.T) {
+func TestJSONAndYAMLLoseNothing(t *testing.T) {
 	f := sizeError()
 	f.Message = strings.ToValidUTF8(hostile, "") + "\U000e0041"
 	r := reportOf(t, resultWith(f))
-	var parsed jsonReport
-	expect(t, json.Unmarshal([]byte(written(t, "json", r)), &parsed), nil)
-	expect(t, parsed, jsonReport{Version: 1, Results: r.Results})
+	var fromJSON, fromYAML jsonReport
+	expect(t, json.Unmarshal([]byte(written(t, "json", r)), &fromJSON), nil)
+	expect(t, yaml.Unmarshal([]byte(written(t, "yaml", r)), &fromYAML), nil)
+	expect(t, fromJSON, jsonReport{Version: 1, Results: r.Results})
+	expect(t, fromYAML, fromJSON)
+}
+
+func TestAProminentNoteIsNeverFolded(t *testing.T) {
+	main := bare(finding.Note, "not-checked", "the main thing")
+	main.Prominent = true
+	r := reportOf(t, resultWith(main, bare(finding.Note, "not-checked", "a detail")))
+	for _, format := range []string{"text", "markdown", "github"} {
+		if text := written(t, format, r); !strings.Contains(text, "the main thing") || strings.Contains(text, "a detail") {
+			t.Errorf("%s:\n%s", format, text)
+		}
+	}
+}
+
+func TestEveryReportIsKnownForOne(t *testing.T) {
+	reports := []Report{reportOf(t), reportOf(t, resultWith()), reportOf(t, uncheckedResult()), matrixReport(t)}
+	for _, format := range Formats() {
+		for _, r := range reports {
+			if text := written(t, format, r); !IsReport([]byte(text)) {
+				t.Errorf("not known for %s:\n%s", format, text)
+			}
+		}
+	}
+	for _, text := range []string{"name: chartcheck\nversion: 1\n", `{"version": 1}`, "# results"} {
+		expect(t, IsReport([]byte(text)), false)
+	}
 }

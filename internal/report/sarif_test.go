@@ -2,6 +2,8 @@ package report
 
 import (
 	"net/url"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
@@ -40,6 +42,17 @@ func TestSARIF(t *testing.T) {
 	expectContains(t, *run.Results[0].Message.Text, "must be an integer", "with a.yaml", "with b.yaml")
 	expect(t, []string{run.Results[0].Level, run.Results[1].Level}, []string{"error", "note"})
 	expect(t, *run.Invocations[0].ExecutionSuccessful, true)
+}
+
+func TestSARIFLocatesTheFaultsOfARemoteChart(t *testing.T) {
+	remote := resultWith(bare(finding.Error, "invalid-object", "refused"))
+	remote.Chart = "oci://example.com/app"
+	r := reportOf(t, remote)
+	uri := func() string { return *parseSARIF(t, r).Results[0].Locations[0].PhysicalLocation.ArtifactLocation.URI }
+	expect(t, uri(), ".")
+	expect(t, os.WriteFile(filepath.Join(r.RepoRoot, "prod.yaml"), nil, 0o644), nil)
+	r.Results[0].Values = []string{"../prod.yaml"}
+	expect(t, uri(), "prod.yaml")
 }
 
 func TestSARIFUnchecked(t *testing.T) {

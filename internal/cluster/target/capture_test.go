@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/chartcheck/chartcheck/internal/kube/record"
@@ -46,7 +47,8 @@ func clusterState(t *testing.T) []sandbox.Object {
 	policy := func(name, kind string) string {
 		return fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy,
   metadata: {name: %s},
-  spec: {paramKind: {apiVersion: v1, kind: %s}, validations: [{expression: "true"}],
+  spec: {paramKind: {apiVersion: v1, kind: %s},
+    validations: [{expression: "'example.com/tier' in object.metadata.annotations"}],
     matchConstraints: {resourceRules: [{apiGroups: [none], apiVersions: [v1],
   operations: [CREATE], resources: [none]}]}}}`, name, kind)
 	}
@@ -61,6 +63,11 @@ func clusterState(t *testing.T) []sandbox.Object {
 		`{apiVersion: v1, kind: ConfigMap, metadata: {name: selected, namespace: default, labels: {param: "yes"}}}`,
 		`{apiVersion: v1, kind: Pod, metadata: {name: web-x7k2p, namespace: default,
   ownerReferences: [{kind: ReplicaSet, name: web, controller: true}]}}`,
+		`{apiVersion: v1, kind: ServiceAccount, metadata: {name: builder, namespace: default, annotations: {
+  example.com/token: `+marker+`, kubectl.kubernetes.io/last-applied-configuration: `+marker+`,
+  example.com/tier: gold, helm.sh/resource-policy: keep}}}`,
+		`{apiVersion: v1, kind: Node, metadata: {name: node, labels: {zone: a}, annotations: {a: `+marker+`}},
+  spec: {providerID: `+marker+`, taints: [{key: k, effect: NoSchedule}]}}`,
 		`{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, namespace: default}, spec: {size: 1}}`,
 		policy("maps", "ConfigMap"), binding("by-name", "maps", "{name: param}"),
 		binding("by-label", "maps", `{selector: {matchLabels: {param: "yes"}}}`),
@@ -162,6 +169,15 @@ func testDefaultCapture(t *testing.T, admin, again Target) {
 	web, _ := got.Get(t.Context(), configMapsV1, "default", "web")
 	if web.GetAnnotations()["meta.helm.sh/release-name"] != "web" {
 		t.Errorf("the stub is %v", web)
+	}
+	builder, err := got.Get(t.Context(), corev1.SchemeGroupVersion.WithResource("serviceaccounts"), "default", "builder")
+	must(t, err)
+	if kept := fmt.Sprint(builder.GetAnnotations()); kept != "map[example.com/tier:gold helm.sh/resource-policy:keep]" {
+		t.Errorf("the annotations are %s", kept)
+	}
+	nodes, err := All(t.Context(), got, Query{Resource: corev1.SchemeGroupVersion.WithResource("nodes"), PlacementOnly: true})
+	if err != nil || len(nodes) != 1 || nodes[0].GetLabels()["zone"] != "a" || nodes[0].Object["spec"] == nil {
+		t.Errorf("the nodes are %v, %v", nodes, err)
 	}
 	for selector, want := range map[string]string{
 		record.Selector("web"): "named", record.Selector("other"): "absent", "a=b": "named",

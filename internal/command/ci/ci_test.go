@@ -109,18 +109,35 @@ func TestShardsSplitTheMatrixEvenly(t *testing.T) {
 	}
 }
 
+func commit(t *testing.T) {
+	const identity = "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false"
+	for _, line := range []string{"init -q", "add .", identity + " commit -q -m base"} {
+		if output, err := exec.Command("git", strings.Fields(line)...).CombinedOutput(); err != nil {
+			t.Fatalf("git %s: %v: %s", line, err, output)
+		}
+	}
+}
+
+func TestSinceSeesWhatBearsOnEveryChart(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, map[string]string{"a/Chart.yaml": "", "b/Chart.yaml": "", "chartcheck.yaml": "", "prod.json": ""})
+	c := &config.Config{Path: "chartcheck.yaml", Targets: []config.Target{{Snapshot: "prod.json"}}}
+	for file, want := range map[string]int{"chartcheck.yaml": 2, "prod.json": 2, "a/values.yaml": 1, "README.md": 0} {
+		commit(t)
+		write(t, map[string]string{file: "changed"})
+		if got := rehearsed(t, Command{Since: "HEAD"}, c); len(got) != want {
+			t.Errorf("a change to %s checks %q", file, got)
+		}
+	}
+}
+
 func TestUpgradesStartFromTheBasesValues(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, map[string]string{
 		"a/Chart.yaml": "", "a/ci/x-values.yaml": "old-x", "same/Chart.yaml": "",
 		"set/Chart.yaml": "", "deploy/set.yaml": "old-set",
 	})
-	commit := "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -q -m base"
-	for _, line := range []string{"init -q", "add .", commit} {
-		if output, err := exec.Command("git", strings.Fields(line)...).CombinedOutput(); err != nil {
-			t.Fatalf("git %s: %v: %s", line, err, output)
-		}
-	}
+	commit(t)
 	write(t, map[string]string{
 		"a/ci/x-values.yaml": "x", "a/ci/y-values.yaml": "y", "new/Chart.yaml": "", "deploy/set.yaml": "set",
 	})

@@ -19,15 +19,15 @@ func TestVariablesFillOnlyUnsetFlags(t *testing.T) {
 	flags := &pflag.FlagSet{}
 	context, token := flags.String("kube-context", "", ""), flags.String("kube-token", "", "")
 	groups, history := flags.StringArray("kube-as-group", nil, ""), flags.Int("history-max", 10, "")
-	if err := flags.Parse([]string{"--kube-context=flag"}); err != nil {
+	if err := flags.Parse([]string{"--kube-context=flag", "--kube-token=mine"}); err != nil {
 		t.Fatal(err)
 	}
 	env := envOf(map[string]string{
-		"HELM_KUBECONTEXT": "variable", "HELM_KUBETOKEN": "t", "HELM_KUBEASGROUPS": "a,b", "HELM_MAX_HISTORY": "many",
+		"HELM_KUBECONTEXT": "flag", "HELM_KUBETOKEN": "t", "HELM_KUBEASGROUPS": "a,b", "HELM_MAX_HISTORY": "many",
 	})
 	env.ApplyConnection(flags)
 	env.ApplySettings(flags)
-	if *context != "flag" || *token != "t" || !slices.Equal(*groups, []string{"a", "b"}) || *history != 10 {
+	if *context != "flag" || *token != "mine" || !slices.Equal(*groups, []string{"a", "b"}) || *history != 10 {
 		t.Errorf("got %q, %q, %q, %d", *context, *token, *groups, *history)
 	}
 }
@@ -62,9 +62,14 @@ func TestMajorAsksAShim(t *testing.T) {
 }
 
 func TestJoinValues(t *testing.T) {
-	got := JoinValues(strings.Fields("--server-side false --server-side chart -- --server-side true"))
-	want := strings.Fields("--server-side=false --server-side chart -- --server-side true")
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
+	for line, want := range map[string]string{
+		"--server-side false --server-side chart -- --server-side true": "--server-side=false --server-side chart " +
+			"-- --server-side true",
+		"-v 6 -v=4 -v10":      "--v=6 --v=4 --v=10",
+		"-v chart -v=true -v": "-v chart -v=true -v",
+	} {
+		if got := strings.Join(JoinValues(strings.Fields(line)), " "); got != want {
+			t.Errorf("%s: got %s", line, got)
+		}
 	}
 }

@@ -16,7 +16,11 @@ import (
 	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
-const serveArgument = "serve-as-worker"
+const (
+	serveArgument = "serve-as-worker"
+	// notText is not UTF-8, as a file's name need not be.
+	notText = "caf\xe9"
+)
 
 func TestMain(m *testing.M) {
 	if len(os.Args) != 2 || os.Args[1] != serveArgument {
@@ -47,8 +51,10 @@ func (f *faulty) Run(ctx context.Context, p plan.Plan) []finding.Result {
 		}
 	case "die":
 		os.Exit(7)
+	case "panic":
+		panic("a bug")
 	}
-	return []finding.Result{{Release: strconv.Itoa(os.Getpid()), Findings: []finding.Finding{{Identity: "kept"}}}}
+	return []finding.Result{{Release: strconv.Itoa(os.Getpid()), Findings: []finding.Finding{{Identity: notText}}}}
 }
 
 func (f *faulty) Close() error {
@@ -72,7 +78,7 @@ func processOf(t *testing.T, client *Client) string {
 	t.Helper()
 	client.Budget, client.Progress = limits.Budget{}, nil
 	result := client.Run(t.Context(), planFor(""))[0]
-	if result.Error != "" || result.Findings[0].Identity != "kept" {
+	if result.Error != "" || result.Findings[0].Identity != notText {
 		t.Fatalf("got %+v, want a finding with its identity", result)
 	}
 	return result.Release
@@ -86,8 +92,9 @@ func TestAFaultGivesAnUncheckedResultAndANewWorker(t *testing.T) {
 	}{
 		"loop": {limits.Budget{Time: 50 * time.Millisecond},
 			"time limit of 50ms; look for a template that loops, or raise --max-time"},
-		"grow": {limits.Budget{Memory: 128 << 20}, "memory limit of 128Mi"},
-		"die":  {want: "exit status 7"},
+		"grow":  {limits.Budget{Memory: 128 << 20}, "memory limit of 128Mi"},
+		"die":   {want: "exit status 7"},
+		"panic": {want: "chartcheck"},
 	} {
 		before := processOf(t, client)
 		client.Budget = test.budget

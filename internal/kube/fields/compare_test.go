@@ -54,6 +54,14 @@ func TestDiff(t *testing.T) {
 	}
 }
 
+func TestDiffShowsThatACleanedTextChanged(t *testing.T) {
+	clean := strings.NewReplacer("first", "<hidden>", "second", "<hidden>").Replace
+	got := fields.Diff(parse(t, configMap+"data: {k: first}"), parse(t, configMap+"data: {k: second}"), clean)
+	if !strings.Contains(got, "-  k: <hidden>\n+  k: <hidden, changed>\n") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestDiffHidesSecrets(t *testing.T) {
 	content := secret + "metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: XXXX}}, " +
 		"data: {a: XXXX, b: XXXX}"

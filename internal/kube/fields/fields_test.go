@@ -44,6 +44,18 @@ func widgetSchema(t *testing.T) *apiextensionsv1.JSONSchemaProps {
 	return &schema
 }
 
+func TestUndeclared(t *testing.T) {
+	for object, want := range map[string]string{
+		pod + "spec: {containers: [{imag: a, resources: {limits: {cpu: 1}}}], nul: null}": "[spec.containers[0].imag]",
+		service + "sepc: {}, status: {newer: 1}":                                          "[sepc]",
+		widget + "metadata: {lables: {}}, spec: {any: 1}":                                 "[metadata.lables]",
+	} {
+		if got := fmt.Sprint(fields.Undeclared(parse(t, object))); got != want {
+			t.Errorf("%s: got %s", object, got)
+		}
+	}
+}
+
 func TestSiblings(t *testing.T) {
 	for _, c := range []struct {
 		object, field, want string

@@ -148,6 +148,21 @@ func TestReferences(t *testing.T) {
 	}
 }
 
+func TestResources(t *testing.T) {
+	pod := of(t, "v1 Pod", `containers: [{name: a, resources: {requests: {cpu: 1}, limits: {memory: 1Gi}}},
+  {name: b, resources: {requests: {cpu: 3}}}], initContainers: [{name: i, resources: {limits: {memory: 9Gi}}}]`).Pod
+	for refusal, want := range map[string]string{
+		"must specify limits.memory for: b":                           "containers[1].resources.limits.memory",
+		"exceeded quota: q, requested: requests.cpu=4, used: 0":       "containers[1].resources.requests.cpu",
+		"maximum memory usage per Container is 2Gi, but limit is 9Gi": "initContainers[0].resources.limits.memory",
+		"something else": "containers[0].resources",
+	} {
+		if got := workload.Resources(pod, refusal).String(); got != want {
+			t.Errorf("%s: got %s", refusal, got)
+		}
+	}
+}
+
 func TestPodSecurity(t *testing.T) {
 	const probing = "containers: [{livenessProbe: {tcpSocket: {host: a, port: 1}}}]"
 	for _, c := range []struct{ level, spec, fields, admittedBy string }{

@@ -43,6 +43,37 @@ func TestText(t *testing.T) {
 	}
 }
 
+func TestTextThatIsCutOrFolded(t *testing.T) {
+	const token, phrase = "q7Zk2Lm9Xv4Bn8Rt1Wc5Hd3Jf6Gs0", "walrus tundra pickle saffron gondola thimble"
+	var r redact.Redactor
+	r.Add(token, phrase, "production-database")
+	for text, want := range map[string]string{
+		token[:12] + "...":      "<hidden>...",
+		"(" + token[7:22] + ")": "(<hidden>)",
+		"a: walrus tundra pickle\n    saffron gondola thimble\nb": "a: <hidden>\nb",
+		"'walrus tundra pickle saffron gondola'":                  "'<hidden>'",
+		"production is up, walrus":                                "production is up, walrus",
+	} {
+		if got := r.Text(text); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestAddresses(t *testing.T) {
+	var r redact.Redactor
+	r.AddAddresses("https://only-a-token@example.com/a", "https://me:not/escaped@example.com", "oci://a/b@sha256:00")
+	for text, want := range map[string]string{
+		"get https://me:x@example.com/a: 404":        "get https://me:<hidden>@example.com/a: 404",
+		"only-a-token, not/escaped":                  "<hidden>, <hidden>",
+		"db://me:$(PASSWORD)@db oci://a/b@sha256:00": "db://me:$(PASSWORD)@db oci://a/b@sha256:00",
+	} {
+		if got := r.Text(text); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestAddSecret(t *testing.T) {
 	var r redact.Redactor
 	for _, kind := range []string{"Secret", "ConfigMap"} {
@@ -100,8 +131,8 @@ func TestResult(t *testing.T) {
 		t.Errorf("the columns mark %q", marked)
 	}
 	text, err := json.Marshal(result)
-	if err != nil || strings.Count(string(text), value) != 1 || source.File != value {
-		t.Errorf("only the file should keep the value: %s, %v", text, err)
+	if err != nil || strings.Contains(string(text), value) {
+		t.Errorf("got %s, %v", text, err)
 	}
 }
 

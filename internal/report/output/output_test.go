@@ -75,8 +75,8 @@ func TestGitHubGetsAnnotationsAndASummaryByDefault(t *testing.T) {
 
 func TestSayKeepsAChartsTextInert(t *testing.T) {
 	var errOut strings.Builder
-	NewConsole(nil, &errOut, func(string) string { return "" }, false).Say("Error", "a\x1b[2J\n::error::b ##[c]\n")
-	if got, want := errOut.String(), "Error: a\uFFFD[2J\n  | ::error::b ## [c]\n"; got != want {
+	NewConsole(nil, &errOut, func(string) string { return "" }, false).Say("Error", "a\x1b[2J\n::error::b ##vso[c]\n")
+	if got, want := errOut.String(), "Error: a\\x1b[2J\n  | \\::error::b ##vso\\[c]\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

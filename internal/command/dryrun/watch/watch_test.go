@@ -93,6 +93,12 @@ func TestEachKindOfSaveCancelsTheCheckAndStartsAnother(t *testing.T) {
 	await("in a replaced chart")
 	write(t, "chart/templates/a.yaml", "in that chart again")
 	await("in that chart again")
+	must(t, os.Rename("later", "earlier"))
+	write(t, "fresh/crds/c.yaml", "in a replaced parent")
+	must(t, os.Rename("fresh", "later"))
+	await("in a replaced parent")
+	write(t, "later/crds/c.yaml", "in that parent again")
+	await("in that parent again")
 
 	cancel()
 	must(t, <-ended)
