@@ -50,7 +50,8 @@ func TestATokenGoesOnlyToItsOwnCluster(t *testing.T) {
 		u := newUser(t)
 		u.chart("chart", nil)
 		u.write("kubeconfig", kubeconfig("production", "{token: of-the-kubeconfig}", servers))
-		u.write("chartcheck.yaml", "targets: [{name: staging, context: staging}, {name: production, context: production}]")
+		u.write("chartcheck.yaml",
+			"targets: [{name: staging, context: staging}, {name: production, context: production}]")
 		u.env["KUBECONFIG"], u.env["HELM_KUBETOKEN"], u.env[test.variable] = u.path("kubeconfig"), token, test.value
 		u.run(strings.Fields(test.line)...).want(2, test.says)
 	}

@@ -68,4 +68,7 @@ func TestADeadAggregatedAPI(t *testing.T) {
 	})
 	u.run("dryrun", "unrelated", "--strict").want(0)
 	u.run("dryrun", "dependent", "-v").want(2, "metrics.example.com/v1")
+
+	u.write("api.yaml", aggregatedAPI(tripwire(t)))
+	u.run("sandbox", "--no-cluster", "--objects", "api.yaml", "--", "go", "version").want(0, "go version")
 }

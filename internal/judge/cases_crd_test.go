@@ -64,6 +64,10 @@ var crdCases = []ruleCase{
 
 	when("a CRD that is up to date", upgrade, ships(func(*evidence.ShippedCRD) {})),
 	when("a CRD that is skipped", absentCRD).finds("warning"+staleWidgets, "the cluster lacks it", "--skip-crds"),
+	when("a stale CRD of a chart from a repository", newerCRD, set(func(e *evidence.Evidence) {
+		e.Output.IsDir = false
+		e.Chart.Source = render.Source{Ref: "shop", Repo: "https://charts.example.com", Version: ">=1.2"}
+	})).finds("warning"+staleWidgets, "helm show crds shop --repo https://charts.example.com --version '>=1.2' | "),
 	when("a CRD that cannot be read", ships(func(c *evidence.ShippedCRD) { c.After, c.Unread = nil, true })),
 	when("a CRD that is shipped twice",
 		ships(func(c *evidence.ShippedCRD) { c.Writer, c.Differences = "b.yaml", []string{"adds size"} })).

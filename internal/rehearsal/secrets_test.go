@@ -75,7 +75,7 @@ func secretHomes() []string {
 		object("v1", `"Secret"`, "name: own", "data:", "  key: {{ b64enc .Values.given }}"),
 		object("v1", "Secret", "name: own"+earlyHook, "stringData:", "  key: |-", "{{ indent 4 .Values.given }}"),
 		object("v1", "List", "", "items:",
-			"  - {apiVersion: v1, kind: Secret, metadata: {name: own}, stringData: {key: {{ toJson .Values.given }} }}"),
+			"  - {apiVersion: v1, kind: Secret, metadata: {name: own}, stringData: {k: {{ toJson .Values.given }} }}"),
 	}
 }
 
@@ -86,13 +86,14 @@ func secretPlaces() map[string]string {
 		return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  " + strings.Join(lines, "\n  ")
 	}
 	return map[string]string{
-		"data":       object("v1", "ConfigMap", "name: copy", "data:", "  a: "+value),
-		"file":       object("v1", "ConfigMap", "name: copy", "data:", "  a: |", "    x", "{{ indent 4 .Values.given }}"),
+		"data": object("v1", "ConfigMap", "name: copy", "data:", "  a: "+value),
+		"file": object("v1", "ConfigMap", "name: copy", "data:", "  a: |", "    x",
+			"{{ indent 4 .Values.given }}"),
 		"encoded":    object("v1", "ConfigMap", "name: copy", "binaryData:", "  a: {{ b64enc .Values.given }}"),
 		"key":        object("v1", "ConfigMap", "name: copy", "data:", "  ? "+value, "  : a"),
 		"field":      object("v1", "ConfigMap", "name: copy", "? "+value, ": a"),
 		"label":      inMetadata("name: copy", "labels:", "  a: "+value),
-		"cut label":  inMetadata("name: copy", "labels:", "  a: {{ toJson (printf \"-%s\" .Values.given | trunc 63) }}"),
+		"cut label":  inMetadata("name: copy", "labels:", `  a: {{ toJson (print "-" .Values.given | trunc 63) }}`),
 		"name":       inMetadata("name: " + value),
 		"namespace":  inMetadata("name: copy", "namespace: "+value),
 		"kind":       object("example.com/v1", value, "name: copy"),

@@ -84,7 +84,8 @@ func TestAProminentNoteIsNeverFolded(t *testing.T) {
 	main.Prominent = true
 	r := reportOf(t, resultWith(main, bare(finding.Note, "not-checked", "a detail")))
 	for _, format := range []string{"text", "markdown", "github"} {
-		if text := written(t, format, r); !strings.Contains(text, "the main thing") || strings.Contains(text, "a detail") {
+		text := written(t, format, r)
+		if !strings.Contains(text, "the main thing") || strings.Contains(text, "a detail") {
 			t.Errorf("%s:\n%s", format, text)
 		}
 	}

@@ -17,6 +17,8 @@ import (
 const (
 	defaultTimeout = 5 * time.Minute
 	lockRetry      = 100 * time.Millisecond
+	// oldestPublished is where envtest's own index starts. A mirror may have more.
+	oldestPublished = 23
 )
 
 // Store is a folder of envtest releases. The zero value is the user's shared one.
@@ -46,6 +48,9 @@ func (s Store) Find(ctx context.Context, minor int) (path string, err error) {
 	}
 	if path, found := s.installed(minor); found {
 		return path, nil
+	} else if minor < oldestPublished && s.Mirror == "" {
+		return "", fmt.Errorf("envtest's releases start at Kubernetes 1.%d, so the kube-apiserver of 1.%d "+
+			"cannot be downloaded; name one with --server-binary PATH", oldestPublished, minor)
 	}
 
 	timeout := cmp.Or(s.Timeout, defaultTimeout)

@@ -150,6 +150,14 @@ func TestSaysHowToSupplyAServer(t *testing.T) {
 	expectError(t, err, "not an http:// or https:// URL")
 }
 
+func TestAVersionThatWasNeverPublished(t *testing.T) {
+	// Cancelled, so that not even a broken guard can reach the public index.
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := Store{Dir: t.TempDir()}.Find(cancelled, 22)
+	expectError(t, err, "start at Kubernetes 1.23", "--server-binary PATH")
+}
+
 func TestLimitsWhatItReads(t *testing.T) {
 	base, err := newMirror(t).store(t).baseURL()
 	must(t, err)

@@ -170,12 +170,13 @@ func testDefaultCapture(t *testing.T, admin, again Target) {
 	if web.GetAnnotations()["meta.helm.sh/release-name"] != "web" {
 		t.Errorf("the stub is %v", web)
 	}
-	builder, err := got.Get(t.Context(), corev1.SchemeGroupVersion.WithResource("serviceaccounts"), "default", "builder")
+	core := corev1.SchemeGroupVersion
+	builder, err := got.Get(t.Context(), core.WithResource("serviceaccounts"), "default", "builder")
 	must(t, err)
 	if kept := fmt.Sprint(builder.GetAnnotations()); kept != "map[example.com/tier:gold helm.sh/resource-policy:keep]" {
 		t.Errorf("the annotations are %s", kept)
 	}
-	nodes, err := All(t.Context(), got, Query{Resource: corev1.SchemeGroupVersion.WithResource("nodes"), PlacementOnly: true})
+	nodes, err := All(t.Context(), got, Query{Resource: core.WithResource("nodes"), PlacementOnly: true})
 	if err != nil || len(nodes) != 1 || nodes[0].GetLabels()["zone"] != "a" || nodes[0].Object["spec"] == nil {
 		t.Errorf("the nodes are %v, %v", nodes, err)
 	}

@@ -27,7 +27,8 @@ func TestRightsOfAWait(t *testing.T) {
 		{workload.Wait{Hook: true}, "batch/v1 Job", true, "list itself, watch itself"},
 	} {
 		var got []string
-		for _, right := range c.wait.Rights(schema.GroupResource{Resource: "itself"}, of(t, c.kind, template), c.lasts) {
+		itself := schema.GroupResource{Resource: "itself"}
+		for _, right := range c.wait.Rights(itself, of(t, c.kind, template), c.lasts) {
 			got = append(got, right.Verb+" "+right.Resource.Resource)
 		}
 		if strings.Join(got, ", ") != c.want {
