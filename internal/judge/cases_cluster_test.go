@@ -96,7 +96,7 @@ var clusterCases = []ruleCase{
 	when("a suspended hook", awaitedInVain("Job a {spec: {suspend: true}}").in(preHook)).
 		finds("error endless-wait Job demo/a spec.suspend", "it is suspended"),
 	when("a Job that a queue may resume", awaitedInVain("Job a {spec: {suspend: true}}").seenBy(mender)).
-		finds("warning endless-wait Job demo/a spec.suspend", "mend.example.com"),
+		finds("warning endless-wait Job demo/a spec.suspend", "mend.example.com").finds("note webhook-not-called"),
 	when("a Job without Pods", awaitedInVain("Job a {spec: {parallelism: 0}}")).
 		finds("error endless-wait Job demo/a spec.parallelism", "runs no Pods"),
 

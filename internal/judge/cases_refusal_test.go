@@ -51,7 +51,7 @@ var refusalCases = []ruleCase{
 	when("a denied write", write(web).refused(refusal.Denied, "", "cannot create")).
 		finds("error forbidden Deployment demo/web", "cannot create", "--kube-as-user"),
 	when("a denied wait", unwatched).
-		finds("error forbidden Deployment demo/web", "fail to wait", "list and watch granted on replicasets.apps"),
+		finds("error forbidden Deployment demo/web", "fail to wait", "have replicasets.apps granted"),
 	when("a denied deletion that Helm ignores", remove(web).ends(evidence.Tolerated)).
 		finds("warning forbidden Deployment demo/web", "left behind"),
 	when("a record that cannot be updated", write("Secret v1").in(ownRecord).ends(evidence.Tolerated)).

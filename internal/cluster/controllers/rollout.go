@@ -144,7 +144,7 @@ func (c Controllers) submitBetween(ctx context.Context, r *Rollout) ([]Submissio
 	if between == nil {
 		return nil, nil
 	}
-	submission, err := newSubmission(between.Controller, between.Object)
+	submission, err := newSubmission(between.Controller, between.Object())
 	if err != nil {
 		return nil, err
 	}

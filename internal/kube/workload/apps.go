@@ -21,7 +21,7 @@ import (
 func ofDeployment(deployment *appsv1.Deployment) *Workload {
 	set := newReplicaSet(deployment)
 	workload, status := ofReplicaSet(set), deployment.Status
-	workload.Between = &Between{set, controllerUser("deployment-controller")}
+	workload.Between = &Between{ReplicaSet: set, Controller: controllerUser("deployment-controller")}
 	workload.Census = censusOf(status.ObservedGeneration, status.Replicas, status.UpdatedReplicas)
 	if workload.Paused = deployment.Spec.Paused; workload.Paused {
 		workload.Replicas = 0
@@ -106,7 +106,8 @@ func ofStatefulSet(set *appsv1.StatefulSet) *Workload {
 		Pod: pod, Replicas: int(ptr.Deref(set.Spec.Replicas, 1)), Controller: controllerUser("statefulset-controller"),
 		Census: censusOf(set.Status.ObservedGeneration, set.Status.Replicas, set.Status.UpdatedReplicas),
 	}
-	workload.Between = &Between{newRevision(set.ObjectMeta, "StatefulSet", &set.Spec.Template), workload.Controller}
+	revision := newRevision(set.ObjectMeta, "StatefulSet", &set.Spec.Template)
+	workload.Between = &Between{Revision: revision, Controller: workload.Controller}
 	rolling := ptr.Deref(set.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
 	workload.Strategy = Strategy{
 		Never:          set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType,
@@ -166,7 +167,8 @@ func ofDaemonSet(set *appsv1.DaemonSet) *Workload {
 		Pod: pod, Replicas: 1, Controller: controllerUser("daemon-set-controller"),
 		Census: censusOf(status.ObservedGeneration, status.CurrentNumberScheduled, status.UpdatedNumberScheduled),
 	}
-	workload.Between = &Between{newRevision(set.ObjectMeta, "DaemonSet", &set.Spec.Template), workload.Controller}
+	revision := newRevision(set.ObjectMeta, "DaemonSet", &set.Spec.Template)
+	workload.Between = &Between{Revision: revision, Controller: workload.Controller}
 	rolling := ptr.Deref(set.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateDaemonSet{})
 	// A missing value counts as 0.
 	surge, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, 1, true)

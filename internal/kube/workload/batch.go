@@ -54,7 +54,7 @@ func ofCronJob(cronJob *batchv1.CronJob) *Workload {
 	}
 	job.Labels, job.Annotations = template.Labels, template.Annotations
 	workload := ofJob(job.DeepCopy())
-	workload.Between, workload.Transient = &Between{job, controllerUser("cronjob-controller")}, true
+	workload.Between, workload.Transient = &Between{Job: job, Controller: controllerUser("cronjob-controller")}, true
 	if workload.Paused = ptr.Deref(cronJob.Spec.Suspend, false); workload.Paused {
 		workload.Replicas = 0
 	}

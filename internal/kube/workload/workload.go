@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -42,10 +44,23 @@ type Workload struct {
 	Census   Census
 }
 
-// Between is a ReplicaSet, a Job or a ControllerRevision, and the user who creates it.
+// Between is one of three objects, and the user who creates it.
 type Between struct {
-	Object     runtime.Object
+	ReplicaSet *appsv1.ReplicaSet
+	Job        *batchv1.Job
+	Revision   *appsv1.ControllerRevision
 	Controller string
+}
+
+// Object is the one that is set.
+func (b *Between) Object() runtime.Object {
+	switch {
+	case b.ReplicaSet != nil:
+		return b.ReplicaSet
+	case b.Job != nil:
+		return b.Job
+	}
+	return b.Revision
 }
 
 // Strategy is how Pods of an older template are replaced.

@@ -82,13 +82,13 @@ func TestChartErrors(t *testing.T) {
 		fixture
 		want string
 	}{
-		{"values.yaml", fixture{files: files{"values.yaml": "a: 1\nb: c: d\n"}}, "values.yaml:2 «b: c: d»"},
+		{"values.yaml", fixture{files: files{"values.yaml": "a: 1\nb: c: d\n"}}, "values.yaml:2 «b: <hidden>»"},
 		{"values of a subchart",
 			fixture{files: files{"charts/s/Chart.yaml": chartYAML("sub"), "charts/s/values.yaml": "a: b: c"}},
-			"charts/s/values.yaml:1 «a: b: c»"},
+			"charts/s/values.yaml:1 «a: <hidden>»"},
 		{"values file",
 			fixture{valueFiles: []locate.File{valuesFile("f.yaml", "\ufeff---\r\na:\r\n  - 1\r\n  b: 2\r\n")}},
-			"f.yaml:4 «b: 2»"},
+			"f.yaml:4 «b: <hidden>»"},
 		{"mistyped metadata", fixture{files: files{"Chart.yaml": chartYAML("demo") + "keywords: x"}},
 			"Chart.yaml:4 «keywords: x»"},
 		{"invalid metadata", fixture{files: files{"Chart.yaml": "name: demo\nversion: one"}}, "Chart.yaml:2 «one»"},
@@ -144,7 +144,7 @@ func TestChartThatGaveNoFilesIsReadFromDisk(t *testing.T) {
 	}
 	const message = "cannot load values.yaml: error converting YAML to JSON: " +
 		"yaml: line 2: found a tab character that violates indentation"
-	expect(t, locate.New(in).HelmError(t.Context(), message), "values.yaml:2 «b: 2»")
+	expect(t, locate.New(in).HelmError(t.Context(), message), "values.yaml:2 «b: <hidden>»")
 }
 
 func FuzzHelmError(f *testing.F) {

@@ -22,19 +22,17 @@ var (
 	innerCredential = regexp.MustCompile(`(?i)` + credentialWord + `(?:"\s*:\s*"([^"]+)"|=([^\s"',;&]+))`)
 )
 
-// forms returns the ways in which a value, or a telling part of it, may be printed.
+func isFile(value string) bool {
+	return strings.Contains(strings.TrimSpace(value), "\n")
+}
+
+// forms returns the ways in which a value may be printed.
 func forms(value string) []string {
 	all := quotedForms(value)
 	if trimmed := strings.TrimSpace(value); trimmed != value {
 		all = append(all, quotedForms(trimmed)...)
 	}
 	all = append(all, url.QueryEscape(value))
-	for _, span := range passwordsOfURLs(value) {
-		all = append(all, quotedForms(span.Of(value))...)
-	}
-	for _, match := range innerCredential.FindAllStringSubmatch(value, -1) {
-		all = append(all, quotedForms(match[1]+match[2])...)
-	}
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 		encoded := encoding.EncodeToString([]byte(value))
 		all = append(all, encoded, strings.TrimRight(encoded, "="))
@@ -46,9 +44,18 @@ func forms(value string) []string {
 	}
 	// Go prints a []byte as a list of numbers.
 	decimal := strings.Trim(fmt.Sprintf("%d", []byte(value)), "[]")
-	all = append(all, decimal, strings.ReplaceAll(decimal, " ", ","))
+	return append(all, decimal, strings.ReplaceAll(decimal, " ", ","))
+}
 
-	if strings.Contains(strings.TrimSpace(value), "\n") {
+// formsOfParts does the same for the parts of a value that tell a secret by themselves.
+func formsOfParts(value string) (all []string) {
+	for _, span := range passwordsOfURLs(value) {
+		all = append(all, quotedForms(span.Of(value))...)
+	}
+	for _, match := range innerCredential.FindAllStringSubmatch(value, -1) {
+		all = append(all, quotedForms(match[1]+match[2])...)
+	}
+	if isFile(value) {
 		for line := range strings.Lines(value) {
 			for _, part := range secretParts(strings.TrimSpace(line)) {
 				all = append(all, quotedForms(part)...)

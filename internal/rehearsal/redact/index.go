@@ -71,7 +71,7 @@ func (s squeezed) after(length int) string {
 
 var wordRun = regexp.MustCompile(`[\w+/-]{16,}`)
 
-func (x *index) add(original string) {
+func (x *index) add(original string, isLine bool) {
 	text := squeeze(original)
 	if len(text) < shortest || x.known[text] {
 		return
@@ -83,7 +83,7 @@ func (x *index) add(original string) {
 		key := text[a.offset : a.offset+shortest]
 		x.anchors[key] = append(x.anchors[key], a)
 	}
-	put(anchor{text: text, isLine: !strings.Contains(strings.TrimSpace(original), "\n")})
+	put(anchor{text: text, isLine: isLine})
 	if len(original) > longestInPieces {
 		return
 	}

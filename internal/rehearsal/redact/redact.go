@@ -58,7 +58,8 @@ func (r *Redactor) SpareParts(names ...string) {
 func (r *Redactor) Add(values ...string) {
 	for _, value := range values {
 		if len(value) >= shortest {
-			r.remember(forms(value)...)
+			r.remember(!isFile(value), forms(value)...)
+			r.remember(true, formsOfParts(value)...)
 		}
 	}
 }
@@ -84,10 +85,10 @@ func (r *Redactor) AddSecret(object *unstructured.Unstructured) {
 		case err != nil:
 			r.Add(text) // The author forgot to encode it.
 		case object.Object["type"] == "helm.sh/release.v1":
-			r.remember(text, string(decoded))
+			r.remember(true, text, string(decoded))
 		case len(decoded) >= shortest:
 			r.Add(string(decoded))
-			r.remember(text)
+			r.remember(!isFile(string(decoded)), text)
 		}
 	}
 }
@@ -99,11 +100,11 @@ func asText(value any) string {
 	return fmt.Sprint(value)
 }
 
-func (r *Redactor) remember(texts ...string) {
+func (r *Redactor) remember(areLines bool, texts ...string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	for _, text := range texts {
-		r.secrets.add(text)
+		r.secrets.add(text, areLines)
 	}
 }
 
