@@ -55,7 +55,7 @@ func helm3(cluster clients, c Command) error {
 }
 
 func load3(c Command) (*chart.Chart, error) {
-	path, err := locate(c)
+	path, err := locate(3, c)
 	if err != nil {
 		return nil, err
 	}
@@ -66,8 +66,11 @@ func load3(c Command) (*chart.Chart, error) {
 	return loaded, action.CheckDependencies(loaded, loaded.Metadata.Dependencies)
 }
 
-// locate downloads a chart that is not local. Both majors read the same file.
-func locate(c Command) (string, error) {
+// locate downloads a chart that is not local. The majors differ only in what --repo means.
+func locate(major int, c Command) (string, error) {
+	if major == 4 && c.repo != "" {
+		return locateInRepo4(c)
+	}
 	options := []registry.ClientOption{
 		registry.ClientOptWriter(io.Discard),
 		registry.ClientOptCredentialsFile(filepath.Join(c.scratch, "registry.json")),

@@ -7,6 +7,7 @@ import (
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/chart"
 	"helm.sh/helm/v4/pkg/chart/loader"
+	"helm.sh/helm/v4/pkg/cli"
 	"helm.sh/helm/v4/pkg/cli/values"
 	"helm.sh/helm/v4/pkg/kube"
 	"helm.sh/helm/v4/pkg/storage/driver"
@@ -52,7 +53,7 @@ func helm4(cluster clients, c Command) error {
 }
 
 func load4(c Command) (chart.Charter, error) {
-	path, err := locate(c)
+	path, err := locate(4, c)
 	if err != nil {
 		return nil, err
 	}
@@ -65,4 +66,11 @@ func load4(c Command) (chart.Charter, error) {
 		return nil, err
 	}
 	return loaded, action.CheckDependencies(loaded, accessor.MetaDependencies())
+}
+
+func locateInRepo4(c Command) (string, error) {
+	source := action.ChartPathOptions{Version: c.version, RepoURL: c.repo}
+	return source.LocateChart(c.chart, &cli.EnvSettings{
+		RepositoryConfig: c.repositoryConfig, RepositoryCache: c.repositoryCache, ContentCache: c.scratch,
+	})
 }

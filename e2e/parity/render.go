@@ -17,7 +17,7 @@ func (c *Cluster) render(ctx context.Context, major int, command Command) (*Outc
 	if err != nil {
 		return nil, err
 	}
-	path, err := locate(command)
+	path, err := locate(major, command)
 	if err != nil {
 		return nil, err
 	}

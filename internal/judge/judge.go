@@ -65,6 +65,9 @@ func identity(draft rules.Draft) string {
 	if draft.Object == nil && draft.HelmError == "" {
 		lead, _, _ := strings.Cut(draft.Message, ": ")
 		text = append(text, lead...)
+	} else if entry := draft.Explains; entry != nil && entry.Verb == evidence.VerbWatch {
+		// One wait can lack several rights.
+		text = append(text, entry.Refusal...)
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(text))
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/chartcheck/chartcheck/internal/judge"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/judge/rules"
@@ -110,7 +112,8 @@ and a harmless twin without finds. The helpers are in facts_test.go.`, rule.Name
 }
 
 func TestEvidenceAndPlanHoldNoClient(t *testing.T) {
-	seen := map[reflect.Type]bool{reflect.TypeFor[any](): true}
+	// A RawExtension is filled with JSON alone.
+	seen := map[reflect.Type]bool{reflect.TypeFor[any](): true, reflect.TypeFor[runtime.RawExtension](): true}
 	var walk func(where string, typ reflect.Type)
 	walk = func(where string, typ reflect.Type) {
 		// A time's zone is data, whatever it is made of.

@@ -157,7 +157,7 @@ func TestARefusedPodIsAnErrorOnlyIfTheWaitWouldNotEnd(t *testing.T) {
 			assumed: noHostAccess, from: partitioned("0", ""), chart: partitioned("1", hostAccess), want: timesOut,
 		},
 		"a DaemonSet with a node": {assumed: joined(noHostAccess, node("a", "")), chart: agent, want: timesOut},
-		"a DaemonSet with none":   {assumed: joined(noHostAccess, node("a", tainted)), chart: agent, want: passes},
+		"a DaemonSet with none":   {assumed: joined(noHostAccess, node("a", tainted)), chart: agent, want: warns},
 		"a DaemonSet's Pod on each node": {
 			assumed: joined(quota("pods: 1"), node("a", ""), node("b", "")), chart: runs("DaemonSet", "", ""),
 			want: timesOut,

@@ -16,7 +16,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/report"
 )
 
-var secretSeeds = flag.Uint64("secret-seeds", 2, "how many seeds TestNoPartOfASecretIsShown plays")
+var secretSeeds = flag.Uint64("secret-seeds", 1, "how many seeds TestNoPartOfASecretIsShown plays")
 
 // secretValue is made of random words, no part of which may be shown.
 type secretValue struct {

@@ -238,7 +238,8 @@ func (c Controllers) submitPods(ctx context.Context, r *Rollout) ([]Submission, 
 		return nil, err
 	}
 	r.Progress.New, r.Progress.Old = made+done, r.oldBeside(made+done)
-	if r.New.Replicas == 0 || r.New.Kind == "Job" && pods.count == 0 {
+	// A DaemonSet without a node gets its Pod as soon as one joins.
+	if r.New.Replicas == 0 && r.New.Kind != "DaemonSet" || r.New.Kind == "Job" && pods.count == 0 {
 		return nil, nil
 	}
 	pod.Err = answer.Err
