@@ -74,6 +74,7 @@ func (s *scenario) startTarget(args []string) {
 // user NAME points $KUBECONFIG at the target as that user.
 func (s *scenario) user(args []string) {
 	s.Check(s.target.SettleRights(s.t.Context()))
+	s.Check(s.target.AwaitPublished(s.t.Context()))
 	config := rest.CopyConfig(s.target.proxy)
 	config.Impersonate.UserName, s.target.user = args[0], args[0]
 	s.Setenv("KUBECONFIG", testenv.Kubeconfig(s.t, config))

@@ -89,9 +89,9 @@ func (c *Cluster) customResources() sets.Set[string] {
 	return found
 }
 
-// awaitPublished waits until the OpenAPI index has each CRD's group. Until then Helm asks for the
+// AwaitPublished waits until the OpenAPI index has each CRD's group. Until then Helm asks for the
 // list of CRDs, and if its user may not, validates their objects itself.
-func (c *Cluster) awaitPublished(ctx context.Context) error {
+func (c *Cluster) AwaitPublished(ctx context.Context) error {
 	published := func(context.Context) (bool, error) {
 		paths, err := c.typed.Discovery().OpenAPIV3().Paths()
 		if apierrors.IsNotFound(err) {

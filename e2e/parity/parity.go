@@ -111,7 +111,7 @@ func (t *trial) prepare(ctx context.Context, major int, command Command) ([]chan
 		return nil, err
 	}
 	if command.User != "" {
-		if err := t.cluster.awaitPublished(ctx); err != nil {
+		if err := t.cluster.AwaitPublished(ctx); err != nil {
 			return nil, err
 		}
 	}

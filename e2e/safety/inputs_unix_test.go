@@ -81,3 +81,20 @@ func TestATemporaryFolderWithAnyName(t *testing.T) {
 	must(t, os.Mkdir(u.env["TMPDIR"], 0o755))
 	u.run("dryrun", "chart", "--no-cluster").want(0)
 }
+
+func TestAReportOverwritesNoInputThatIsReachedIndirectly(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.chart("chart", files{"templates/a.yaml": configMap("a", "b")})
+	u.write("shared.yaml", configMap("shared", "b"))
+	must(t, os.Symlink("../../shared.yaml", u.path("chart/templates/shared.yaml")))
+	u.run("dryrun", "chart", "--no-cluster", "--report", "json=shared.yaml").want(2, "would overwrite")
+
+	u.write("values.yaml", "a: b")
+	values, err := os.Open(u.path("values.yaml"))
+	must(t, err)
+	defer values.Close()
+	command := u.command("dryrun", "chart", "--no-cluster", "-f", "-", "--report", "json=values.yaml")
+	command.Stdin = values
+	u.start(command).wait().want(2, "would overwrite")
+}

@@ -3,11 +3,14 @@ package safety
 import (
 	"archive/tar"
 	"bytes"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/chartcheck/chartcheck/sandbox"
 )
 
 func archive(t *testing.T, name string, content files) string {
@@ -109,4 +112,23 @@ func TestAnExhaustedHeapOrStack(t *testing.T) {
 	u.run("ci", "chart").want(2, "grows without end")
 	u.run("dryrun", "chart", "--no-cluster", "--debug").want(2, "grows without end")
 	u.run("dryrun", "deep", "--no-cluster", "--max-memory", "0").want(2, "holds itself")
+}
+
+func TestPreflightGoesOnPastAStoredChartThatRunsAway(t *testing.T) {
+	t.Parallel()
+	record := func(name, template string) string {
+		encode := base64.StdEncoding.EncodeToString
+		release := fmt.Sprintf(`{"name": %q, "version": 1, "info": {"status": "deployed"}, "chart": {"metadata": {
+			"name": "c", "version": "1.0.0"}, "templates": [{"name": "templates/a.yaml", "data": %q}]}}`,
+			name, encode([]byte(template)))
+		return fmt.Sprintf(`{apiVersion: v1, kind: Secret, data: {release: %s}, metadata: {namespace: default,
+  name: sh.helm.release.v1.%s.v1, labels: {owner: helm, name: %[2]s, status: deployed, version: "1"}}}`,
+			encode([]byte(encode([]byte(release)))), name)
+	}
+	target, u := newCluster(t, record("deep", `{{ $d := dict }}{{ $_ := set $d "d" $d }}{{ quote $d }}`)+"\n---\n"+
+		record("old", "apiVersion: policy/v1beta1\nkind: PodSecurityPolicy\nmetadata: {name: pods}")), newUser(t)
+	u.env["KUBECONFIG"] = target.front(t, nil).kubeconfig
+	_, newest := sandbox.EmbeddedMinors()
+	u.run("preflight", "--to", fmt.Sprint("1.", newest), "--max-memory", "300Mi").
+		want(0, "release deep would render", "grows without end", "PodSecurityPolicy pods")
 }

@@ -137,6 +137,10 @@ func TestARefusedPodIsAnErrorOnlyIfTheWaitWouldNotEnd(t *testing.T) {
 	partitioned := func(at, podSpec string) string {
 		return runs("StatefulSet", "replicas: 2, updateStrategy: {rollingUpdate: {partition: "+at+"}}, ", podSpec)
 	}
+	stuck := object("batch/v1", "Job", "name: j", "status: {startTime: '2020-01-01T00:00:00Z'}",
+		"spec: {completions: 1, manualSelector: true, selector: {matchLabels: {a: b}},",
+		"  template: {metadata: {labels: {a: b}},",
+		"  spec: {hostPID: true, restartPolicy: Never, containers: [{name: c, image: c}]}}}")
 	agent, forJobs := runs("DaemonSet", "", hostAccess), render.Options{WaitForJobs: true}
 	runPodCases(t, map[string]podCase{
 		"three of four replicas": {
@@ -169,6 +173,10 @@ func TestARefusedPodIsAnErrorOnlyIfTheWaitWouldNotEnd(t *testing.T) {
 		"a Job": {assumed: noHostAccess, chart: job("name: j", "", hostAccess), want: warns},
 		"a Job that is waited for": {
 			assumed: noHostAccess, chart: job("name: j", "", hostAccess), options: forJobs, want: timesOut,
+		},
+		"a Job that is stuck": {
+			assumed: joined(noHostAccess, stuck), chart: job("name: j", "", hostAccess),
+			options: render.Options{WaitForJobs: true, TakeOwnership: true, ServerSide: "false"}, want: timesOut,
 		},
 		"a Job without completions": {
 			assumed: noHostAccess, chart: job("name: j", "parallelism: 2, ", hostAccess), options: forJobs,

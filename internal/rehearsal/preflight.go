@@ -15,6 +15,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/judge/rules"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/rerender"
 )
 
 // PreflightRequest asks which releases a move to Cluster.Minor would strand.
@@ -24,7 +25,11 @@ type PreflightRequest struct {
 	Namespace     string
 	AllNamespaces bool
 	Policy        plan.Policy
+	Rerender      Rerenderer
 }
+
+// Rerenderer runs a stored chart's templates. Its error says that they were stopped.
+type Rerenderer func(context.Context, rerender.Request) (rerender.Outcome, error)
 
 // Preflight returns a result for each release as it would fare on another minor, and a last one
 // for the cluster's CRDs.
@@ -72,7 +77,7 @@ func (s *Session) preflight(
 	for _, release := range releases {
 		result := *cluster
 		result.Release, result.Namespace = release.name, release.namespace
-		judge.Decide(&result, release.judge(m, &result.Objects), r.Policy)
+		judge.Decide(&result, release.judge(ctx, m, r.Rerender, &result.Objects), r.Policy)
 		results = append(results, result)
 	}
 	var notes []rules.Draft

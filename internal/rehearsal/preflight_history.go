@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -19,6 +20,8 @@ import (
 	"github.com/chartcheck/chartcheck/internal/judge/rules"
 	"github.com/chartcheck/chartcheck/internal/kube/catalog"
 	"github.com/chartcheck/chartcheck/internal/kube/record"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/rerender"
 	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
@@ -88,7 +91,7 @@ func (h *history) add(object *unstructured.Unstructured) {
 }
 
 // judge says how the release would fare after the move, and counts its objects.
-func (h *history) judge(m *mirror.Mirror, checked *int) (drafts []rules.Draft) {
+func (h *history) judge(ctx context.Context, m *mirror.Mirror, again Rerenderer, checked *int) (drafts []rules.Draft) {
 	for _, each := range h.damaged {
 		isLast := h.last == nil || each.revision >= h.last.Revision
 		drafts = append(drafts, rules.DamagedRecord(h.name, h.namespace, each.cause, isLast))
@@ -113,18 +116,40 @@ func (h *history) judge(m *mirror.Mirror, checked *int) (drafts []rules.Draft) {
 		report(h.last.Release, h.last.Objects(), rules.InLast)
 	}
 
-	objects, err := record.Rerender(current.object, m.Lease.Version, m.CRDs.APIs())
-	if err != nil {
-		m.Saw(current.object)
-		facts := m.Facts()
-		_, errToday := record.Rerender(current.object, facts.Version, catalog.New(facts.Groups, facts.Resources))
-		return append(drafts, rules.Unrendered(current.Release, m.Lease.Minor(), err, errToday == nil))
-	}
+	objects, shortfalls := current.afterMove(ctx, m, again)
 	// Whether a custom resource is rendered may depend on a lookup, and its CRD does not move.
 	report(current.Release, lists.Filter(objects, func(object *unstructured.Unstructured) bool {
 		return catalog.IsBuiltIn(object.GroupVersionKind().Group)
 	}), rules.InChart)
-	return drafts
+	return append(drafts, shortfalls...)
+}
+
+// afterMove returns what the revision's chart would render then, and a finding for what it would not.
+func (r *revision) afterMove(
+	ctx context.Context, m *mirror.Mirror, again Rerenderer,
+) (objects []*unstructured.Unstructured, _ []rules.Draft) {
+	content, _ := record.Unpack(r.object) // It has been decoded.
+	request := rerender.Request{Release: content, Server: m.Lease.Version, APIs: rerender.APIVersions(m.CRDs.APIs())}
+	moved, err := again(ctx, request)
+	if err != nil {
+		return nil, []rules.Draft{rules.NotRerendered(r.Release, m.Lease.Minor(), err.Error()).Prominently()}
+	}
+	for _, manifest := range moved.Manifests {
+		objects = append(objects, yamldoc.Objects(manifest)...)
+	}
+	why := "its record lacks the subcharts " + strings.Join(moved.Subcharts, ", ")
+	switch facts := m.Facts(); {
+	case moved.Error != "":
+		m.Saw(r.object)
+		request.Server, request.APIs = facts.Version, rerender.APIVersions(catalog.New(facts.Groups, facts.Resources))
+		if today, err := again(ctx, request); err == nil && today.Error == "" {
+			return nil, []rules.Draft{rules.Undeployable(r.Release, m.Lease.Minor(), moved.Error)}
+		}
+		why = "it does not render from its record, without subcharts and lookup"
+	case len(moved.Subcharts) == 0:
+		return objects, nil
+	}
+	return objects, []rules.Draft{rules.NotRerendered(r.Release, m.Lease.Minor(), why)}
 }
 
 func removedOf(m *mirror.Mirror, objects []*unstructured.Unstructured) (all []rules.Removed) {

@@ -32,6 +32,7 @@ type rehearsal struct {
 // Run plays a plan, and returns a result for each of its Checked operations. If it cannot, they are unchecked.
 func (s *Session) Run(ctx context.Context, given plan.Plan) (results []finding.Result) {
 	s.forgetSecrets()
+	s.redactor.AddAddresses(slices.Concat(given.Cluster.CRDs, given.Cluster.Objects)...)
 	r := &rehearsal{session: s, leftOut: map[int]string{}, deployer: &deploy.Deployer{
 		Helms: s.helms, Limits: given.Limits, Redactor: s.redactor, Log: s.debug(), Progress: s.env.Progress,
 	}}
@@ -102,6 +103,7 @@ func (r *rehearsal) load(ctx context.Context, p plan.Plan) (playable bool, err e
 	}
 	if playable {
 		r.assumed, err = readAssumed(ctx, r.session.helms[p.Ops[0].Release.Helm], p.Cluster)
+		r.session.redactor.AddQuotedBy(err)
 	}
 	return playable && err == nil, err
 }

@@ -163,6 +163,36 @@ func TestABrokenLineOfValuesShowsOnlyItsKey(t *testing.T) {
 	}
 }
 
+func TestASecretOfARunThatStopsEarly(t *testing.T) {
+	const secret = "8473625190"
+	inSecret := func(value string) string { return object("v1", "Secret", "name: own", "stringData:", "  a: "+value) }
+	const strict = `{"properties": {"db": {"additionalProperties": false, "properties": {"pw": {"type": "string"}}}}}`
+	session := newSession(t)
+	for name, c := range map[string]struct {
+		chart        files
+		set, assumed string
+	}{
+		"in a helper": {set: "db.pass=x" + secret, chart: files{
+			"templates/_h.tpl": `{{ define "pw" }}{{ fail (print .Values.db.pass " is short") }}{{ end }}`,
+			"templates/a.yaml": inSecret(`{{ include "pw" . }}`),
+		}},
+		"inside with": {set: "db.login=x" + secret, chart: files{
+			"templates/a.yaml": inSecret(`{{ with .Values.db }}{{ fail (print .login " is short") }}{{ end }}`),
+		}},
+		"as a number":     {chart: files{"values.yaml": "db: {pw: " + secret + "}", "values.schema.json": strict}},
+		"without a space": {chart: files{"values.yaml": "db: {pw:x" + secret + "}", "values.schema.json": strict}},
+		"after a comma":   {set: "db.pass=a,x" + secret, chart: files{}},
+		"in --objects":    {assumed: inSecret("*x" + secret), chart: files{}},
+	} {
+		p := scenario{chart: c.chart, assumed: c.assumed, helm: 3}.request(t)
+		p.Ops[0].Release.Chart.Values.Set = strings.Fields(c.set)
+		if text := asJSON(t, session.Run(t.Context(), p)[0]); strings.Contains(text, secret) ||
+			!strings.Contains(text, "hidden") {
+			t.Errorf("%s: %s", name, text)
+		}
+	}
+}
+
 func TestASecretThatIsAPublicNameGarblesNothing(t *testing.T) {
 	session := newSession(t)
 	for _, secret := range []string{"postgres", "postgres-primary", "default", "Service", "templates"} {

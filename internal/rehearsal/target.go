@@ -66,6 +66,7 @@ func (t *openTarget) seed(ctx context.Context) (_ []sandbox.Object, err error) {
 
 // sandboxFor describes the sandbox that stands in for a target.
 func (s *Session) sandboxFor(cluster plan.Cluster, from *openTarget) pool.Need {
+	s.redactor.AddAddresses(cluster.ServerMirror)
 	return pool.Need{
 		Cluster: cluster, Facts: from.Facts(), Seed: from.seed, Log: s.debug(), Progress: s.env.Progress,
 	}

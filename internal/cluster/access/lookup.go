@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -116,6 +117,9 @@ func (l *lookups) discover(path string) answer {
 
 func (l *lookups) read(ref mirror.Ref) (answer, error) {
 	m := l.user.mirror
+	if slices.Contains(m.Facts().Unannotated, ref.Resource.GroupResource().String()) {
+		m.Gaps.Add(evidence.GapState, "the annotations of "+ref.String()+" for lookup")
+	}
 	if ref.Name != "" {
 		object, err := m.State.Get(l.ctx, ref)
 		if err != nil || object == nil {

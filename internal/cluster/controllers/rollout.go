@@ -53,7 +53,7 @@ func (r *Rollout) takeStock() {
 	if r.Old == nil || r.New.Kind == "CronJob" {
 		return
 	} else if r.New.Kind == "Job" {
-		if r.Old.Replicas > 0 {
+		if r.Old.Replicas > 0 && !r.Old.Census.Stuck {
 			// It has run.
 			r.Progress.New = r.New.Completions
 		}

@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -15,6 +16,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/kube/policy"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 // Manifest is an object and the file that it came from.
@@ -57,6 +59,9 @@ func (m *Mirror) Assume(ctx context.Context, manifests []Manifest, namespace str
 		} else if resource := ref.Resource.GroupResource(); policy.Is(resource) {
 			err = m.policies.adopt(ctx, resource, m.State.assumed[ref.Key()])
 		}
+		if err == nil {
+			err = m.noteInvalid(ctx, ref)
+		}
 		if err != nil {
 			return err
 		}
@@ -85,6 +90,21 @@ func (m *Mirror) noteMisspelt(ctx context.Context, manifest Manifest) error {
 			fmt.Sprintf("%s of %s %s in %s", path, object.GetKind(), object.GetName(), manifest.File))
 	}
 	return nil
+}
+
+// noteInvalid asks the server about an object that judges others: no cluster can have an invalid one.
+func (m *Mirror) noteInvalid(ctx context.Context, ref Ref) error {
+	judges := ref.Resource == Quotas || ref.Resource == limitRanges || policy.Is(ref.Resource.GroupResource())
+	if !judges || !m.Lease.ServesItself(ref.Resource) {
+		return nil
+	}
+	fresh := m.State.assumed[ref.Key()].DeepCopy()
+	fresh.SetResourceVersion("")
+	answer, err := m.Client.Try(ctx, plan.Create, ref.Resource, fresh)
+	if err == nil && apierrors.IsInvalid(answer.Err) {
+		m.Gaps.Add(evidence.GapMisspelt, answer.Err.Error())
+	}
+	return err
 }
 
 func assume(m *Mirror, object *unstructured.Unstructured, namespace string) (_ Ref, err error) {

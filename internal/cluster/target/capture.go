@@ -65,7 +65,7 @@ func Capture(ctx context.Context, from Target, options CaptureOptions) (*Saved, 
 	if options.Releases {
 		steps = append(steps, c.saveCustomResources, c.saveReleaseObjects)
 	} else if !options.Secrets && !options.Unsaved {
-		steps = append(steps, c.dropAnnotations)
+		steps = append(steps, c.dropCredentials)
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {

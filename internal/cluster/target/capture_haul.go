@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/chartcheck/chartcheck/internal/kube/catalog"
 )
@@ -23,6 +24,8 @@ type haul struct {
 	mutex     sync.Mutex
 	resources map[schema.GroupResource]*gathered
 	file      savedFile
+	// unannotated becomes that of the Facts.
+	unannotated []string
 }
 
 // gathered is what is known of one resource, by objectKey.
@@ -130,6 +133,7 @@ func (h *haul) finish(facts *Facts) *Saved {
 	file.Gaps = slices.Compact(slices.Sorted(slices.Values(file.Gaps)))
 	file.Cluster = savedCluster{Blank: facts.Kind == Blank, Facts: *facts}
 	file.Cluster.Credentials = nil
+	file.Cluster.Unannotated = sets.List(sets.New(slices.Concat(facts.Unannotated, h.unannotated)...))
 	file.Resources = map[string]*savedResource{}
 	for resource, g := range h.resources {
 		if saved := g.sorted(); len(saved.Complete)+len(saved.Objects)+len(saved.Names) > 0 {

@@ -44,6 +44,8 @@ type Facts struct {
 	// Unavailable lists the group versions that do not answer: those of dead aggregated APIs.
 	// Reading from one gives ErrUnreadable.
 	Unavailable []string `json:"unavailable,omitempty"`
+	// Unannotated lists the resources from whose objects a snapshot has dropped annotations.
+	Unannotated []string `json:"unannotated,omitempty"`
 	// Groups and Resources are discovery, less the resources of groups that do not answer.
 	Groups    []*metav1.APIGroup        `json:"groups"`
 	Resources []*metav1.APIResourceList `json:"resources"`

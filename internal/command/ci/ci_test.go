@@ -131,6 +131,19 @@ func TestSinceSeesWhatBearsOnEveryChart(t *testing.T) {
 	}
 }
 
+func TestSinceSeesADeletedConfigurationFromBelow(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, map[string]string{"charts/a/Chart.yaml": "", "chartcheck.yaml": ""})
+	commit(t)
+	if err := os.Remove("chartcheck.yaml"); err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir("charts")
+	if got := rehearsed(t, Command{Since: "HEAD"}, &config.Config{}); len(got) != 1 {
+		t.Errorf("it checks %q", got)
+	}
+}
+
 func TestUpgradesStartFromTheBasesValues(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, map[string]string{

@@ -78,7 +78,7 @@ func enclosingChart(file string) (chart string) {
 // affected also counts the values files and CRDs that the configuration gives a chart, and the
 // files that bear on all charts. The configuration is one even when it has been deleted.
 func affected(charts []charttree.Chart, changed []string, s *request.Settings) ([]charttree.Chart, error) {
-	shared := append(s.Files(), config.FileName)
+	shared := append(s.Files(), config.Places(".")...)
 	var kept []charttree.Chart
 	for _, chart := range charts {
 		configured := s.Config.Chart(chart.Dir)

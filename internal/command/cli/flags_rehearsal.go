@@ -14,7 +14,10 @@ import (
 	"github.com/chartcheck/chartcheck/internal/report/output"
 )
 
-const rehearsalGroup = "Rehearsal"
+const (
+	rehearsalGroup = "Rehearsal"
+	limitsGroup    = "Limits (0 for none)"
+)
 
 // rehearsalFlags are shared by dryrun and ci.
 type rehearsalFlags struct {
@@ -62,14 +65,20 @@ func (r *rehearsalFlags) add(cmd *cobra.Command) {
 func (r *rehearsalFlags) addLimits(cmd *cobra.Command) {
 	bounds := &r.settings.Limits
 	*bounds = plan.Limits{ChartBytes: 100 << 20, RenderedBytes: 64 << 20, Objects: 20_000, Nesting: 200}
-	r.budget.Memory = 2 << 30
-	group(cmd, "Limits (0 for none)", func(f *pflag.FlagSet) {
+	group(cmd, limitsGroup, func(f *pflag.FlagSet) {
 		f.Var(flagvalue.Size(&bounds.ChartBytes), "max-chart-size", "the chart's files, unpacked")
 		f.Var(flagvalue.Size(&bounds.RenderedBytes), "max-rendered-size", "the rendered objects")
 		f.Var(flagvalue.Count(&bounds.Objects, 0), "max-objects", "the number of rendered objects")
 		f.Var(flagvalue.Count(&bounds.Nesting, 0), "max-nesting", "the depth of values and objects")
-		f.DurationVar(&r.budget.Time, "max-time", 5*time.Minute, "the time of one rehearsal")
-		f.Var(flagvalue.Size(&r.budget.Memory), "max-memory", "the memory of one rehearsal, less its kube-apiserver")
+	})
+	addBudgetFlags(cmd, &r.budget)
+}
+
+func addBudgetFlags(cmd *cobra.Command, budget *limits.Budget) {
+	budget.Memory = 2 << 30
+	group(cmd, limitsGroup, func(f *pflag.FlagSet) {
+		f.DurationVar(&budget.Time, "max-time", 5*time.Minute, "the time of one rehearsal")
+		f.Var(flagvalue.Size(&budget.Memory), "max-memory", "the memory of one rehearsal, less its kube-apiserver")
 	})
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -74,5 +75,5 @@ func (r *reportFlags) resolve(ctx context.Context, a *app) (_ *output.Printer, e
 	if err != nil {
 		return nil, err
 	}
-	return printer, printer.Protect(append(r.settings.Files(), helmenv.Kubeconfigs()...))
+	return printer, printer.Protect(slices.Concat(r.settings.Files(), helmenv.Kubeconfigs(), []string{"/dev/stdin"}))
 }

@@ -7,12 +7,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
 	"github.com/chartcheck/chartcheck/internal/rehearsal"
 )
 
 func (a *app) preflightCommand() *cobra.Command {
 	var request rehearsal.PreflightRequest
 	var flags reportFlags
+	var budget limits.Budget
 	cmd := &cobra.Command{
 		Use:   "preflight --to VERSION",
 		Short: "List the releases that a cluster upgrade would strand",
@@ -29,6 +31,9 @@ The exit status is 1 when a release would be stranded.`,
 				return errors.New("preflight needs the version that the cluster moves to, as in --to 1.36")
 			}
 			a.inherit(cmd, &request.Cluster.Target, &request.Namespace)
+			templates := a.newWorker(budget, nil)
+			defer a.close(templates)
+			request.Rerender = templates.Rerender
 			return a.preflight(cmd.Context(), request, &flags)
 		},
 	}
@@ -41,6 +46,7 @@ The exit status is 1 when a release would be stranded.`,
 	addServerFlags(cmd, &request.Cluster)
 	flags.add(cmd)
 	addConnectionFlags(cmd, &request.Cluster.Target.Connection)
+	addBudgetFlags(cmd, &budget)
 	return cmd
 }
 

@@ -33,6 +33,10 @@ func (a *app) newRunner(budget limits.Budget, progress func(string)) worker.Runn
 	if a.Pool != nil {
 		return a.newSession(progress, nil)
 	}
+	return a.newWorker(budget, progress)
+}
+
+func (a *app) newWorker(budget limits.Budget, progress func(string)) *worker.Client {
 	return &worker.Client{
 		Budget: budget, Progress: progress, Debug: a.debug,
 		Login: func(ctx context.Context, connection plan.Connection, rejected string) (target.Credential, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/rerender"
 )
 
 // patience is how long a worker has to answer a cancellation or to exit. It gives up by itself sooner.
@@ -44,14 +45,25 @@ type child struct {
 
 // Run gives unchecked results when the child dies or hits a limit.
 func (c *Client) Run(ctx context.Context, p plan.Plan) []finding.Result {
-	results, err := c.run(ctx, p)
+	answer, err := c.ask(ctx, order{Plan: &p, Budget: c.Budget})
 	if err != nil {
 		return p.Unchecked(err)
 	}
-	return results
+	return answer.Results
 }
 
-func (c *Client) run(ctx context.Context, p plan.Plan) (_ []finding.Result, err error) {
+// Rerender gives an error when the child dies or hits a limit.
+func (c *Client) Rerender(ctx context.Context, request rerender.Request) (rerender.Outcome, error) {
+	answer, err := c.ask(ctx, order{Rerender: &request, Budget: c.Budget})
+	if err != nil {
+		return rerender.Outcome{}, err
+	} else if answer.Rerendered == nil {
+		return rerender.Outcome{}, errors.New(answer.Stopped)
+	}
+	return *answer.Rerendered, nil
+}
+
+func (c *Client) ask(ctx context.Context, work order) (_ *reply, err error) {
 	if c.child != nil && c.child.hasExited() {
 		c.child = nil
 	}
@@ -60,7 +72,7 @@ func (c *Client) run(ctx context.Context, p plan.Plan) (_ []finding.Result, err 
 			return nil, fmt.Errorf("starting a process for the rehearsal: %w", err)
 		}
 	}
-	sent := c.child.send(order{Plan: &p, Budget: c.Budget})
+	sent := c.child.send(work)
 
 	var overdue, deaf <-chan time.Time
 	if c.Budget.Time > 0 {
@@ -77,13 +89,13 @@ func (c *Client) run(ctx context.Context, p plan.Plan) (_ []finding.Result, err 
 				cause := c.child.earlyEnd()
 				c.child = nil
 				return nil, cause
-			case r.Results != nil:
+			case r.isAnswer():
 				if r.Last {
 					c.kill()
 				} else {
 					<-sent // A late cancellation must not overtake the next request.
 				}
-				return r.Results, nil
+				return &r, nil
 			case r.Login != nil:
 				go c.child.answer(ctx, *r.Login, c.Login)
 			case c.Progress != nil:

@@ -8,6 +8,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/rerender"
 )
 
 // Runner plays one plan at a time.
@@ -36,6 +37,18 @@ func (g *Guarded) Run(ctx context.Context, p plan.Plan) []finding.Result {
 		return p.Unchecked(g.spent)
 	}
 	return results
+}
+
+func (g *Guarded) answer(ctx context.Context, work order) (answer reply) {
+	if work.Plan != nil {
+		answer.Results = g.Run(ctx, *work.Plan)
+	} else if answer.Rerendered, g.spent = limits.Guard(ctx, g.Budget, func(context.Context) *rerender.Outcome {
+		return new(work.Rerender.Run())
+	}); g.spent != nil {
+		answer.Stopped = g.spent.Error()
+	}
+	answer.Last = g.spent != nil
+	return answer
 }
 
 // Close does not wait for a rehearsal that ran away: its sandbox ends with this process.

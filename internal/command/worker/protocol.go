@@ -5,15 +5,17 @@ import (
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/rerender"
 )
 
 // The pipes carry gob, which unlike JSON keeps a name or a value that is not UTF-8 as it is.
 
-// order is a message to a worker. One without a Login cancels the rehearsal before it.
+// order is a message to a worker. One without a Login cancels the work before it.
 type order struct {
-	Plan   *plan.Plan
-	Budget limits.Budget
-	Login  *login
+	Plan     *plan.Plan
+	Rerender *rerender.Request
+	Budget   limits.Budget
+	Login    *login
 }
 
 // reply is a message from it. Each plan gets any number of progress texts and logins, and then its results.
@@ -21,8 +23,15 @@ type reply struct {
 	Progress string
 	Login    *login
 	Results  []finding.Result
+	// Rerendered answers a Rerender, unless a limit has Stopped that.
+	Rerendered *rerender.Outcome
+	Stopped    string
 	// Last says that the worker is about to exit.
 	Last bool
+}
+
+func (r reply) isAnswer() bool {
+	return r.Results != nil || r.Rerendered != nil || r.Stopped != ""
 }
 
 // login asks the parent, which has the terminal, to run a credential plugin. It comes back answered.

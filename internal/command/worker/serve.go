@@ -69,11 +69,11 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, newRunner func(*Par
 			return runner.Close()
 		case next := <-jobs:
 			runner.Budget = next.Budget
-			results := runner.Run(next.ctx, *next.Plan)
+			answer := runner.answer(next.ctx, next.order)
 			if ctx.Err() != nil {
 				return runner.Close()
 			}
-			if err := parent.out.Encode(reply{Results: results, Last: runner.spent != nil}); err != nil {
+			if err := parent.out.Encode(answer); err != nil {
 				_ = runner.Close()
 				return fmt.Errorf("sending a result: %w", err)
 			}
@@ -102,7 +102,7 @@ func readOrders(ctx context.Context, in io.Reader, jobs chan<- job, answers chan
 			continue
 		}
 		cancelPrevious()
-		if next.Plan != nil {
+		if next.Plan != nil || next.Rerender != nil {
 			jobCtx, cancel := context.WithCancel(ctx)
 			cancelPrevious = cancel
 			jobs <- job{order: next, ctx: jobCtx}

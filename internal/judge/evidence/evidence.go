@@ -86,7 +86,7 @@ const (
 	GapLookup Gap = "lookup"
 	// GapSchema is a CRD that was rebuilt from the OpenAPI documents.
 	GapSchema Gap = "schema"
-	// GapMisspelt is a field in --crds or --objects that its kind lacks.
+	// GapMisspelt is a field in --crds or --objects that its kind lacks, or that is invalid.
 	GapMisspelt Gap = "misspelt"
 	// GapRelease is a release whose records could not be read, so that it may or may not exist.
 	GapRelease Gap = "release"

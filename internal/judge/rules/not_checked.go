@@ -82,7 +82,7 @@ func checkMisspelt(e *inquiry) []Draft {
 	if len(misspelt) == 0 {
 		return nil
 	}
-	return []Draft{NotChecked("unknown fields in the assumed objects have no effect: %s", some(misspelt, 4)).
+	return []Draft{NotChecked("unknown or invalid fields in the assumed objects have no effect: %s", some(misspelt, 4)).
 		Prominently().detail(strings.Join(misspelt, "\n")).hint("correct or remove them")}
 }
 

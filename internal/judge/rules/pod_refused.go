@@ -17,9 +17,9 @@ func podRefused() rule {
 		name:    "pod-refused",
 		summary: "A workload is accepted, but its Pods would be refused.",
 		meaning: `Pod Security, quotas, LimitRanges, policies and missing ServiceAccounts or classes act on Pods, which
-a controller creates after Helm is done. So it does a Deployment's ReplicaSet and a CronJob's Job. This
-is an error where Helm's wait, for a hook or with --wait, would not end without them. It stays a warning
-if a mutating webhook might have mended the Pod.`,
+a controller creates after Helm is done. A Deployment's ReplicaSet and a CronJob's Job can be refused
+too. This is an error where Helm's wait, for a hook or with --wait, would not end without them. It stays a
+warning if a mutating webhook might have mended the Pod.`,
 		fix: `Change the Pod template to fit, or change the namespace label, quota or policy.`,
 
 		check: checkPods,

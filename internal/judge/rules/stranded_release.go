@@ -16,8 +16,8 @@ func strandedRelease() rule {
 		summary: "A cluster upgrade would leave a release that Helm cannot upgrade.",
 		meaning: `From chartcheck preflight. The stored manifest holds a kind that the new version does not serve, so
 every later upgrade, rollback and uninstall of the release fails. A stored hook is an error if an
-uninstall runs it, and otherwise a warning. So is a kind in a later revision that failed, which uninstall
-and rollback read, and one that the stored chart would render only after the move.`,
+uninstall runs it, and otherwise a warning. Two more are warnings: a kind in a later revision that
+failed, which uninstall and rollback read, and one that the stored chart would render only after the move.`,
 		fix: `Before the cluster moves, upgrade the release to a chart or values without that API version.
 Afterwards the release record has to be edited; chartcheck dryrun --fix-dir writes it.`,
 	}
@@ -82,16 +82,17 @@ func Stranded(release *record.Release, removed Removed, where Stranding) Draft {
 		wanted, release.Name, release.Namespace)
 }
 
-// Unrendered is the finding for a stored chart that does not render for the new version.
-func Unrendered(release *record.Release, minor int, cause error, rendersToday bool) Draft {
-	if !rendersToday {
-		return NotChecked("what the chart of release %s would render after the move was not checked: "+
-			"it does not render from its record, which lacks the subcharts", release.Name).
-			hint("chartcheck dryrun %s CHART -n %s --kube-version 1.%d checks it",
-				release.Name, release.Namespace, minor)
-	}
+// NotRerendered is the note on a stored chart that could not be rendered whole for the new version.
+func NotRerendered(release *record.Release, minor int, why string) Draft {
+	return NotChecked("not all that the chart of release %s would render after the move was checked: %s",
+		release.Name, why).
+		hint("chartcheck dryrun %s CHART -n %s --kube-version 1.%d checks it", release.Name, release.Namespace, minor)
+}
+
+// Undeployable is the finding for a stored chart that renders today, and not for the new version.
+func Undeployable(release *record.Release, minor int, cause string) Draft {
 	draft := general(finding.Warning, "the chart of release %s could not be deployed again on Kubernetes 1.%d: %s",
-		release.Name, minor, strings.Join(strings.Fields(cause.Error()), " ")).detail(cause.Error())
+		release.Name, minor, strings.Join(strings.Fields(cause), " ")).detail(cause)
 	draft.Rule = strandedRelease().name
 	return draft.hint("for the next upgrade, take a chart that supports that version")
 }

@@ -3,6 +3,7 @@ package fields
 import (
 	"encoding/base64"
 	"maps"
+	"regexp"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -13,6 +14,16 @@ const (
 	hidden        = "<hidden>"
 	hiddenChanged = "<hidden, changed>"
 )
+
+// CredentialWord is a pattern for the end of a key whose value is taken for secret.
+const CredentialWord = `(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|auth)`
+
+var credentialKey = regexp.MustCompile(`(?i)` + CredentialWord + `$`)
+
+// IsCredentialKey goes by a setting's name, for where nothing else can say whether it is secret.
+func IsCredentialKey(key string) bool {
+	return credentialKey.MatchString(key)
+}
 
 func isSecret(object *unstructured.Unstructured) bool {
 	return object != nil && object.GetKind() == "Secret" && object.GetAPIVersion() == "v1"

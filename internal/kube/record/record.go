@@ -51,7 +51,7 @@ func Decode(secretOrConfigMap *unstructured.Unstructured) (*Release, error) {
 		Release
 		Info struct{ Status string }
 	}
-	content, err := unpack(secretOrConfigMap)
+	content, err := Unpack(secretOrConfigMap)
 	if err == nil {
 		err = json.Unmarshal(content, &stored)
 	}
@@ -95,8 +95,8 @@ func damaged(record *unstructured.Unstructured, cause error) error {
 		record.GetKind(), record.GetNamespace(), record.GetName(), cause)
 }
 
-// unpack returns the release's JSON.
-func unpack(record *unstructured.Unstructured) ([]byte, error) {
+// Unpack returns the release's JSON.
+func Unpack(record *unstructured.Unstructured) ([]byte, error) {
 	data, _ := record.Object["data"].(map[string]any)
 	text, found := data["release"].(string)
 	if !found {

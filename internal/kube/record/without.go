@@ -25,7 +25,7 @@ type filter func(*unstructured.Unstructured) bool
 func Without(
 	record *unstructured.Unstructured, drop func(*unstructured.Unstructured) bool,
 ) (*unstructured.Unstructured, error) {
-	content, err := unpack(record)
+	content, err := Unpack(record)
 	if err == nil {
 		content, err = filter(drop).release(content)
 	}

@@ -36,6 +36,7 @@ func ofJob(job *batchv1.Job) *Workload {
 		Transient: spec.TTLSecondsAfterFinished != nil,
 		Census: Census{
 			Reported: true, Running: int(job.Status.Active), Ended: int(job.Status.Succeeded + job.Status.Failed),
+			Stuck: job.Status.StartTime != nil && job.Status.Active+job.Status.Succeeded+job.Status.Failed == 0,
 		},
 	}
 	if !workload.Paused {

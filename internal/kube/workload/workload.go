@@ -79,6 +79,8 @@ type Census struct {
 	Reported bool
 	// Updated are those of the Running that have the latest template.
 	Running, Updated, Ended int
+	// Stuck is a Job that has started, and got no Pod.
+	Stuck bool
 }
 
 // Of returns the workload of a stored object, or nil if its kind runs no Pods.

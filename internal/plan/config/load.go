@@ -21,22 +21,27 @@ const maxFileBytes = 1 << 20
 // Discover loads the nearest chartcheck.yaml in dir or above it, going no higher than the repository's root.
 // It returns an empty Config when there is none.
 func Discover(dir string, rules []string) (*Config, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, fmt.Errorf("look for %s: %w", FileName, err)
-	}
-	for {
-		path := filepath.Join(dir, FileName)
+	for _, path := range Places(dir) {
 		switch _, err := os.Lstat(path); {
 		case err == nil:
 			return Load(fromWorkDir(path), rules)
 		case errors.Is(err, fs.ErrPermission):
 			return nil, fmt.Errorf("look for %s: %w", FileName, err)
 		}
+	}
+	return &Config{}, nil
+}
+
+// Places lists the files that Discover tries, the nearest first.
+func Places(dir string) (paths []string) {
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
+	for ; ; dir = filepath.Dir(dir) {
+		paths = append(paths, filepath.Join(dir, FileName))
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || filepath.Dir(dir) == dir {
-			return &Config{}, nil
+			return paths
 		}
-		dir = filepath.Dir(dir)
 	}
 }
 

@@ -6,9 +6,13 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/redact"
 	"github.com/chartcheck/chartcheck/internal/support/lists"
@@ -16,12 +20,18 @@ import (
 )
 
 var (
-	// credentialKey matches the values that are taken for secret where no Secret can show which are.
-	credentialKey = regexp.MustCompile(`(?i)(?:passw(?:or)?d|passphrase|token|(?:api|access|secret|private)[_-]?key|` +
-		`(?:client|jwt|cookie|session)[_-]?secret)$`)
-	secretData  = regexp.MustCompile(`(?s)kind["']?\s*:\s*["']?Secret\b.*?\b(?:data|stringData)["']?:(.*?)(?:\n---|$)`)
-	valuesUsage = regexp.MustCompile(`\.Values((?:\.\w+)+)`)
+	// namesReference matches the keys that say where a secret is, such as existingSecret and topologyKey.
+	namesReference = regexp.MustCompile(`(?i)existing|topology|^key$|(?:password|pull|tls)(?:key|secret)$`)
+	secretData     = regexp.MustCompile(
+		`(?s)kind["']?\s*:\s*["']?Secret\b.*?\b(?:data|stringData)["']?:(.*?)(?:\n---|$)`)
+	// lastKey matches the end of a path in a template, which may start inside a "with".
+	lastKey = regexp.MustCompile(`\.(\w+)[^\w.]`)
 )
+
+// isCredential is true of the values that are taken for secret where no Secret can show which are.
+func isCredential(key string) bool {
+	return fields.IsCredentialKey(key) && !namesReference.MatchString(key)
+}
 
 // learnInputs covers what a failure to load a chart may quote.
 func learnInputs(redactor *redact.Redactor, given plan.Chart, loaded *render.Chart, err error) {
@@ -43,7 +53,7 @@ func learnInputs(redactor *redact.Redactor, given plan.Chart, loaded *render.Cha
 		isSecret := false
 		for assignment := range strings.SplitSeq(flag, ",") {
 			key, value, isPair := strings.Cut(assignment, "=")
-			if isSecret = isSecret || isPair && credentialKey.MatchString(key); isSecret {
+			if isSecret = isSecret || isPair && isCredential(key); isSecret {
 				redactor.Add(cmp.Or(value, key))
 			}
 		}
@@ -68,19 +78,30 @@ func learnUnsentSecrets(ctx context.Context, redactor *redact.Redactor, run *ren
 		return
 	}
 	// Helm stopped early, and its error may quote a value that a template puts in a Secret.
-	used := renderSecrets(ctx, redactor, run)
+	used := sets.New(renderSecrets(ctx, redactor, run)...)
 	fieldpath.Walk(run.Values(), func(at fieldpath.Path, value any) bool {
-		isUsed := func(named string) bool { return strings.Contains("."+at.String()+".", named+".") }
-		text, isText := value.(string)
-		if isText && (credentialKey.MatchString(at[len(at)-1].Key) || slices.ContainsFunc(used, isUsed)) {
+		if len(at) == 0 {
+			return true
+		}
+		// Without a space after its colon, a setting is all key.
+		key, text, _ := strings.Cut(at[len(at)-1].Key, ":")
+		switch value := value.(type) {
+		case string:
+			text = value
+		case int64:
+			text = strconv.FormatInt(value, 10)
+		case float64:
+			text = strconv.FormatFloat(value, 'f', -1, 64)
+		}
+		if isCredential(key) || slices.ContainsFunc(at, func(step fieldpath.Step) bool { return used.Has(step.Key) }) {
 			redactor.Add(text)
 		}
 		return true
 	})
 }
 
-// renderSecrets runs the templates that may give a Secret. Of those that fail, it returns the values
-// that their data names.
+// renderSecrets runs the templates that may give a Secret. Of those that fail, it returns the keys
+// of the values that their data names.
 func renderSecrets(ctx context.Context, redactor *redact.Redactor, run *render.Run) (used []string) {
 	isPartial := func(name string) bool { return strings.HasPrefix(path.Base(name), "_") }
 	suspects := lists.Filter(run.Sources, func(file render.File) bool {
@@ -108,11 +129,11 @@ func renderSecrets(ctx context.Context, redactor *redact.Redactor, run *render.R
 	return used
 }
 
-func valuesInData(template []byte) (paths []string) {
+func valuesInData(template []byte) (keys []string) {
 	for _, data := range secretData.FindAllSubmatch(template, -1) {
-		for _, usage := range valuesUsage.FindAllSubmatch(data[1], -1) {
-			paths = append(paths, string(usage[1]))
+		for _, usage := range lastKey.FindAllSubmatch(data[1], -1) {
+			keys = append(keys, string(usage[1]))
 		}
 	}
-	return paths
+	return keys
 }

@@ -8,18 +8,17 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/kube/fields"
 )
 
 // shortestLine is the length under which a line of a file, or the value on it, counts as boilerplate.
 const shortestLine = 12
 
-const credentialWord = `(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|auth)`
-
 var (
-	setting       = regexp.MustCompile(`^(?:- |export )?["']?([\w.-]+)["']?\s*(?::\s+|:$|=\s*)`)
-	credentialKey = regexp.MustCompile(`(?i)` + credentialWord + `$`)
+	setting = regexp.MustCompile(`^(?:- |export )?["']?([\w.-]+)["']?\s*(?::\s+|:$|=\s*)`)
 	// innerCredential matches a setting inside a line, as in JSON, a connection string or a query.
-	innerCredential = regexp.MustCompile(`(?i)` + credentialWord + `(?:"\s*:\s*"([^"]+)"|=([^\s"',;&]+))`)
+	innerCredential = regexp.MustCompile(`(?i)` + fields.CredentialWord + `(?:"\s*:\s*"([^"]+)"|=([^\s"',;&]+))`)
 )
 
 func isFile(value string) bool {
@@ -100,7 +99,7 @@ func secretParts(line string) []string {
 	}
 	key, value := match[1], strings.Trim(line[len(match[0]):], `"',;`)
 	switch {
-	case credentialKey.MatchString(key) && len(value) >= shortest:
+	case fields.IsCredentialKey(key) && len(value) >= shortest:
 		return []string{line, value}
 	case len(value) < shortestLine || key == "apiVersion" || key == "kind":
 		return nil

@@ -32,14 +32,14 @@ func isSame(path, other string) bool {
 	return err == nil && otherErr == nil && os.SameFile(first, second)
 }
 
-// holds looks both where the file is named and where it really is.
+// holds looks where the file is named, where it really is, and where a chart's links lead.
 func holds(folder, file string) bool {
-	named, _ := filepath.Abs(file)
-	for _, dir := range []string{named, charttree.Canonical(named)} {
-		for dir != filepath.Dir(dir) {
-			if dir = filepath.Dir(dir); isSame(folder, dir) {
-				return true
-			}
+	if users, _ := charttree.Affected([]charttree.Chart{{Dir: folder}}, []string{file}); len(users) > 0 {
+		return true
+	}
+	for dir, _ := filepath.Abs(file); dir != filepath.Dir(dir); {
+		if dir = filepath.Dir(dir); isSame(folder, dir) {
+			return true
 		}
 	}
 	return false
