@@ -8,6 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/cli-runtime/pkg/resource"
 )
@@ -76,13 +78,23 @@ func (o *Options) checkAdoptable(info *resource.Info) error {
 }
 
 const (
+	managerMark          = "app.kubernetes.io/managed-by"
 	releaseNameMark      = "meta.helm.sh/release-name"
 	releaseNamespaceMark = "meta.helm.sh/release-namespace"
 )
 
 // Owns reports whether an object carries the marks by which Helm knows it for the release's.
 func Owns(release, namespace string, object metav1.Object) bool {
-	return object.GetLabels()["app.kubernetes.io/managed-by"] == "Helm" &&
+	return object.GetLabels()[managerMark] == "Helm" &&
 		object.GetAnnotations()[releaseNameMark] == release &&
 		object.GetAnnotations()[releaseNamespaceMark] == namespace
+}
+
+// Owned returns a copy of an object that has those marks.
+func Owned(release, namespace string, object *unstructured.Unstructured) *unstructured.Unstructured {
+	owned := withOwnMetadata(object)
+	owned.SetLabels(labels.Merge(owned.GetLabels(), labels.Set{managerMark: "Helm"}))
+	owned.SetAnnotations(
+		labels.Merge(owned.GetAnnotations(), labels.Set{releaseNameMark: release, releaseNamespaceMark: namespace}))
+	return owned
 }

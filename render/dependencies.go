@@ -99,15 +99,20 @@ func manageDependencies(
 func pluginsOfHelm4(dir string, source Source) (providers getter.Providers) {
 	metadata, err := chartutil.LoadChartfile(filepath.Join(dir, "Chart.yaml"))
 	for i := 0; err == nil && i < len(metadata.Dependencies); i++ {
-		scheme := schemeOf(metadata.Dependencies[i].Repository)
-		if remote := (helm4{}).downloader(source, scheme); remote != nil {
-			providers = append(providers, getter.Provider{
-				Schemes: []string{scheme},
-				New:     func(...getter.Option) (getter.Getter, error) { return plugin(remote), nil },
-			})
-		}
+		providers = append(providers, pluginOfHelm4(source, metadata.Dependencies[i].Repository)...)
 	}
 	return providers
+}
+
+func pluginOfHelm4(source Source, address string) getter.Providers {
+	scheme := schemeOf(address)
+	remote := helm4{}.downloader(source, scheme)
+	if remote == nil {
+		return nil
+	}
+	return getter.Providers{{
+		Schemes: []string{scheme}, New: func(...getter.Option) (getter.Getter, error) { return plugin(remote), nil },
+	}}
 }
 
 type plugin download

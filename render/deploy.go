@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// deployment is one Deploy. Helm's kube client, waiter and storage driver all report to it.
+// deployment is one Helm command. Helm's kube client, waiter and storage driver all report to it.
 type deployment struct {
 	*queue
 	cluster   Cluster
@@ -22,6 +22,9 @@ type deployment struct {
 	clientset kubernetes.Interface
 	cache     *crdCache
 	parsed    parsedChart
+	action    helmAction
+	// rollbackTo is a revision.
+	rollbackTo int
 
 	attempt
 	// unadoptable objects are left out of the next attempt.
@@ -55,8 +58,7 @@ func (o *Object) identity() identity {
 	return identity{o.Stated.GetKind(), o.Stated.GetNamespace(), o.Stated.GetName()}
 }
 
-func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, options Options) (*Run, error) {
-	options.Release = cmp.Or(options.Release, chart.Name)
+func (h *helm) begin(ctx context.Context, cluster Cluster, options Options) (*deployment, error) {
 	options.Namespace = cmp.Or(options.Namespace, "default")
 	options.StorageNamespace = cmp.Or(options.StorageNamespace, options.Namespace)
 	options.FieldManager = cmp.Or(options.FieldManager, "helm")
@@ -71,10 +73,32 @@ func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, option
 	if err != nil {
 		return nil, fmt.Errorf("making a client for Helm: %w", err)
 	}
-	d := &deployment{
+	return &deployment{
 		queue:   &queue{ctx: ctx, observer: cluster.Observer, statuses: refused, run: &Run{}},
 		cluster: cluster, options: options, clientset: clientset, cache: h.cache,
-		unadoptable: sets.New[identity](), unbuilt: sets.New[identity](),
+		unadoptable: sets.New[identity](), unbuilt: sets.New[identity](), attempt: newAttempt(),
+	}, nil
+}
+
+func newAttempt() attempt {
+	return attempt{objects: map[*resource.Info]*Object{}, steps: map[*resource.Info]*Step{}}
+}
+
+// end returns the reason why the run gives no result, if there is one.
+func (d *deployment) end() error {
+	if err := d.flush(); err != nil {
+		return err
+	} else if d.run.Err == nil && len(d.expected) > 0 {
+		return d.outOfSequence()
+	}
+	return nil
+}
+
+func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, options Options) (*Run, error) {
+	options.Release = cmp.Or(options.Release, chart.Name)
+	d, err := h.begin(ctx, cluster, options)
+	if err != nil {
+		return nil, err
 	}
 	// Helm stops at the first object that it may not adopt, having written no more than crds/.
 	const attempts = 3
@@ -83,17 +107,15 @@ func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, option
 		if d.parsed, values, err = h.fresh(chart); err != nil {
 			return nil, &LoadError{chart, err}
 		}
-		d.attempt = attempt{objects: map[*resource.Info]*Object{}, steps: map[*resource.Info]*Step{}}
+		d.attempt = newAttempt()
 		d.run.Err = d.parsed.deploy(d, values)
 		if d.flush() != nil || !d.findUnadoptable() {
 			break
 		}
 		d.options.SkipCRDs = true
 	}
-	if err := d.abort(nil); err != nil {
+	if err := d.end(); err != nil {
 		return nil, err
-	} else if d.run.Err == nil && len(d.expected) > 0 {
-		return nil, d.outOfSequence()
 	}
 	templates, crds := d.parsed.sources()
 	d.run.Sources, d.run.CRDs = slices.Concat(templates, crds), h.cache.objects(crds)
@@ -108,10 +130,11 @@ func (d *deployment) logf(format string, args ...any) {
 	_, _ = fmt.Fprintf(d.cluster.Log, "helm: "+format+"\n", args...)
 }
 
-// revision is what "helm upgrade --install" looks at in a stored release.
+// revision is what Helm's commands look at in a stored release.
 type revision struct {
-	number           int
-	status, manifest string
+	number                         int
+	status, manifest, chartVersion string
+	hooks                          []storedHook
 }
 
 // choose picks the action, and returns whether an install is to go over an old release. The history
@@ -129,8 +152,12 @@ func (d *deployment) choose(history []revision, found bool) (replace bool) {
 	d.run.Uninstalled = last.status == "uninstalled"
 	replace = replace || d.options.Replace && (d.run.Uninstalled || last.status == "failed")
 	d.run.Upgrade, d.run.Revision = found && !replace, last.number+1
-	if stored := cmp.Or(deployed, last); d.run.Upgrade {
+	if stored := deployed; d.run.Upgrade {
+		if stored.number == 0 {
+			stored = last
+		}
 		d.run.StoredRevision, d.history = stored.number, append([]revision{stored}, history...)
+		d.run.StoredVersion = stored.chartVersion
 	}
 	return replace
 }
@@ -140,7 +167,7 @@ func (d *deployment) choose(history []revision, found bool) (replace bool) {
 func (d *deployment) isStored(text string) bool {
 	at := slices.IndexFunc(d.history, func(stored revision) bool { return stored.manifest == text })
 	if at >= 0 {
-		d.run.StoredRevision = d.history[at].number
+		d.run.StoredRevision, d.run.StoredVersion = d.history[at].number, d.history[at].chartVersion
 	}
 	return at >= 0
 }
@@ -155,7 +182,7 @@ func (d *deployment) templateRevision() int {
 
 // await stands for every wait of Helm's. CRDs are the observer's to see established.
 func (d *deployment) await(infos []*resource.Info, isHook bool) error {
-	if err := d.flush(); err != nil || d.record == nil || !isHook && !d.options.Wait {
+	if err := d.flush(); err != nil || d.last.Phase == PhaseCRDs || !isHook && !d.options.Wait {
 		return err
 	}
 	var steps []*Step

@@ -26,6 +26,17 @@ type Helm interface {
 	Deploy(ctx context.Context, cluster Cluster, chart *Chart, options Options) (*Run, error)
 }
 
+// Lifecycle is what Helm does with a release that is stored. Each Helm of New is one too. As with
+// Deploy, Helm's own failures are in the Run.
+type Lifecycle interface {
+	// Rollback does what "helm rollback" does.
+	Rollback(ctx context.Context, cluster Cluster, options Options, revision int) (*Run, error)
+	// Uninstall does what "helm uninstall" does.
+	Uninstall(ctx context.Context, cluster Cluster, options Options) (*Run, error)
+	// Test creates the hooks that "helm test" does.
+	Test(ctx context.Context, cluster Cluster, options Options) (*Run, error)
+}
+
 // Cluster is what Helm talks to.
 type Cluster struct {
 	Config *rest.Config
@@ -79,11 +90,14 @@ type sdk interface {
 	parse(files []File) (parsedChart, error)
 	// mergeValues leaves out --set-file and --set-literal.
 	mergeValues(values Values, files []File) (map[string]any, error)
+	// manage runs an action of Lifecycle.
+	manage(d *deployment) error
 }
 
 // parsedChart is a chart in an SDK's own type. Helm changes it, so it serves one deploy.
 type parsedChart interface {
 	name() string
+	version() string
 	checkDependencies() error
 	enableSubcharts(values map[string]any) error
 	// sources are the templates and crds/ files, by the names that Helm gives them.
@@ -91,6 +105,8 @@ type parsedChart interface {
 	// contents are the files and the default values of the chart and of each subchart.
 	contents() (size int64, defaults []map[string]any)
 	deploy(d *deployment, values map[string]any) error
+	// template runs the engine alone, as an install would.
+	template(d *deployment, values map[string]any) (map[string]string, error)
 }
 
 type helm struct {

@@ -57,7 +57,8 @@ func (g getter3) Get(address string, _ ...getter.Option) (*bytes.Buffer, error) 
 
 type chart3 struct{ *chart.Chart }
 
-func (c chart3) name() string { return c.Name() }
+func (c chart3) name() string    { return c.Name() }
+func (c chart3) version() string { return c.Metadata.Version }
 
 func (c chart3) checkDependencies() error {
 	return action.CheckDependencies(c.Chart, c.Metadata.Dependencies)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -15,22 +14,87 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage"
 	"helm.sh/helm/v3/pkg/storage/driver"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func (c chart3) deploy(d *deployment, values map[string]any) (err error) {
+func (helm3) configure(d *deployment, values map[string]any) (*action.Configuration, *driver3) {
 	o := d.options
 	kube.ManagedFieldsManager = o.FieldManager
 	records := &driver3{driver.NewSecrets(d.clientset.CoreV1().Secrets(o.StorageNamespace)), d, values}
 	if o.ConfigMapDriver {
 		records.Driver = driver.NewConfigMaps(d.clientset.CoreV1().ConfigMaps(o.StorageNamespace))
 	}
-	config := &action.Configuration{
+	return &action.Configuration{
 		RESTClientGetter: d.cluster.lookupGetter(), Releases: storage.Init(records), Log: d.logf,
 		KubeClient:     client3{&kube.Client{Factory: d.cluster.factory(), Log: d.logf, Namespace: o.Namespace}, d},
 		HookOutputFunc: func(_, _, _ string) io.Writer { return io.Discard },
+	}, records
+}
+
+// history lacks the records that do not decode. It is false if Helm finds none at all.
+func (helm3) history(d *deployment, config *action.Configuration) (history []revision, found bool, _ error) {
+	releases, err := action.NewHistory(config).Run(d.options.Release)
+	if errors.Is(err, driver.ErrReleaseNotFound) {
+		return nil, false, nil
 	}
+	for _, stored := range releases {
+		read := revision{stored.Version, stored.Info.Status.String(), stored.Manifest, "", hooksOf3(stored)}
+		if stored.Chart != nil && stored.Chart.Metadata != nil {
+			read.chartVersion = stored.Chart.Metadata.Version
+		}
+		history = append(history, read)
+	}
+	return history, true, err
+}
+
+func hooksOf3(stored *release.Release) (hooks []storedHook) {
+	for _, h := range stored.Hooks {
+		hook := Hook{h.Path, h.Manifest, asStrings(h.Events)}
+		hooks = append(hooks, storedHook{hook, h.Kind, h.Name, h.Weight, asStrings(h.DeletePolicies)})
+	}
+	return hooks
+}
+
+func (h helm3) manage(d *deployment) error {
+	o := d.options
+	config, _ := h.configure(d, nil)
+	history, _, err := h.history(d, config)
+	if err != nil {
+		return err
+	}
+	switch d.expectStored(history); d.action {
+	case rollback:
+		back := action.NewRollback(config)
+		back.Version, back.DisableHooks, back.MaxHistory = d.rollbackTo, o.NoHooks, o.MaxHistory
+		back.Force, back.Wait = o.Force, o.Wait
+		err = back.Run(o.Release)
+	case uninstall:
+		remove := action.NewUninstall(config)
+		remove.DisableHooks, remove.DeletionPropagation = o.NoHooks, "background"
+		_, err = remove.Run(o.Release)
+	default:
+		_, err = action.NewReleaseTesting(config).Run(o.Release)
+	}
+	return err
+}
+
+func (c chart3) template(d *deployment, values map[string]any) (map[string]string, error) {
+	config, records := helm3{}.configure(d, values)
+	server, err := d.cluster.Discovery.ServerVersion()
+	apis, apisErr := action.GetVersionSet(d.cluster.Discovery)
+	if err := errors.Join(err, apisErr); err != nil {
+		return nil, err
+	}
+	config.Capabilities = &chartutil.Capabilities{
+		KubeVersion: chartutil.KubeVersion{Version: server.GitVersion, Major: server.Major, Minor: server.Minor},
+		HelmVersion: chartutil.DefaultCapabilities.HelmVersion, APIVersions: apis,
+	}
+	c.offerRender(d, config, records)
+	return d.run.Render(d.ctx, func(_ string, source []byte) []byte { return source })
+}
+
+func (c chart3) deploy(d *deployment, values map[string]any) (err error) {
+	o := d.options
+	config, records := helm3{}.configure(d, values)
 	c.offerRender(d, config, records)
 	var postRenderer postrender.PostRenderer
 	if o.PostRenderer != "" {
@@ -38,15 +102,11 @@ func (c chart3) deploy(d *deployment, values map[string]any) (err error) {
 			return d.abort(fmt.Errorf("--post-renderer: %w", err))
 		}
 	}
-	releases, err := action.NewHistory(config).Run(o.Release)
-	if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
+	history, found, err := helm3{}.history(d, config)
+	if err != nil {
 		return err
 	}
-	var history []revision
-	for _, stored := range releases {
-		history = append(history, revision{stored.Version, stored.Info.Status.String(), stored.Manifest})
-	}
-	if replace := d.choose(history, err == nil); !d.run.Upgrade {
+	if replace := d.choose(history, found); !d.run.Upgrade {
 		install := action.NewInstall(config)
 		install.ReleaseName, install.Namespace, install.Replace = o.Release, o.Namespace, replace
 		install.CreateNamespace, install.SkipCRDs, install.DisableHooks = o.CreateNamespace, o.SkipCRDs, o.NoHooks
@@ -90,87 +150,4 @@ func (c chart3) offerRender(d *deployment, config *action.Configuration, records
 		renderer.EnableDNS = d.options.EnableDNS
 		return renderer.Render(c.rewritten(rewrite), values)
 	}
-}
-
-// driver3 learns the release as Helm stores it.
-type driver3 struct {
-	driver.Driver
-	d *deployment
-	// values are the user's, with those that an upgrade reuses.
-	values map[string]any
-}
-
-func (r *driver3) Create(key string, stored *release.Release) error {
-	r.values = stored.Config
-	var hooks []storedHook
-	for _, h := range stored.Hooks {
-		hook := Hook{h.Path, h.Manifest, asStrings(h.Events)}
-		hooks = append(hooks, storedHook{hook, h.Kind, h.Name, h.Weight, asStrings(h.DeletePolicies)})
-	}
-	r.d.expectHooks(hooks)
-	return r.d.writeRecord(key, func() error { return r.Driver.Create(key, stored) })
-}
-
-func (r *driver3) Update(key string, stored *release.Release) error {
-	return r.d.updateRecord(stored.Info.Status.IsPending(), func() error { return r.Driver.Update(key, stored) })
-}
-
-// client3 embeds the concrete client, because Helm asserts its other interfaces unchecked.
-type client3 struct {
-	*kube.Client
-	d *deployment
-}
-
-func (c client3) IsReachable() error { return nil }
-
-func (c client3) Build(reader io.Reader, validate bool) (kube.ResourceList, error) {
-	return c.d.build(reader, validate, func(reader io.Reader, validate bool) (infoList, error) {
-		return c.Client.Build(reader, validate)
-	})
-}
-
-func (c client3) Create(resources kube.ResourceList) (*kube.Result, error) {
-	return &kube.Result{}, c.d.create(resources, func(infos infoList) error {
-		_, err := c.Client.Create(infos)
-		return err
-	})
-}
-
-func (c client3) Update(originals, targets kube.ResourceList, force bool) (*kube.Result, error) {
-	return c.update(originals, targets, force, c.Client.Update)
-}
-
-func (c client3) UpdateThreeWayMerge(originals, targets kube.ResourceList, force bool) (*kube.Result, error) {
-	return c.update(originals, targets, force, c.Client.UpdateThreeWayMerge)
-}
-
-func (c client3) update(
-	originals, targets infoList, force bool, real func(_, _ kube.ResourceList, _ bool) (*kube.Result, error),
-) (*kube.Result, error) {
-	return &kube.Result{}, c.d.update(originals, targets, func(originals, targets infoList) (int, error) {
-		result, err := real(originals, targets, force)
-		return len(result.Deleted), err
-	})
-}
-
-func (c client3) Delete(resources kube.ResourceList) (*kube.Result, []error) {
-	return &kube.Result{}, c.d.remove(resources, func(infos infoList) []error {
-		_, errs := c.Client.Delete(infos)
-		return errs
-	})
-}
-
-func (c client3) Wait(resources kube.ResourceList, _ time.Duration) error {
-	return c.d.await(resources, false)
-}
-
-func (c client3) WatchUntilReady(resources kube.ResourceList, _ time.Duration) error {
-	return c.d.await(resources, true)
-}
-
-func (c client3) WaitForDelete(kube.ResourceList, time.Duration) error { return nil }
-
-// GetPodList is asked for hooks' logs, and no Pod has run.
-func (c client3) GetPodList(string, metav1.ListOptions) (*corev1.PodList, error) {
-	return &corev1.PodList{}, nil
 }

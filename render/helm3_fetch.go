@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"os"
 
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/cli"
@@ -16,6 +17,9 @@ func (helm3) settings(s Source) *cli.EnvSettings {
 	settings.RegistryConfig = cmp.Or(s.RegistryConfig, settings.RegistryConfig)
 	settings.RepositoryConfig = cmp.Or(s.RepositoryConfig, settings.RepositoryConfig)
 	settings.RepositoryCache = cmp.Or(s.RepositoryCache, settings.RepositoryCache)
+	if s.NoPlugins {
+		settings.PluginsDirectory = os.DevNull
+	}
 	return settings
 }
 

@@ -59,7 +59,8 @@ func (g getter4) Get(address string, _ ...getter.Option) (*bytes.Buffer, error) 
 
 type chart4 struct{ *chart.Chart }
 
-func (c chart4) name() string { return c.Name() }
+func (c chart4) name() string    { return c.Name() }
+func (c chart4) version() string { return c.Metadata.Version }
 
 func (c chart4) checkDependencies() error {
 	accessor, err := charts.NewAccessor(c.Chart)

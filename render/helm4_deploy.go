@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"time"
 
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -16,15 +15,12 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 	"helm.sh/helm/v4/pkg/kube"
 	"helm.sh/helm/v4/pkg/postrenderer"
-	"helm.sh/helm/v4/pkg/release"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage"
 	"helm.sh/helm/v4/pkg/storage/driver"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func (c chart4) deploy(d *deployment, values map[string]any) (err error) {
+func (helm4) configure(d *deployment, values map[string]any) (*action.Configuration, *driver4) {
 	o := d.options
 	kube.ManagedFieldsManager = o.FieldManager
 	records := &driver4{driver.NewSecrets(d.clientset.CoreV1().Secrets(o.StorageNamespace)), d, values}
@@ -38,6 +34,77 @@ func (c chart4) deploy(d *deployment, values map[string]any) (err error) {
 	config.RESTClientGetter, config.Releases = d.cluster.lookupGetter(), storage.Init(records)
 	config.KubeClient = client4{client, d}
 	config.HookOutputFunc = func(_, _, _ string) io.Writer { return io.Discard }
+	return config, records
+}
+
+// history lacks the records that do not decode. It is false if Helm finds none at all.
+func (helm4) history(d *deployment, config *action.Configuration) (history []revision, found bool, _ error) {
+	releases, err := action.NewHistory(config).Run(d.options.Release)
+	if errors.Is(err, driver.ErrReleaseNotFound) {
+		return nil, false, nil
+	}
+	for _, each := range releases {
+		if stored, isV1 := each.(*releasev1.Release); isV1 {
+			read := revision{stored.Version, stored.Info.Status.String(), stored.Manifest, "", hooksOf4(stored)}
+			if stored.Chart != nil && stored.Chart.Metadata != nil {
+				read.chartVersion = stored.Chart.Metadata.Version
+			}
+			history = append(history, read)
+		}
+	}
+	return history, true, err
+}
+
+func hooksOf4(stored *releasev1.Release) (hooks []storedHook) {
+	for _, h := range stored.Hooks {
+		hook := Hook{h.Path, h.Manifest, asStrings(h.Events)}
+		hooks = append(hooks, storedHook{hook, h.Kind, h.Name, h.Weight, asStrings(h.DeletePolicies)})
+	}
+	return hooks
+}
+
+func (h helm4) manage(d *deployment) error {
+	o := d.options
+	config, _ := h.configure(d, nil)
+	history, _, err := h.history(d, config)
+	if err != nil {
+		return err
+	}
+	switch d.expectStored(history); d.action {
+	case rollback:
+		back := action.NewRollback(config)
+		back.Version, back.DisableHooks, back.MaxHistory = d.rollbackTo, o.NoHooks, o.MaxHistory
+		back.ForceReplace, back.ForceConflicts = o.Force, o.ForceConflicts
+		back.ServerSideApply = cmp.Or(o.ServerSide, "auto")
+		return back.Run(o.Release)
+	case uninstall:
+		remove := action.NewUninstall(config)
+		remove.DisableHooks, remove.DeletionPropagation = o.NoHooks, "background"
+		_, err = remove.Run(o.Release)
+		return err
+	}
+	_, cleanUp, err := action.NewReleaseTesting(config).Run(o.Release)
+	return errors.Join(err, cleanUp())
+}
+
+func (c chart4) template(d *deployment, values map[string]any) (map[string]string, error) {
+	config, records := helm4{}.configure(d, values)
+	server, err := d.cluster.Discovery.ServerVersion()
+	apis, apisErr := action.GetVersionSet(d.cluster.Discovery)
+	if err := errors.Join(err, apisErr); err != nil {
+		return nil, err
+	}
+	config.Capabilities = &common.Capabilities{
+		KubeVersion: common.KubeVersion{Version: server.GitVersion, Major: server.Major, Minor: server.Minor},
+		HelmVersion: common.DefaultCapabilities.HelmVersion, APIVersions: apis,
+	}
+	c.offerRender(d, config, records)
+	return d.run.Render(d.ctx, func(_ string, source []byte) []byte { return source })
+}
+
+func (c chart4) deploy(d *deployment, values map[string]any) (err error) {
+	o := d.options
+	config, records := helm4{}.configure(d, values)
 	c.offerRender(d, config, records)
 	if o.Force && o.ForceConflicts {
 		// The helm command checks this, and its SDK only in an upgrade.
@@ -50,17 +117,11 @@ func (c chart4) deploy(d *deployment, values map[string]any) (err error) {
 			return d.abort(fmt.Errorf("--post-renderer: Helm 4 takes the name of a post-renderer plugin: %w", err))
 		}
 	}
-	releases, err := action.NewHistory(config).Run(o.Release)
-	if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
+	history, found, err := helm4{}.history(d, config)
+	if err != nil {
 		return err
 	}
-	var history []revision
-	for _, each := range releases {
-		if stored, isV1 := each.(*releasev1.Release); isV1 {
-			history = append(history, revision{stored.Version, stored.Info.Status.String(), stored.Manifest})
-		}
-	}
-	if replace := d.choose(history, err == nil); !d.run.Upgrade {
+	if replace := d.choose(history, found); !d.run.Upgrade {
 		install := action.NewInstall(config)
 		install.ReleaseName, install.Namespace, install.Replace = o.Release, o.Namespace, replace
 		install.CreateNamespace, install.SkipCRDs, install.DisableHooks = o.CreateNamespace, o.SkipCRDs, o.NoHooks
@@ -106,95 +167,3 @@ func (c chart4) offerRender(d *deployment, config *action.Configuration, records
 		return renderer.RenderWithContext(ctx, c.rewritten(rewrite), values)
 	}
 }
-
-// driver4 learns the release as Helm stores it.
-type driver4 struct {
-	driver.Driver
-	d *deployment
-	// values are the user's, with those that an upgrade reuses.
-	values map[string]any
-}
-
-func (r *driver4) Create(key string, created release.Releaser) error {
-	if stored, isV1 := created.(*releasev1.Release); isV1 {
-		r.values = stored.Config
-		r.d.run.ServerSide = stored.ApplyMethod == string(releasev1.ApplyMethodServerSideApply)
-		var hooks []storedHook
-		for _, h := range stored.Hooks {
-			hook := Hook{h.Path, h.Manifest, asStrings(h.Events)}
-			hooks = append(hooks, storedHook{hook, h.Kind, h.Name, h.Weight, asStrings(h.DeletePolicies)})
-		}
-		r.d.expectHooks(hooks)
-	}
-	return r.d.writeRecord(key, func() error { return r.Driver.Create(key, created) })
-}
-
-func (r *driver4) Update(key string, updated release.Releaser) error {
-	stored, isV1 := updated.(*releasev1.Release)
-	return r.d.updateRecord(isV1 && stored.Info.Status.IsPending(), func() error {
-		return r.Driver.Update(key, updated)
-	})
-}
-
-type client4 struct {
-	*kube.Client
-	d *deployment
-}
-
-func (c client4) IsReachable() error { return nil }
-
-func (c client4) Build(reader io.Reader, validate bool) (kube.ResourceList, error) {
-	return c.d.build(reader, validate, func(reader io.Reader, validate bool) (infoList, error) {
-		return c.Client.Build(reader, validate)
-	})
-}
-
-func (c client4) Create(resources kube.ResourceList, options ...kube.ClientCreateOption) (*kube.Result, error) {
-	return &kube.Result{}, c.d.create(resources, func(infos infoList) error {
-		_, err := c.Client.Create(infos, options...)
-		return err
-	})
-}
-
-func (c client4) Update(
-	originals, targets kube.ResourceList, options ...kube.ClientUpdateOption,
-) (*kube.Result, error) {
-	return &kube.Result{}, c.d.update(originals, targets, func(originals, targets infoList) (int, error) {
-		result, err := c.Client.Update(originals, targets, options...)
-		return len(result.Deleted), err
-	})
-}
-
-func (c client4) Delete(resources kube.ResourceList, policy metav1.DeletionPropagation) (*kube.Result, []error) {
-	return &kube.Result{}, c.d.remove(resources, func(infos infoList) []error {
-		_, errs := c.Client.Delete(infos, policy)
-		return errs
-	})
-}
-
-func (c client4) GetWaiter(kube.WaitStrategy) (kube.Waiter, error) { return waiter4{c.d}, nil }
-
-func (c client4) GetWaiterWithOptions(kube.WaitStrategy, ...kube.WaitOption) (kube.Waiter, error) {
-	return waiter4{c.d}, nil
-}
-
-// GetPodList is asked for hooks' logs, and no Pod has run.
-func (c client4) GetPodList(string, metav1.ListOptions) (*corev1.PodList, error) {
-	return &corev1.PodList{}, nil
-}
-
-type waiter4 struct{ d *deployment }
-
-func (w waiter4) Wait(resources kube.ResourceList, _ time.Duration) error {
-	return w.d.await(resources, false)
-}
-
-func (w waiter4) WaitWithJobs(resources kube.ResourceList, timeout time.Duration) error {
-	return w.Wait(resources, timeout)
-}
-
-func (w waiter4) WatchUntilReady(resources kube.ResourceList, _ time.Duration) error {
-	return w.d.await(resources, true)
-}
-
-func (w waiter4) WaitForDelete(kube.ResourceList, time.Duration) error { return nil }

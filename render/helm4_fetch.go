@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 
 	"helm.sh/helm/v4/pkg/action"
@@ -20,6 +21,9 @@ func (helm4) settings(s Source) *cli.EnvSettings {
 	if s.RepositoryCache != "" {
 		// The default cache may be one that cannot be written.
 		settings.ContentCache = filepath.Join(s.RepositoryCache, "content")
+	}
+	if s.NoPlugins {
+		settings.PluginsDirectory = os.DevNull
 	}
 	return settings
 }

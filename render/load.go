@@ -25,7 +25,8 @@ type File struct {
 
 // Chart is a loaded chart with its values. It can be deployed any number of times.
 type Chart struct {
-	Name string
+	Name    string
+	Version string
 	// Path is the chart's folder or archive on this machine.
 	Path  string
 	IsDir bool
@@ -124,7 +125,7 @@ func (h *helm) readChart(chart *Chart) (err error) {
 	} else if err != nil {
 		return &LoadError{chart, err}
 	}
-	chart.Name = chart.unused.name()
+	chart.Name, chart.Version = chart.unused.name(), chart.unused.version()
 	return nil
 }
 

@@ -21,6 +21,8 @@ type Source struct {
 	Keyring               string
 	// DependencyUpdate fetches missing dependencies into the chart's folder.
 	DependencyUpdate bool
+	// NoPlugins keeps Helm from running a downloader plugin, whatever names its scheme.
+	NoPlugins bool
 	// These default to Helm's own, which follow its environment variables.
 	RegistryConfig, RepositoryConfig, RepositoryCache string
 }

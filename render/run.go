@@ -7,11 +7,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Run is the record of one deploy. The real Helm command fails if Err or any step's Err is set.
+// Run is the record of one Helm command. The real Helm command fails if Err or any step's Err is set.
 type Run struct {
 	Upgrade bool
 	// Revision is the release's new revision, and StoredRevision the one that it replaces.
 	Revision, StoredRevision int
+	// StoredVersion is the version of the chart in that revision.
+	StoredVersion string
 	// Uninstalled says that the release's last revision was, before this run.
 	Uninstalled bool
 	// ServerSide says that Helm used server-side apply.
@@ -52,7 +54,7 @@ const (
 	PhasePreHook   Phase = "pre-hook"
 	PhaseManifest  Phase = "manifest"
 	PhasePostHook  Phase = "post-hook"
-	// PhaseStored is the manifest of the release that is being upgraded.
+	// PhaseStored is the manifest of the release that is being upgraded, rolled back or uninstalled.
 	PhaseStored Phase = "stored"
 )
 

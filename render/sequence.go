@@ -15,11 +15,47 @@ type sequence struct {
 	before, after string
 }
 
-func sequenceOf(run *Run) sequence {
-	if run.Upgrade {
+// helmAction is a command of Helm's. The zero value is "upgrade --install".
+type helmAction int
+
+const (
+	rollback helmAction = iota + 1
+	uninstall
+	test
+)
+
+func (d *deployment) sequence() sequence {
+	switch {
+	case d.action == rollback:
+		return sequence{nil, "pre-rollback", "post-rollback"}
+	case d.run.Upgrade:
 		return sequence{[]Phase{PhaseManifest, PhaseStored, PhaseManifest}, "pre-upgrade", "post-upgrade"}
 	}
 	return sequence{[]Phase{PhaseCRDs, PhaseManifest, PhaseNamespace}, "pre-install", "post-install"}
+}
+
+// expectStored declares the texts of an action on a stored release. A rollback's hooks follow when
+// Helm stores its revision.
+func (d *deployment) expectStored(history []revision) {
+	if len(history) == 0 {
+		return
+	}
+	last := slices.MaxFunc(history, func(a, b revision) int { return cmp.Compare(a.number, b.number) })
+	d.run.StoredRevision, d.run.StoredVersion = last.number, last.chartVersion
+	anything := func(string) bool { return true }
+	if d.options.NoHooks && d.action != test {
+		last.hooks = nil
+	}
+	switch {
+	case d.action == rollback:
+		d.expected = []expected{{PhaseStored, "", exactly(last.manifest)}, {PhaseManifest, "", anything}}
+	case d.action == test:
+		d.expected = hookBuilds(last.hooks, PhasePostHook, "test")
+	case last.status != "uninstalled":
+		// Helm sorts the manifest anew, and leaves out what asks to be kept.
+		d.expected = slices.Concat(hookBuilds(last.hooks, PhasePreHook, "pre-delete"),
+			[]expected{{phase: PhaseStored, fits: anything}}, hookBuilds(last.hooks, PhasePostHook, "post-delete"))
+	}
 }
 
 // expected is a text that Helm is yet to build.
@@ -35,7 +71,7 @@ func exactly(wanted string) func(string) bool {
 
 // opening must wait for Helm's first build, by when Helm has taken out the disabled subcharts.
 func (d *deployment) opening() (texts []expected) {
-	for _, phase := range sequenceOf(d.run).opening {
+	for _, phase := range d.sequence().opening {
 		switch {
 		case phase == PhaseCRDs && !d.options.SkipCRDs:
 			_, crds := d.parsed.sources()
@@ -103,7 +139,7 @@ func (d *deployment) expectHooks(hooks []storedHook) {
 	for _, hook := range hooks {
 		d.run.Hooks = append(d.run.Hooks, hook.Hook)
 	}
-	if events := sequenceOf(d.run); !d.options.NoHooks {
+	if events := d.sequence(); !d.options.NoHooks {
 		d.expected = slices.Concat(d.expected,
 			hookBuilds(hooks, PhasePreHook, events.before), hookBuilds(hooks, PhasePostHook, events.after))
 	}
@@ -119,7 +155,7 @@ func (d *deployment) outOfSequence() error {
 
 // origin says what the text is that Helm now builds.
 func (d *deployment) origin(text string) (Object, error) {
-	if d.last.Phase == "" {
+	if d.last.Phase == "" && d.action == 0 {
 		d.expected = d.opening()
 	}
 	if len(d.expected) == 0 || !d.expected[0].fits(text) {

@@ -95,7 +95,7 @@ func keyOf(info *resource.Info) helmKey {
 	return helmKey{info.Mapping.GroupVersionKind.GroupKind(), info.Namespace, info.Name}
 }
 
-// remove deletes hooks.
+// remove deletes hooks, and the objects of an uninstall.
 func (d *deployment) remove(infos infoList, real func(infoList) []error) []error {
 	for _, info := range infos {
 		step := &Step{Object: d.objects[info], Verb: VerbDelete, Alone: true}

@@ -53,7 +53,9 @@ func Parse(args []string, dir, scratch string) (Command, error) {
 	c.addHelmFlags(flags)
 	c.addClusterFlags(flags)
 	// These shape only the report. Dependencies have been fetched by the time that Helm runs.
-	for _, name := range []string{"strict", "verbose", "diff", "show-manifest", "dependency-update"} {
+	for _, name := range []string{"strict", "verbose", "diff", "show-manifest", "dependency-update",
+		// These follow the deploy, and give no errors.
+		"rollback", "uninstall"} {
 		flags.Bool(name, false, "")
 	}
 	for _, name := range []string{"helm-version", "ignore", "fix-dir", "snapshot"} {

@@ -71,6 +71,8 @@ func (o Object) String() string {
 type Place struct {
 	Source *Source `json:"source,omitempty"`
 	Value  *Value  `json:"value,omitempty"`
+	// Template is the place in a chart that the user cannot edit. Source is then a file of their own.
+	Template *Source `json:"template,omitempty"`
 	// Rendered stands in for the excerpt when Source has no line.
 	Rendered []RenderedLine `json:"rendered,omitempty"`
 }

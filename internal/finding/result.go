@@ -10,6 +10,8 @@ const (
 	Fail Verdict = "fail"
 	// Unchecked means that chartcheck could not do its job; Result.Error says why.
 	Unchecked Verdict = "unchecked"
+	// Skipped means that the release's fate is no fault of its own, or of the change; Result.Reason says why.
+	Skipped Verdict = "skipped"
 )
 
 // Result is one chart, with one set of values, on one target, with one Helm.
@@ -18,18 +20,30 @@ type Result struct {
 	Values    []string `json:"values,omitempty"`
 	Release   string   `json:"release,omitempty"`
 	Namespace string   `json:"namespace,omitempty"`
-	// Action is "install", "upgrade" or "preflight".
+	// Entry is where a list of releases has this one.
+	Entry *Source `json:"entry,omitempty"`
+	// Version is that of a listed release's chart, and OldVersion that of the one which it replaces.
+	Version    string `json:"version,omitempty"`
+	OldVersion string `json:"oldVersion,omitempty"`
+	// Action is "install", "upgrade", "uninstall" or "preflight".
 	Action string `json:"action,omitempty"`
-	// From is the chart that was installed first, for an upgrade with no stored release.
+	// ReachedBy names the change for which an unchanged release was judged.
+	ReachedBy string `json:"reachedBy,omitempty"`
+	// Afterwards lists what was rehearsed after it: "test", "rollback" and "uninstall".
+	Afterwards []string `json:"afterwards,omitempty"`
+	// From is the chart, or the commit of a list, that was installed first, for an upgrade with no stored release.
 	From    string  `json:"from,omitempty"`
 	Verdict Verdict `json:"verdict"`
 	Error   string  `json:"error,omitempty"`
+	Reason  string  `json:"reason,omitempty"`
 	Helm    string  `json:"helm,omitempty"`
 	// Target is a phrase such as "a blank cluster", "context prod" or "snapshot prod.json".
-	Target   string    `json:"target,omitempty"`
-	Server   Server    `json:"server,omitzero"`
-	Objects  int       `json:"objects,omitempty"`
-	Changes  *Changes  `json:"changes,omitempty"`
+	Target  string   `json:"target,omitempty"`
+	Server  Server   `json:"server,omitzero"`
+	Objects int      `json:"objects,omitempty"`
+	Changes *Changes `json:"changes,omitempty"`
+	// Effects are given for a listed release.
+	Effects  []Effect  `json:"effects,omitempty"`
 	Findings []Finding `json:"findings"`
 	// Ignored counts the findings that --ignore or the configuration took out.
 	Ignored  int      `json:"ignored,omitempty"`
@@ -53,6 +67,23 @@ type Changes struct {
 	Unchanged int      `json:"unchanged,omitempty"`
 	Deleted   []Object `json:"deleted,omitempty"`
 }
+
+// Effect is a lasting change to an object.
+type Effect struct {
+	// Action is Create, Update or Delete.
+	Action string `json:"action"`
+	Object Object `json:"object"`
+	// Diff leaves out the version labels and checksums, which Churn counts.
+	Diff  string `json:"-"`
+	Churn int    `json:"-"`
+}
+
+// The actions of an effect.
+const (
+	Create = "create"
+	Update = "update"
+	Delete = "delete"
+)
 
 // Repairs is what --fix-dir wrote, and how the upgrade went with all of it applied in the sandbox.
 type Repairs struct {
@@ -86,6 +117,8 @@ func (r *Result) Judge(strict bool) {
 	switch {
 	case r.Error != "":
 		r.Verdict = Unchecked
+	case r.Reason != "":
+		r.Verdict = Skipped
 	case r.Count(Error) > 0, strict && r.Count(Warning) > 0:
 		r.Verdict = Fail
 	default:

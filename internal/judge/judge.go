@@ -2,6 +2,7 @@
 package judge
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -47,7 +48,13 @@ func Findings(e *evidence.Evidence) []rules.Draft {
 // Decide gives a result its findings, the gravest first, and its verdict. It returns the drafts
 // that the policy has left, in the same order.
 func Decide(result *finding.Result, drafts []rules.Draft, policy plan.Policy) []rules.Draft {
+	policy = policy.For(result.Namespace, result.Release)
 	kept := lists.Filter(drafts, func(draft rules.Draft) bool { return !policy.Ignores(draft.Finding) })
+	for i, draft := range kept {
+		if !draft.IsOld {
+			kept[i].Severity = cmp.Or(policy.Severity[draft.Rule], draft.Severity)
+		}
+	}
 	slices.SortStableFunc(kept, func(a, b rules.Draft) int { return b.Severity.Compare(a.Severity) })
 	result.Ignored, result.Findings = len(drafts)-len(kept), make([]finding.Finding, len(kept))
 	for i, draft := range kept {
@@ -70,4 +77,12 @@ func identity(draft rules.Draft) string {
 		text = append(text, entry.Refusal...)
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(text))
+}
+
+// Merge adds what was decided of a later operation on the same release to its result.
+func Merge(result *finding.Result, later finding.Result, policy plan.Policy) {
+	result.Findings, result.Ignored = append(result.Findings, later.Findings...), result.Ignored+later.Ignored
+	result.Afterwards, result.Error = append(result.Afterwards, later.Afterwards...), cmp.Or(result.Error, later.Error)
+	slices.SortStableFunc(result.Findings, func(a, b finding.Finding) int { return b.Severity.Compare(a.Severity) })
+	result.Judge(policy.Strict)
 }

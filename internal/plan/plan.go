@@ -18,10 +18,14 @@ import (
 // Plan is played on one sandbox, which is reset only before it. Its last operation is a Checked one.
 type Plan struct {
 	Cluster Cluster
-	Ops     []Op
-	Policy  Policy
-	Limits  Limits
-	Extras  Extras
+	// TargetName is the user's name for the cluster, if they have one.
+	TargetName string
+	Ops        []Op
+	// Afterwards are Rollback and Uninstall. Each is tried by itself on what the Checked deploys leave.
+	Afterwards []Action
+	Policy     Policy
+	Limits     Limits
+	Extras     Extras
 }
 
 // Op is one thing that is done to the cluster.
@@ -34,8 +38,28 @@ type Op struct {
 	Method    Method
 	Objects   []*render.Object
 	ChartCRDs bool
+	// Revision is the one that a Rollback returns to.
+	Revision int
 	// NotChecked becomes a note: it says what the plan's maker has left out.
 	NotChecked string
+	// Unplayable is the reason why the operation cannot be made, such as a chart that cannot be had.
+	Unplayable string
+	// Unchanged says that the Baseline is the same, so the release is judged only if a change reaches it.
+	Unchanged bool
+	// Ignore adds to the plan's policy.
+	Ignore []Ignore
+	// Entry is set for a release of a list.
+	Entry *Entry
+}
+
+// Entry is a release's place in a list. A line is 0 where there is none.
+type Entry struct {
+	File                        string
+	Line, VersionLine, ArgsLine int
+	// Foreign says that the chart is not the user's to edit.
+	Foreign bool
+	// Base names the commit, if this is the list as it was then.
+	Base string
 }
 
 // Action is the tool that an operation stands for.
@@ -46,6 +70,10 @@ const (
 	Deploy Action = "deploy"
 	// Apply is an administrator's kubectl.
 	Apply Action = "apply"
+	// Rollback, Uninstall and Test are Helm's commands of those names. They need no chart.
+	Rollback  Action = "rollback"
+	Uninstall Action = "uninstall"
+	Test      Action = "test"
 )
 
 // Role says what becomes of an operation's faults.
@@ -60,6 +88,8 @@ const (
 	Setup Role = "setup"
 	// OptionalSetup is left out, with a note, if it fails.
 	OptionalSetup Role = "optional setup"
+	// Baseline stands in for a release that the target does not show. Its faults are nobody's.
+	Baseline Role = "baseline"
 )
 
 // Method is a way to write an object.
@@ -110,13 +140,33 @@ type Limits struct {
 type Extras struct {
 	// LocateNotes gives notes their lines too, which costs more renders.
 	LocateNotes, Manifest, Diff bool
+	// EffectDiffs gives each effect its diff.
+	EffectDiffs bool
 	// FixDir receives repairs for the stored release and the cluster's CRDs.
 	FixDir string
 }
 
-// Subject returns the Checked operation that the one at this index is, or leads up to.
+// NeedsChart is false of an action on what is stored.
+func (o Op) NeedsChart() bool {
+	return o.Action == Deploy || o.Action == Apply
+}
+
+// LeadsUp is true of an operation that is made for the next Checked one.
+func (o Op) LeadsUp() bool {
+	return o.Role != Checked && o.Role != Baseline
+}
+
+// LeadUp returns the index of the first operation that leads up to a Checked one, or else its own.
+func (p Plan) LeadUp(checked int) int {
+	for checked > 0 && p.Ops[checked-1].LeadsUp() {
+		checked--
+	}
+	return checked
+}
+
+// Subject returns the operation at this index, or the Checked one that it leads up to.
 func (p Plan) Subject(index int) Op {
-	for p.Ops[index].Role != Checked {
+	for p.Ops[index].LeadsUp() {
 		index++
 	}
 	return p.Ops[index]
@@ -128,8 +178,10 @@ func (p Plan) Resolve(namespace string, chartName func(Release) string) Plan {
 	ops := slices.Clone(p.Ops)
 	for i := range ops {
 		options := &ops[i].Release.Options
-		if name := chartName(p.Subject(i).Release); name != "" {
-			options.Release = cmp.Or(options.Release, ReleaseName(name))
+		if options.Release == "" {
+			if name := chartName(p.Subject(i).Release); name != "" {
+				options.Release = ReleaseName(name)
+			}
 		}
 		options.Namespace = cmp.Or(options.Namespace, namespace)
 		options.StorageNamespace = cmp.Or(options.StorageNamespace, options.Namespace)
@@ -167,25 +219,33 @@ func (p Plan) Result(checked int) finding.Result {
 		Chart: release.Chart.Name(), Values: release.Chart.Values.Files, Findings: []finding.Finding{},
 		Release: release.Options.Release, Namespace: release.Options.Namespace, Helm: strconv.Itoa(release.Helm),
 	}
-	for i := checked - 1; i >= 0 && p.Ops[i].Role != Checked; i-- {
-		if p.Ops[i].Role != Prelude {
-			result.From = cmp.Or(result.From, p.Ops[i].Release.Chart.Name())
+	if entry := p.Ops[checked].Entry; entry != nil {
+		result.Entry = &finding.Source{File: entry.File, Line: entry.Line}
+	}
+	for _, op := range slices.Backward(p.Ops[p.LeadUp(checked):checked]) {
+		if op.Role != Prelude {
+			result.From = cmp.Or(result.From, op.Release.Chart.Name())
 		}
 	}
+	return result
+}
+
+// UncheckedAt is the result of a Checked operation that could not be played.
+func (p Plan) UncheckedAt(checked int, cause error) finding.Result {
+	result := p.Result(checked)
+	if result.Verdict, result.Error = finding.Unchecked, cause.Error(); result.From != "" {
+		result.Action = "upgrade"
+	}
+	result.Target = p.TargetName
 	return result
 }
 
 // Unchecked are the results of a plan that could not be played.
 func (p Plan) Unchecked(cause error) (results []finding.Result) {
 	for i, op := range p.Ops {
-		if op.Role != Checked {
-			continue
+		if op.Role == Checked && !op.Unchanged {
+			results = append(results, p.UncheckedAt(i, cause))
 		}
-		result := p.Result(i)
-		if result.Verdict, result.Error = finding.Unchecked, cause.Error(); result.From != "" {
-			result.Action = "upgrade"
-		}
-		results = append(results, result)
 	}
 	return results
 }

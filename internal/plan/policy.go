@@ -11,6 +11,8 @@ import (
 // Policy is how the user wants findings to count.
 type Policy struct {
 	Ignore []Ignore
+	// Severity replaces that of a rule's findings.
+	Severity map[string]finding.Severity
 	// Strict fails on warnings too.
 	Strict bool
 }
@@ -20,6 +22,20 @@ type Ignore struct {
 	Rule string
 	// Object, if set, is "Kind", "Kind/name" or "Kind/namespace/name", where * stands for any text.
 	Object string
+	// Release, if set, is "name" or "namespace/name", with the same *.
+	Release string
+}
+
+// For returns the policy for one release, which may have entries of its own.
+func (p Policy) For(namespace, release string, own ...Ignore) Policy {
+	p.Ignore = slices.DeleteFunc(slices.Concat(p.Ignore, own), func(ignore Ignore) bool {
+		name := release
+		if strings.Contains(ignore.Release, "/") {
+			name = namespace + "/" + release
+		}
+		return ignore.Release != "" && !matchesGlob(ignore.Release, name)
+	})
+	return p
 }
 
 // Ignores reports whether a finding is to be left out.

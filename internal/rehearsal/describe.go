@@ -48,11 +48,31 @@ func describe(result *finding.Result, e *evidence.Evidence, extras plan.Extras, 
 			result.Changes = changes
 		}
 	}
+	if e.Action == plan.Uninstall {
+		result.Action, result.Changes, result.Objects = "uninstall", changes, len(changes.Deleted)
+	}
 	if extras.Manifest {
 		// The hooks come first, as in Helm's dry run.
 		for _, hook := range e.Output.Hooks {
 			fmt.Fprintf(&manifest, "---\n# Source: %s\n%s\n", hook.Template, hook.Text)
 		}
 		result.Manifest = manifest.String() + e.Output.Manifest
+	}
+}
+
+// describeListed adds the versions of a listed release, and where it has started from.
+func describeListed(done *played, from *standing) {
+	result := &done.result
+	if result.OldVersion = done.Output.StoredVersion; done.chart != nil {
+		result.Version = done.chart.Version
+	}
+	if from.origin == replayed {
+		result.From = from.base
+	}
+	if done.op.Action == plan.Uninstall && done.run == nil {
+		result.Action, result.Reason = "uninstall", "it has left the list, and the cluster does not have it"
+		if from.failure != "" {
+			result.Reason = fmt.Sprintf("it has left the list, and did not deploy at %s: %s", from.base, from.failure)
+		}
 	}
 }

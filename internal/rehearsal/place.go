@@ -1,6 +1,7 @@
 package rehearsal
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/judge/rules"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/locate"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/redact"
 	"github.com/chartcheck/chartcheck/render"
@@ -34,7 +36,7 @@ func place(ctx context.Context, drafts []rules.Draft, done *played, notesToo boo
 			f.Place = locator.HelmError(ctx, draft.HelmError)
 		}
 		switch {
-		case draft.At == nil || f.Source != nil && f.Source.Line > 0:
+		case draft.At == nil || done.chart == nil || f.Source != nil && f.Source.Line > 0:
 		case draft.Severity == finding.Note && !notesToo && !draft.Prominent ||
 			i > mostLocated || draft.At.Text == "":
 			f.Place = locator.File(draft.At.Template)
@@ -48,16 +50,39 @@ func place(ctx context.Context, drafts []rules.Draft, done *played, notesToo boo
 		} else if draft.SchemaFile != "" {
 			f.Schema += "the chart"
 		}
+		if done.op.Entry != nil {
+			pointIntoList(f, done.op.Entry, input.ValueFiles)
+		}
 	}
 }
 
+// pointIntoList leads from a chart that is not the user's to the value that they have set, or else
+// to the version that they have chosen. A fault with no place at all gets the release's entry.
+func pointIntoList(f *finding.Finding, entry *plan.Entry, own []locate.File) {
+	isOwn := func(name string) bool {
+		return slices.ContainsFunc(own, func(file locate.File) bool { return file.Name == name })
+	}
+	at := finding.Source{File: relative(entry.File), Line: entry.Line}
+	switch {
+	case f.Source == nil && f.Severity == finding.Note, f.Source != nil && (!entry.Foreign || isOwn(f.Source.File)):
+		return
+	case f.Value != nil && isOwn(f.Value.File):
+		at.File, at.Line = f.Value.File, f.Value.Line
+	case f.Value != nil && f.Value.File == "":
+		at.Line = cmp.Or(entry.ArgsLine, at.Line)
+	case entry.Foreign:
+		at.Line = cmp.Or(entry.VersionLine, at.Line)
+	}
+	f.Template, f.Source = f.Source, &at
+}
+
 func locatorInput(done *played) locate.Input {
-	chart := done.chart
+	chart := cmp.Or(done.chart, &render.Chart{})
 	input := locate.Input{Root: relative(done.Chart.Name()), Set: chart.Set}
 	if chart.IsDir {
 		input.Dir = chart.Path
 	}
-	if run := done.run; run != nil {
+	if run := done.run; run != nil && run.Render != nil {
 		input.Values, input.Render = run.Values(), run.Render
 	}
 	for _, file := range chart.Files {

@@ -22,81 +22,162 @@ import (
 // played is what came of an operation, with its preludes.
 type played struct {
 	*evidence.Evidence
+	op     plan.Op
 	result finding.Result
 	// chart and run let the locator render again. There is no run if the chart does not load.
 	chart *render.Chart
 	run   *render.Run
+	// isSound says that the real Helm would succeed, whatever the policy makes of the findings.
+	isSound bool
+	// later has what came of each action that was tried afterwards.
+	later []finding.Result
+}
+
+// round says how far one play of a plan goes.
+type round struct {
+	locates    bool
+	afterwards []plan.Action
 }
 
 // play returns what came of the Checked operations by their indexes. It starts again where the
-// sandbox was unfit, or an optional set-up has failed.
-func (r *rehearsal) play(ctx context.Context, p plan.Plan, locates bool) ([]*played, error) {
+// sandbox was unfit, or an attempt has learnt that it must start from another state.
+func (r *rehearsal) play(ctx context.Context, p plan.Plan, how round) ([]*played, error) {
 	for {
-		checked, err := (&attempt{rehearsal: r, plan: p, locates: locates}).run(ctx)
-		if err = r.session.cause(ctx, err); !errors.Is(err, pool.ErrUnfit) && !errors.Is(err, errLeftOut) {
+		checked, err := (&attempt{rehearsal: r, round: how, plan: p, standings: map[releaseKey]*standing{}}).run(ctx)
+		if err = r.session.cause(ctx, err); !errors.Is(err, pool.ErrUnfit) && !errors.Is(err, errStartAgain) {
 			return checked, err
 		}
 	}
 }
 
-var errLeftOut = errors.New("an optional set-up failed")
+var errStartAgain = errors.New("the plan must start from another state")
 
 // attempt is one try at a plan, in a sandbox that is as good as new.
 type attempt struct {
 	*rehearsal
-	plan    plan.Plan
-	locates bool
-	// gate is opened by the first operation that needs it.
-	gate *gate.Gate
+	round
+	plan plan.Plan
+	// gate is opened by the first operation that needs it, unless that has failed with openErr.
+	gate    *gate.Gate
+	openErr error
 	// notes go into the next result.
-	notes []rules.Draft
-	// forgiven are the objects that a set-up could not build, and has stored as the policy ignores that.
-	forgiven []finding.Object
+	notes     []rules.Draft
+	standings map[releaseKey]*standing
+	order     order
+	// isVoid says that a Baseline must be played more exactly. The attempt goes on only to find all such.
+	isVoid bool
 }
 
-func (a *attempt) run(ctx context.Context) ([]*played, error) {
+func (a *attempt) run(ctx context.Context) (_ []*played, err error) {
 	checked := make([]*played, len(a.plan.Ops))
-	for index, op := range a.plan.Ops {
-		_, subjectErr := a.deployer.Load(ctx, a.plan.Subject(index).Release)
-		if subjectErr != nil && op.Role != plan.Checked {
-			continue
+	// A change can reach an unchanged release that is listed ahead of it.
+	for _, isFirst := range []bool{true, false} {
+		for index, op := range a.plan.Ops {
+			if op.Role == plan.Baseline && isFirst {
+				err = a.restore(ctx, index)
+			} else if op.Role == plan.Checked && checked[index] == nil && (isFirst || op.Unchanged) {
+				checked[index], err = a.check(ctx, index)
+			}
+			if err != nil {
+				return nil, err
+			}
 		}
+	}
+	if a.isVoid {
+		return nil, errStartAgain
+	}
+	return checked, a.followUp(ctx, checked)
+}
+
+// endsAll is true of an error that is not one release's alone.
+func (a *attempt) endsAll(ctx context.Context, err error) bool {
+	return err != nil && (errors.Is(err, pool.ErrUnfit) || errors.Is(err, errStartAgain) || ctx.Err() != nil ||
+		a.openErr != nil || a.gate != nil && a.gate.Mirror.Lease.Err() != nil)
+}
+
+// check returns nil for an unchanged release that is not to be judged.
+func (a *attempt) check(ctx context.Context, index int) (*played, error) {
+	op := a.plan.Ops[index]
+	from := a.standingOf(op)
+	reach := from.needs.ReachedBy(a.order.changes)
+	if op.Unchanged && (reach == nil || from.origin == sketched && a.demandExact(op)) {
+		return nil, nil
+	}
+	a.session.env.Playing(index)
+	done, drafts, err := a.playUpTo(ctx, index)
+	if a.endsAll(ctx, err) {
+		return nil, err
+	} else if err != nil {
+		done = &played{Evidence: &evidence.Evidence{Release: op.Release}, op: op}
+		done.result = a.plan.UncheckedAt(index, err)
+		a.order.noteFailure(done.Evidence, false)
+	} else {
+		a.conclude(ctx, index, done, drafts)
+	}
+	if op.Unchanged {
+		done.result.ReachedBy = fmt.Sprintf("%s of release %s", evidence.Identify(reach.Object()), reach.Release)
+	}
+	return done, a.endRelease(ctx)
+}
+
+func (a *attempt) endRelease(ctx context.Context) error {
+	if a.notes = nil; a.gate == nil {
+		return nil
+	}
+	return a.gate.EndRelease(ctx)
+}
+
+// playUpTo performs a Checked operation, after those that lead up to it.
+func (a *attempt) playUpTo(ctx context.Context, checked int) (*played, []rules.Draft, error) {
+	subject, first := a.plan.Ops[checked], a.plan.LeadUp(checked)
+	if from := a.standingOf(subject); subject.Action == plan.Uninstall && from.origin == nowhere {
+		return &played{Evidence: &evidence.Evidence{Release: subject.Release}, op: subject}, nil, from.unavailable
+	} else if _, err := a.chartOf(ctx, subject); err != nil {
+		first = checked
+	}
+	for index := first; ; index++ {
+		op := a.plan.Ops[index]
 		if note := cmp.Or(a.leftOut[index], op.NotChecked); note != "" {
 			draft := rules.NotChecked("%s", note)
-			draft.Prominent = a.leftOut[index] != ""
+			draft.Prominent = a.leftOut[index] != "" || op.Entry != nil
 			a.notes = append(a.notes, draft)
 		}
 		if a.leftOut[index] != "" {
 			continue
 		}
-		done, drafts, err := a.perform(ctx, index)
-		switch {
-		case err != nil || op.Role == plan.Prelude:
-		case op.Role == plan.Checked:
-			done.result, checked[index] = a.plan.Result(index), done
-			a.conclude(ctx, done, drafts)
-		default:
+		done, drafts, err := a.perform(ctx, op)
+		if err == nil && op.LeadsUp() && op.Role != plan.Prelude {
 			err = a.checkSetup(index, done, drafts)
 		}
-		if err != nil {
-			return nil, err
+		if err != nil || index == checked {
+			return done, drafts, err
 		}
 	}
-	return checked, nil
+}
+
+// chartOf is nil for an action that needs none.
+func (r *rehearsal) chartOf(ctx context.Context, op plan.Op) (*render.Chart, error) {
+	if op.Unplayable != "" {
+		return nil, errors.New(op.Unplayable)
+	} else if !op.NeedsChart() {
+		return nil, nil
+	}
+	return r.deployer.Load(ctx, op.Release)
 }
 
 // perform runs an operation, and unless it is a prelude gathers its evidence and applies the rules.
-func (a *attempt) perform(ctx context.Context, index int) (*played, []rules.Draft, error) {
-	op := a.plan.Ops[index]
+func (a *attempt) perform(ctx context.Context, op plan.Op) (*played, []rules.Draft, error) {
 	e := &evidence.Evidence{Release: op.Release}
-	chart, err := a.deployer.Load(ctx, op.Release)
+	chart, err := a.chartOf(ctx, op)
 	if refused, isChartsFault := errors.AsType[*render.LoadError](err); isChartsFault {
-		return &played{Evidence: e, chart: refused.Chart}, []rules.Draft{rules.LoadFailure(refused)}, nil
+		return &played{Evidence: e, op: op, chart: refused.Chart}, []rules.Draft{rules.LoadFailure(refused)}, nil
+	} else if err != nil {
+		return nil, nil, err
 	}
 	if err := a.open(ctx, op); err != nil {
 		return nil, nil, err
 	}
-	run, err := a.deployer.Run(ctx, a.gate, op, index == len(a.plan.Ops)-1)
+	run, err := a.deployer.Run(ctx, a.gate, op)
 	if err != nil || op.Role == plan.Prelude {
 		return nil, nil, err
 	}
@@ -105,21 +186,25 @@ func (a *attempt) perform(ctx context.Context, index int) (*played, []rules.Draf
 	if e.Journal = a.gate.TakeJournal(); run != nil {
 		e.Output = deploy.OutputOf(chart, run)
 	}
+	if !op.NeedsChart() {
+		e.Action = op.Action
+	}
 	if err := probe.Complete(ctx, a.gate.Mirror, e); err != nil {
 		return nil, nil, err
 	}
 	e.Cluster.AssumedAdmin = a.gate.User != nil && a.gate.User.AssumedAdmin
-	if op.Role != plan.Checked {
+	if op.Role != plan.Checked && !op.Unchanged {
 		// What only its waiting would meet does not keep a release from being upgraded.
 		e = e.WithoutWaiting()
 	}
-	return &played{Evidence: e, chart: chart, run: run}, judge.Findings(e), nil
+	return &played{Evidence: e, op: op, chart: chart, run: run}, judge.Findings(e), nil
 }
 
-func (a *attempt) open(ctx context.Context, first plan.Op) error {
+func (a *attempt) open(ctx context.Context, first plan.Op) (err error) {
 	if a.gate != nil {
 		return nil
 	}
+	defer func() { a.openErr = err }()
 	m, err := a.session.openMirror(ctx, a.session.sandboxFor(a.plan.Cluster, a.target), a.target)
 	if err != nil {
 		return err
@@ -133,43 +218,75 @@ func (a *attempt) open(ctx context.Context, first plan.Op) error {
 }
 
 // conclude gives the verdict, and then the lines: the locator needs the cluster as this operation left it.
-func (a *attempt) conclude(ctx context.Context, done *played, drafts []rules.Draft) {
-	drafts = slices.DeleteFunc(drafts, func(draft rules.Draft) bool {
-		entry := draft.Explains
-		return entry != nil && entry.Phase == render.PhaseStored && slices.Contains(a.forgiven, entry.ID())
-	})
-	drafts, a.notes = judge.Decide(&done.result, append(drafts, a.notes...), a.plan.Policy), nil
-	if done.run != nil {
-		describe(&done.result, done.Evidence, a.plan.Extras, a.session.redactor)
+func (a *attempt) conclude(ctx context.Context, index int, done *played, drafts []rules.Draft) {
+	from, result := a.standingOf(done.op), &done.result
+	*result = a.plan.Result(index)
+	drafts = a.setAgainstStart(done, drafts)
+	if done.isSound = !slices.ContainsFunc(drafts, isError); done.run != nil {
+		describe(result, done.Evidence, a.plan.Extras, a.session.redactor)
+	}
+	if done.op.Entry != nil {
+		describeListed(done, from)
+	}
+	if a.order.block(done) {
+		return
+	}
+	drafts = judge.Decide(result, append(drafts, a.notes...), a.policyOf(done.op))
+	if done.op.Unchanged {
+		a.settleUnchanged(done, drafts)
 	}
 	if a.locates {
 		place(ctx, drafts, done, a.plan.Extras.LocateNotes, a.session.redactor)
 	}
+	if done.op.Entry != nil {
+		changes := netChanges(done.Evidence, a.gate)
+		result.Effects = effectsOf(changes, a.plan.Extras, a.session.redactor)
+		a.order.note(done, drafts, changes)
+		// A list can be long, and nothing reads these again.
+		if done.Journal = nil; done.run != nil {
+			done.run.Steps = nil
+		}
+	}
+}
+
+func (a *attempt) policyOf(op plan.Op) plan.Policy {
+	return a.plan.Policy.For(op.Release.Options.Namespace, op.Release.Options.Release, op.Ignore...)
+}
+
+func isError(draft rules.Draft) bool {
+	return draft.Severity == finding.Error
+}
+
+// failureOf returns the message of the first error that the policy does not ignore, or "".
+func (a *attempt) failureOf(done *played, drafts []rules.Draft) string {
+	policy := a.policyOf(done.op)
+	for _, draft := range drafts {
+		if isError(draft) && !policy.Ignores(draft.Finding) {
+			return draft.Message
+		}
+	}
+	return ""
 }
 
 // checkSetup keeps a fault of the chart to upgrade from off the chart that is being checked.
 func (a *attempt) checkSetup(index int, done *played, drafts []rules.Draft) error {
-	name := done.Chart.Name()
-	at := slices.IndexFunc(drafts, func(draft rules.Draft) bool {
-		return draft.Severity == finding.Error && !a.plan.Policy.Ignores(draft.Finding)
-	})
-	if at < 0 {
-		for _, entry := range done.Journal {
-			if entry.Verb == render.VerbBuild {
-				a.forgiven = append(a.forgiven, entry.ID())
-			}
-		}
+	name, failure := done.Chart.Name(), a.failureOf(done, drafts)
+	if failure == "" {
+		a.standingOf(done.op).forgive(done.Journal)
 		if done.Output.Upgrade {
 			a.notes = append(a.notes, rules.NotChecked(
 				"the target has this release, so it was upgraded to %s first; --no-cluster starts from nothing", name))
 		}
 		return nil
 	}
-	text := fmt.Sprintf("the upgrade was not rehearsed, because the chart to upgrade from (%s) does not deploy: %s",
-		name, drafts[at].Message)
+	text := noUpgradeFrom(name, "does not deploy: "+failure)
 	if a.plan.Ops[index].Role == plan.Setup {
 		return fmt.Errorf("%s; --from-values gives it other values", text)
 	}
 	a.leftOut[index] = text
-	return errLeftOut
+	return errStartAgain
+}
+
+func noUpgradeFrom(chart, why string) string {
+	return fmt.Sprintf("the upgrade was not rehearsed, because the chart to upgrade from (%s) %s", chart, why)
 }

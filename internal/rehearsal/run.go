@@ -8,13 +8,15 @@ import (
 	"slices"
 	"strconv"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/deploy"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/repair"
-	"github.com/chartcheck/chartcheck/render"
 )
 
 // rehearsal is one Run.
@@ -27,13 +29,18 @@ type rehearsal struct {
 	server finding.Server
 	// leftOut has the reason for each optional set-up that failed, by its index.
 	leftOut map[int]string
+	// exact are the unchanged releases whose faults on the base must be known.
+	exact sets.Set[releaseKey]
 }
 
 // Run plays a plan, and returns a result for each of its Checked operations. If it cannot, they are unchecked.
 func (s *Session) Run(ctx context.Context, given plan.Plan) (results []finding.Result) {
 	s.forgetSecrets()
 	s.redactor.AddAddresses(slices.Concat(given.Cluster.CRDs, given.Cluster.Objects)...)
-	r := &rehearsal{session: s, leftOut: map[int]string{}, deployer: &deploy.Deployer{
+	for _, op := range given.Ops {
+		s.redactor.AddAddresses(op.Release.Chart.Shown, op.Release.Chart.Source.Repo)
+	}
+	r := &rehearsal{session: s, leftOut: map[int]string{}, exact: sets.New[releaseKey](), deployer: &deploy.Deployer{
 		Helms: s.helms, Limits: given.Limits, Redactor: s.redactor, Log: s.debug(), Progress: s.env.Progress,
 	}}
 	resolved, err := r.prepare(ctx, given)
@@ -50,6 +57,9 @@ func (s *Session) Run(ctx context.Context, given plan.Plan) (results []finding.R
 		}
 		if result.Server = r.server; r.target != nil {
 			result.Target = r.target.Facts().Description
+			if given.TargetName != "" {
+				result.Target = given.TargetName + ", " + result.Target
+			}
 		}
 		s.redactor.Result(result)
 	}
@@ -88,29 +98,36 @@ func (r *rehearsal) prepare(ctx context.Context, given plan.Plan) (plan.Plan, er
 	}), cmp.Or(loadErr, startErr)
 }
 
-// load leaves the charts' own faults for their operations to meet. It reports whether one can be played.
+// load leaves the charts' faults for their operations to meet. It reports whether one can be played.
 func (r *rehearsal) load(ctx context.Context, p plan.Plan) (playable bool, err error) {
-	// The checked chart goes before those that lead up to it, as its faults are the ones to tell.
-	for index, op := range slices.Backward(p.Ops) {
-		_, err := r.deployer.Load(ctx, p.Subject(index).Release)
+	helm, err := r.session.helms.Get(p.Ops[0].Release.Helm)
+	if err != nil {
+		return false, err
+	}
+	for index, op := range p.Ops {
+		// The checked chart goes before those that lead up to it, as its faults are the ones to tell.
+		_, err := r.chartOf(ctx, p.Subject(index))
 		if err == nil {
-			_, err = r.deployer.Load(ctx, op.Release)
+			_, err = r.chartOf(ctx, op)
 		}
-		if err != nil && !errors.As(err, new(*render.LoadError)) {
-			return false, err
-		}
-		playable = playable || err == nil && op.Role == plan.Checked
+		playable = playable || err == nil && op.Role == plan.Checked || op.Role == plan.Baseline
 	}
 	if playable {
-		r.assumed, err = readAssumed(ctx, r.session.helms[p.Ops[0].Release.Helm], p.Cluster)
+		r.assumed, err = readAssumed(ctx, helm, p.Cluster)
 		r.session.redactor.AddQuotedBy(err)
 	}
 	return playable && err == nil, err
 }
 
-// check plays the plan for its results, and then once more for each of them that calls for repairs.
+// check plays the plan for its results. It does so once more for an uninstall that a rollback would
+// disturb, and for each result that calls for repairs.
 func (r *rehearsal) check(ctx context.Context, p plan.Plan) (results []finding.Result, _ error) {
-	checked, err := r.play(ctx, p, true)
+	together := min(1, len(p.Afterwards))
+	checked, err := r.play(ctx, p, round{true, append([]plan.Action{plan.Test}, p.Afterwards[:together]...)})
+	again := make([]*played, len(checked))
+	if apart := p.Afterwards[together:]; err == nil && len(apart) > 0 {
+		again, err = r.play(ctx, p, round{afterwards: apart})
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +135,10 @@ func (r *rehearsal) check(ctx context.Context, p plan.Plan) (results []finding.R
 		if done == nil {
 			continue
 		}
-		if p.Extras.FixDir != "" {
+		for _, later := range slices.Concat(done.later, cmp.Or(again[index], &played{}).later) {
+			judge.Merge(&done.result, later, p.Policy)
+		}
+		if p.Extras.FixDir != "" && done.result.Error == "" {
 			if done.result.Repairs, err = r.repair(ctx, p, index, done.Evidence); err != nil {
 				return nil, err
 			}
@@ -138,7 +158,10 @@ func (r *rehearsal) repair(
 		return nil, err
 	}
 	r.session.env.Progress("trying the repairs")
-	checked, err := r.play(ctx, p.Amended(index, ops), false)
+	checked, err := r.play(ctx, p.Amended(index, ops), round{})
+	if err == nil && checked[len(checked)-1].result.Error != "" {
+		err = errors.New(checked[len(checked)-1].result.Error)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("trying the repairs: %w", err)
 	}

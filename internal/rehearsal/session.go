@@ -23,6 +23,8 @@ type Environment struct {
 	Debug io.Writer
 	// Progress is told what the session is doing. It may be nil.
 	Progress func(text string)
+	// Playing is told of the index of each release's operation as it starts. It may be nil.
+	Playing func(index int)
 	// Login stands in for a kubeconfig's credential plugin. It may be nil.
 	Login target.Login
 	// Pool gives the sandboxes, and is the caller's to close. With none the session has its own.
@@ -44,6 +46,9 @@ type Session struct {
 func NewSession(env Environment) *Session {
 	if env.Progress == nil {
 		env.Progress = func(string) {}
+	}
+	if env.Playing == nil {
+		env.Playing = func(int) {}
 	}
 	s := &Session{env: env, log: &debugLog{out: env.Debug}, pool: cmp.Or(env.Pool, &pool.Pool{}), helms: deploy.Helms{}}
 	s.forgetSecrets()

@@ -60,16 +60,19 @@ func major(version string) string {
 }
 
 func setting(result *finding.Result) string {
+	if result.Entry != nil {
+		return subject(result) + prefixed(" on ", target(result))
+	}
 	return subject(result) +
 		prefixed(" with ", strings.Join(result.Values, ", ")) +
 		prefixed(" upgraded from ", result.From) +
 		prefixed(" on ", target(result))
 }
 
-// subject is the chart, or for a preflight, which has none, the release.
+// subject is the chart, or for a list and a preflight the release.
 func subject(result *finding.Result) string {
 	switch {
-	case result.Chart != "":
+	case result.Chart != "" && result.Entry == nil:
 		return result.Chart
 	case result.Release != "":
 		return finding.Object{Kind: "release", Namespace: result.Namespace, Name: result.Release}.String()
@@ -83,7 +86,8 @@ func target(result *finding.Result) string {
 
 // verdictOf takes nothing for a pass that was not judged one.
 func verdictOf(result *finding.Result) finding.Verdict {
-	if result.Error == "" && (result.Verdict == finding.Pass || result.Verdict == finding.Fail) {
+	reached := []finding.Verdict{finding.Pass, finding.Fail, finding.Skipped}
+	if result.Error == "" && slices.Contains(reached, result.Verdict) {
 		return result.Verdict
 	}
 	return finding.Unchecked

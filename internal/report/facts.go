@@ -59,6 +59,9 @@ func (d digest) annotate(g *group) (at location, message []string) {
 	if g.Source != nil && !at.exact {
 		message = append(message, "at: "+oneLine(position(g.Source.File, g.Source.Line)))
 	}
+	if g.Template != nil {
+		message = append(message, "template: "+oneLine(position(g.Template.File, g.Template.Line)))
+	}
 	for _, f := range d.facts(g) {
 		message = append(message, f.name+": "+f.lines[0])
 		for _, line := range f.lines[1:] {

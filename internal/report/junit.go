@@ -35,6 +35,7 @@ type junitCase struct {
 	// Failure is the chart's fault, and Error is chartcheck's.
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
+	Skipped *junitProblem `xml:"skipped"`
 	Output  string        `xml:"system-out,omitempty"`
 }
 
@@ -81,6 +82,8 @@ func junitCaseOf(d digest) junitCase {
 	switch verdictOf(result) {
 	case finding.Pass:
 		testCase.Output = p.String()
+	case finding.Skipped:
+		testCase.Skipped = &junitProblem{Message: oneLine(result.Reason), Text: p.String()}
 	case finding.Fail:
 		testCase.Failure = &junitProblem{Message: d.summary().reason, Text: p.String()}
 	default:

@@ -34,6 +34,8 @@ func (r Report) locate(result *finding.Result, source *finding.Source) location 
 			at.column, at.endColumn = source.Column, source.EndColumn
 		}
 		return at
+	case result.Entry != nil:
+		return location{path: r.repoPath(result.Entry.File), line: result.Entry.Line}
 	case result.Chart != "":
 		return location{path: onDisk(r.repoPath(result.Chart + "/Chart.yaml"))}
 	}

@@ -40,14 +40,27 @@ func markdownReport(d digest) string {
 	verdict := d.summary()
 	var page markdownPage
 	fmt.Fprintf(&page.text, "## chartcheck: %s\n\n%s.\n", verdict.word, verdict.reason)
-	if len(d.results) > 0 {
+	if len(d.results) > 0 && d.OfReleases {
+		page.text.WriteString(
+			"\n| Target | Release | Action | Version | Created | Changed | Deleted | From | Verdict |\n")
+		page.text.WriteString("| --- | --- | --- | --- | --: | --: | --: | --- | --- |\n")
+		page.fill(releaseRows(d), maxMarkdownTable, "table row")
+	} else if len(d.results) > 0 {
 		page.text.WriteString("\n| Verdict | Chart | Values | Action | Target | Helm | Errors | Warnings |\n")
 		page.text.WriteString("| --- | --- | --- | --- | --- | --- | --: | --: |\n")
 		page.fill(markdownRows(d.results), maxMarkdownTable, "table row")
 	}
 	page.fill(markdownUnchecked(d), maxMarkdown, "unchecked result")
 	page.fill(markdownFindings(d), maxMarkdown, "finding")
-	page.fill(markdownOutcomes(d), maxMarkdown, "upgrade outcome")
+	if afterwards := d.afterwards(); afterwards != "" {
+		page.text.WriteString("\n" + codeSpan(afterwards) + "\n")
+	}
+	if d.OfReleases {
+		page.fill(releaseRemarks(d), maxMarkdown, "remark")
+		page.diffs(d)
+	} else {
+		page.fill(markdownOutcomes(d), maxMarkdown, "upgrade outcome")
+	}
 	if notes := d.hiddenNotes(); notes != "" {
 		page.text.WriteString("\n" + codeSpan(notes) + "\n")
 	}
@@ -65,7 +78,7 @@ func markdownRows(results []*finding.Result) []string {
 	for _, result := range results {
 		var cells []string
 		for _, cell := range settingCells(result) {
-			cells = append(cells, strings.ReplaceAll(codeSpan(cell), "|", `\|`))
+			cells = append(cells, tableCell(cell))
 		}
 		rest := " | " + strings.Join(append(cells, countCells(result)...), " | ") + " |\n"
 		if verdict := verdictOf(result); verdict == finding.Pass {
@@ -107,6 +120,10 @@ func markdownOutcomes(d digest) (pieces []string) {
 		}
 	}
 	return pieces
+}
+
+func tableCell(text string) string {
+	return strings.ReplaceAll(codeSpan(text), "|", `\|`)
 }
 
 func codeSpan(text string) string {

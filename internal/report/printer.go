@@ -20,7 +20,9 @@ const (
 
 var (
 	severityStyles = map[finding.Severity]style{finding.Error: red, finding.Warning: yellow, finding.Note: cyan}
-	verdictStyles  = map[finding.Verdict]style{finding.Pass: green, finding.Fail: red, finding.Unchecked: yellow}
+	verdictStyles  = map[finding.Verdict]style{
+		finding.Pass: green, finding.Fail: red, finding.Unchecked: yellow, finding.Skipped: cyan,
+	}
 )
 
 // printer collects lines of text. What it is given must already have been through oneLine or lines.

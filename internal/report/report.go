@@ -25,6 +25,8 @@ type Report struct {
 	Color bool
 	// Verbose adds the notes and the details.
 	Verbose bool
+	// OfReleases says that the results are those of a list of releases.
+	OfReleases bool
 }
 
 // Formats lists the names that Write takes.

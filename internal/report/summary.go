@@ -19,7 +19,9 @@ type summary struct {
 }
 
 func (d digest) summary() summary {
-	if len(d.results) == 0 {
+	if len(d.results) == 0 && d.OfReleases {
+		return summary{style: yellow, word: "NOTHING TO CHECK", reason: "no release has changed"}
+	} else if len(d.results) == 0 {
 		return summary{style: yellow, word: "NOTHING TO CHECK", reason: "no chart was selected"}
 	}
 	verdicts := map[finding.Verdict]int{}
@@ -48,9 +50,12 @@ func (d digest) summary() summary {
 	switch {
 	case len(d.unchecked) == len(d.results):
 		reason = "chartcheck could not do its job, so there is no verdict"
-	case len(d.results) > 1:
-		reason += fmt.Sprintf("; of %d checks, %d passed and %d failed",
-			len(d.results), verdicts[finding.Pass], verdicts[finding.Fail])
+	case len(d.results) > 1 || verdicts[finding.Skipped] > 0:
+		reason += fmt.Sprintf("; of %s, %d passed and %d failed",
+			counted(len(d.results), "check"), verdicts[finding.Pass], verdicts[finding.Fail])
+		if count := verdicts[finding.Skipped]; count > 0 {
+			reason += fmt.Sprintf("; %d skipped", count)
+		}
 		if count := len(d.unchecked); count > 0 {
 			reason += fmt.Sprintf("; %d could not be done", count)
 		}
@@ -77,12 +82,26 @@ func (d digest) hiddenNotes() string {
 	return counted(len(notes), "note") + bracketed(strings.Join(counts, ", ")) + "; use --verbose to read more"
 }
 
+// afterwards says which of --rollback and --uninstall were rehearsed, and for how many results.
+func (d digest) afterwards() string {
+	var parts []string
+	for _, action := range []string{"rollback", "uninstall"} {
+		done := lists.Filter(d.results, func(r *finding.Result) bool { return slices.Contains(r.Afterwards, action) })
+		if len(done) == len(d.results) && len(done) > 0 {
+			parts = append(parts, "helm "+action)
+		} else if len(done) > 0 {
+			parts = append(parts, fmt.Sprintf("helm %s (in %d of %d checks)", action, len(done), len(d.results)))
+		}
+	}
+	return prefixed("also rehearsed: ", strings.Join(parts, ", "))
+}
+
 // helmDifference says how the majors of a scenario disagree. It is empty when they agree, or one was not checked.
 func helmDifference(s scenario) string {
 	var parts []string
 	differ := false
 	for _, result := range s {
-		if verdictOf(result) == finding.Unchecked {
+		if verdict := verdictOf(result); verdict == finding.Unchecked || verdict == finding.Skipped {
 			return ""
 		}
 		part := "Helm " + major(result.Helm) + " passes"

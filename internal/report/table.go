@@ -15,7 +15,13 @@ func Table(r Report) string {
 		row := append([]string{string(verdictOf(result))}, settingCells(result)...)
 		rows = append(rows, append(row, countCells(result)...))
 	}
-	// text/tabwriter would count colour sequences and wide characters wrongly.
+	p := &printer{color: r.Color}
+	p.table(rows)
+	return p.String()
+}
+
+// table takes rows that start with a verdict. text/tabwriter would count colour sequences and wide characters wrongly.
+func (p *printer) table(rows [][]string) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i := range row {
@@ -23,7 +29,6 @@ func Table(r Report) string {
 			widths[i] = max(widths[i], columns(row[i]))
 		}
 	}
-	p := &printer{color: r.Color}
 	for _, row := range rows {
 		accent := cmp.Or(verdictStyles[finding.Verdict(row[0])], bold)
 		for i := range row[:len(row)-1] {
@@ -32,7 +37,6 @@ func Table(r Report) string {
 		row[0] = p.paint(accent, row[0])
 		p.line(strings.Join(row, "  "))
 	}
-	return p.String()
 }
 
 // settingCells gives the chart, values, action, target and Helm.

@@ -9,8 +9,12 @@ import (
 
 func textReport(d digest, since progression) string {
 	p := &printer{color: d.Color}
-	for _, s := range d.scenarios {
-		p.line(p.paint(bold, oneLine(headline(s...))))
+	if d.OfReleases {
+		p.releases(d)
+	} else {
+		for _, s := range d.scenarios {
+			p.line(p.paint(bold, oneLine(headline(s...))))
+		}
 	}
 	for _, result := range d.results {
 		p.block(d.heading("manifest", result), result.Manifest, nil)
@@ -19,9 +23,16 @@ func textReport(d digest, since progression) string {
 		p.finding(d, g, since.added[g.fingerprint])
 	}
 	for _, result := range d.results {
-		p.changes(result, d.heading("changes", result), d.Verbose)
+		if d.OfReleases {
+			p.effects(result, d.Verbose)
+		} else {
+			p.changes(result, d.heading("changes", result), d.Verbose)
+		}
 		p.block(d.heading("diff", result), result.Diff, diffStyles)
 		p.repairs(result, d.heading("repairs", result))
+	}
+	for _, result := range d.results {
+		p.skipped(result)
 	}
 	for _, result := range d.unchecked {
 		p.unchecked(result)
@@ -32,6 +43,9 @@ func textReport(d digest, since progression) string {
 	}
 
 	p.paragraph()
+	if afterwards := d.afterwards(); afterwards != "" {
+		p.line(afterwards)
+	}
 	if notes := d.hiddenNotes(); notes != "" {
 		p.line(p.paint(cyan, oneLine(notes)))
 	}

@@ -28,14 +28,22 @@ func (p *printer) finding(d digest, g *group, isNew bool) {
 	p.paragraph()
 	p.line(mark, p.paint(accent, oneLine(string(g.Severity)+"["+g.Rule+"]")), p.paint(bold, ": "+oneLine(g.Message)))
 
-	title, excerpt := excerptOf(g.Place)
+	// A template that is not the user's is shown below their own line.
+	shown, arrow := g.Place, "-->"
+	if g.Template != nil {
+		shown.Source, arrow = g.Template, ":::"
+	}
+	title, excerpt := excerptOf(shown)
 	gutter := 2
 	for _, line := range excerpt {
 		gutter = max(gutter, len(strconv.Itoa(line.number))+1)
 	}
 	margin := strings.Repeat(" ", gutter)
+	if g.Template != nil && g.Source != nil {
+		p.line(margin, p.paint(blue, "-->"), " ", oneLine(position(g.Source.File, g.Source.Line)))
+	}
 	if title != "" {
-		p.line(margin, p.paint(blue, "-->"), " ", oneLine(title))
+		p.line(margin, p.paint(blue, arrow), " ", oneLine(title))
 	}
 	if len(excerpt) > 0 {
 		p.line(margin, p.paint(blue, " |"))

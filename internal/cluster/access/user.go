@@ -40,15 +40,16 @@ type User struct {
 	namespaces sets.Set[string]
 }
 
-// NewUser takes the target's user if the choice is "mine", and an administrator if it is "admin".
+// Users are those of one plan: the target's, and an administrator who stands in for them.
+type Users struct {
+	Mirror      *mirror.Mirror
+	mine, admin *User
+}
+
+// For takes the target's user if the choice is "mine", and an administrator if it is "admin".
 // With neither, one who cannot write the release record is taken to leave deploying to another.
-func NewUser(ctx context.Context, m *mirror.Mirror, choice string, options render.Options) (_ *User, err error) {
-	u := &User{
-		UserInfo: authenticationv1.UserInfo{Username: "deployer", Groups: []string{"system:authenticated"}},
-		mirror:   m, checked: sets.New[authorizationv1.ResourceAttributes](), namespaces: sets.New[string](),
-	}
-	all := []string{"*"}
-	rules := []rbacv1.PolicyRule{{Verbs: all, APIGroups: all, Resources: all}, {Verbs: all, NonResourceURLs: all}}
+func (all *Users) For(ctx context.Context, choice string, options render.Options) (_ *User, err error) {
+	m := all.Mirror
 	rights, deploys := m.State.Target.Rights(), choice == "mine"
 	if rights == nil && deploys {
 		return nil, fmt.Errorf("--rights mine needs a live cluster, and the target is %s", m.Facts().Description)
@@ -60,8 +61,29 @@ func NewUser(ctx context.Context, m *mirror.Mirror, choice string, options rende
 			return nil, err
 		}
 	}
-	if !deploys {
-		u.AssumedAdmin = choice == "" && m.Facts().Kind != target.Blank
+	if deploys {
+		if all.mine == nil {
+			all.mine, err = newUser(ctx, m, rights)
+		}
+		return all.mine, err
+	} else if all.admin == nil {
+		if all.admin, err = newUser(ctx, m, nil); err != nil {
+			return nil, err
+		}
+	}
+	all.admin.AssumedAdmin = choice == "" && m.Facts().Kind != target.Blank
+	return all.admin, nil
+}
+
+// newUser returns the stand-in if there are no rights. Its name is no real user's, who would gain its grants.
+func newUser(ctx context.Context, m *mirror.Mirror, rights target.Rights) (_ *User, err error) {
+	u := &User{
+		UserInfo: authenticationv1.UserInfo{Username: mirror.OwnPrefix, Groups: []string{"system:authenticated"}},
+		mirror:   m, checked: sets.New[authorizationv1.ResourceAttributes](), namespaces: sets.New[string](),
+	}
+	all := []string{"*"}
+	rules := []rbacv1.PolicyRule{{Verbs: all, APIGroups: all, Resources: all}, {Verbs: all, NonResourceURLs: all}}
+	if rights == nil {
 		return u, u.grant(ctx, "", rules...)
 	}
 	if u.UserInfo, err = rights.User(ctx); err != nil {

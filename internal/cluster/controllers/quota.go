@@ -71,6 +71,43 @@ func (book ledger) plus(count int, each usage) ledger {
 	return changed
 }
 
+// boundless returns the ledger with quotas that are empty, and refuse nothing.
+func (book ledger) boundless() ledger {
+	open := book.plus(0, nil)
+	for _, each := range open {
+		for name := range each.Status.Hard {
+			each.Status.Hard[name] = *resource.NewQuantity(math.MaxInt64/2048, resource.DecimalSI)
+			each.Status.Used[name] = resource.Quantity{}
+		}
+	}
+	return open
+}
+
+// Lift takes a namespace's quotas out of force, for making again what they already count. The
+// function that it returns gives them their use back.
+func (c Controllers) Lift(ctx context.Context, namespace string) (restore func(context.Context) error, _ error) {
+	before, err := c.readLedger(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) error {
+		now, err := c.readLedger(ctx, namespace)
+		for i := range now {
+			for _, was := range before {
+				if was.Name == now[i].Name {
+					now[i].Status.Hard, now[i].Status.Used = now[i].Spec.Hard, quota.Add(was.Status.Used, zeros(now[i]))
+				}
+			}
+		}
+		return errors.Join(err, c.writeLedger(ctx, now))
+	}, c.writeLedger(ctx, before.boundless())
+}
+
+// zeros has an entry for each limit, without which the server takes the use for unknown.
+func zeros(of corev1.ResourceQuota) corev1.ResourceList {
+	return quota.Subtract(of.Spec.Hard, of.Spec.Hard)
+}
+
 // ended is what a Pod still takes once it has ended.
 func (u usage) ended() usage {
 	left := usage{}
@@ -84,14 +121,7 @@ func (u usage) ended() usage {
 // and boundless. That way defaults, scopes and overhead count as they really do. An object that
 // is refused takes nothing. The caller must write the ledger afterwards.
 func (c Controllers) measure(ctx context.Context, book ledger, write mirror.Write) (usage, *mirror.Answer, error) {
-	open := book.plus(0, nil)
-	for _, each := range open {
-		for name := range each.Status.Hard {
-			each.Status.Hard[name] = *resource.NewQuantity(math.MaxInt64/2048, resource.DecimalSI)
-			each.Status.Used[name] = resource.Quantity{}
-		}
-	}
-	if err := c.writeLedger(ctx, open); err != nil {
+	if err := c.writeLedger(ctx, book.boundless()); err != nil {
 		return nil, nil, err
 	}
 	answer, err := c.Mirror.Client.Send(ctx, write)

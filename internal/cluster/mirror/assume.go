@@ -112,28 +112,44 @@ func assume(m *Mirror, object *unstructured.Unstructured, namespace string) (_ R
 	if !served {
 		return Ref{}, fmt.Errorf("the cluster does not serve this kind in %s", object.GetAPIVersion())
 	}
+	if object, err = asAssumed(object, entry, namespace); err != nil {
+		return Ref{}, err
+	}
+	ref := RefTo(entry.Resource, object)
+	if m.State.assumed[ref.Key()] = object; entry.Resource != crd.Resource {
+		return ref, nil
+	}
+	definition, err := crd.NewStored(object)
+	if err == nil {
+		m.CRDs.announce(definition)
+	}
+	return ref, err
+}
+
+// asAssumed returns a copy of an object as the cluster would hold it.
+func asAssumed(
+	object *unstructured.Unstructured, entry catalog.Entry, namespace string,
+) (_ *unstructured.Unstructured, err error) {
 	if entry.Resource == crd.Resource {
-		object, err = m.CRDs.assume(object)
+		object, err = asEstablished(object)
 	} else {
 		object, err = asStored(object)
 	}
 	if err != nil {
-		return Ref{}, err
+		return nil, err
 	}
 	if !entry.Namespaced {
 		object.SetNamespace("")
 	} else if object.GetNamespace() == "" {
 		object.SetNamespace(namespace)
 	}
-	ref := RefTo(entry.Resource, object)
-	if !ref.IsNameable() {
-		return Ref{}, fmt.Errorf("%q is not a name", ref.Name)
+	if !RefTo(entry.Resource, object).IsNameable() {
+		return nil, fmt.Errorf("%q is not a name", object.GetName())
 	}
-	m.State.assumed[ref.Key()] = object
-	return ref, nil
+	return object, nil
 }
 
-func (c *CRDs) assume(object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func asEstablished(object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	typed, err := crd.From(object)
 	if err != nil {
 		return nil, err
@@ -142,7 +158,6 @@ func (c *CRDs) assume(object *unstructured.Unstructured) (*unstructured.Unstruct
 	if spec.Names.Kind == "" || len(spec.Versions) == 0 || typed.Name != spec.Names.Plural+"."+spec.Group {
 		return nil, fmt.Errorf("a CRD needs a kind, a version, and the name <spec.names.plural>.<spec.group>")
 	}
-	c.announce(&crd.Stored{Outline: typed})
 	return crd.ToUnstructured(crd.Established(typed))
 }
 

@@ -42,7 +42,7 @@ func (m *Mirror) Copy(ctx context.Context, refs []Ref, useStub func(*unstructure
 	for i, ref := range refs {
 		object, err := found[i], errs[i]
 		if err != nil && (!errors.Is(err, target.ErrOnlyMetadata) || useStub == nil || !useStub(object)) {
-			if errors.Is(err, target.ErrOnlyMetadata) {
+			if errors.Is(err, target.ErrOnlyMetadata) && !m.Remaking {
 				counted.Insert(ref.Namespace)
 			}
 			if object, err = nil, m.Gaps.Tolerate(err, evidence.GapExisting, ref.String()); err != nil {

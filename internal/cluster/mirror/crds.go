@@ -77,7 +77,8 @@ func (c *CRDs) keep(ctx context.Context, object *unstructured.Unstructured) erro
 		parked = &pool.ParkedCRD{Stored: definition}
 		parking.Park(*parked)
 	}
-	assumed := c.mirror.State.assumed[RefTo(crd.Resource, object).Key()] != nil
+	key := RefTo(crd.Resource, object).Key()
+	assumed := c.mirror.State.assumed[key] != nil && !c.mirror.State.sketched[key]
 	c.known[object.GetName()] = &crd.Stored{Object: parked.Object, Outline: parked.Outline, Assumed: assumed}
 	return nil
 }

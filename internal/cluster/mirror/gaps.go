@@ -32,6 +32,17 @@ func (g *Gaps) Tolerate(err error, gap evidence.Gap, what string) error {
 	return err
 }
 
+// EndRelease forgets what concerned only the release that has just been played.
+func (g *Gaps) EndRelease() {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	for _, gap := range []evidence.Gap{
+		evidence.GapExisting, evidence.GapLookup, evidence.GapRelease, evidence.GapUpgrade,
+	} {
+		delete(g.missed, gap)
+	}
+}
+
 // All lists what has fallen into each gap so far, in order.
 func (g *Gaps) All() map[evidence.Gap][]string {
 	g.mutex.Lock()

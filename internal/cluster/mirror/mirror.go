@@ -44,6 +44,8 @@ type Mirror struct {
 	Base   *Base
 	// Saw is told of each object that is read from the target, so that its secrets can be hidden.
 	Saw func(*unstructured.Unstructured)
+	// Remaking says that objects of which only the names are known are being made again.
+	Remaking bool
 
 	policies  *policies
 	addresses *addresses
@@ -74,6 +76,7 @@ func New(lease *pool.Lease, source Source) (*Mirror, error) {
 	}
 	m.State = &State{
 		Target: source.Target, sandbox: m.Client, assumed: objects{}, copied: objects{}, written: objects{},
+		sketched: map[sandbox.Key]bool{},
 	}
 	m.CRDs = &CRDs{mirror: m, known: map[string]*crd.Stored{}, servedAs: map[string]string{}}
 	apis := lease.APIs(m.Facts())

@@ -55,6 +55,11 @@ func (m *Mirror) SupplyNamespace(ctx context.Context, name string) error {
 	return errors.Join(m.Supply(ctx, Namespaces, namespace), m.Supply(ctx, ServiceAccounts, account))
 }
 
+// WithdrawNamespace takes back one that was supplied.
+func (m *Mirror) WithdrawNamespace(ctx context.Context, name string) error {
+	return m.Wrote(ctx, Ref{Namespaces, "", name}, nil)
+}
+
 // Supply stores an object that is neither the target's nor the chart's, unless its name is taken.
 func (m *Mirror) Supply(ctx context.Context, at schema.GroupVersionResource, object *unstructured.Unstructured) error {
 	ref := RefTo(at, object)

@@ -104,6 +104,13 @@ func (p *policies) copy(ctx context.Context, wanted params, namespaces ...string
 		for i := 0; err == nil && i < len(found); i++ {
 			err = p.mirror.keep(ctx, RefTo(wanted.resource, found[i]), found[i])
 		}
+		for key, assumed := range p.mirror.State.assumed {
+			if key.Resource == wanted.resource.GroupResource() && key.Namespace == namespace {
+				if err := p.mirror.keep(ctx, RefTo(wanted.resource, assumed), assumed); err != nil {
+					return err
+				}
+			}
+		}
 		err = p.mirror.Gaps.Tolerate(err, evidence.GapState, "a policy's "+wanted.Kind.Kind+" parameters")
 		if err != nil {
 			return err

@@ -40,6 +40,8 @@ type State struct {
 	sandbox Client
 	// assumed is what --crds and --objects put in place of the target's objects.
 	assumed objects
+	// sketched are those of them that stand for an unchanged release's.
+	sketched map[sandbox.Key]bool
 	// copied is each object as the plan found it, and written as the plan has left it.
 	copied, written objects
 }

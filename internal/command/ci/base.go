@@ -11,23 +11,11 @@ import (
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/plan/charttree"
 	"github.com/chartcheck/chartcheck/internal/plan/request"
-	"github.com/chartcheck/chartcheck/internal/support/gitrepo"
 )
-
-// base is the commit that charts are upgraded from.
-type base struct {
-	repo   *gitrepo.Repo
-	commit string
-	copies *request.Copies
-}
-
-func (b *base) name() string {
-	return request.GitPrefix + b.commit[:12]
-}
 
 // oldChart is a chart as it was at the base.
 type oldChart struct {
-	base *base
+	base *request.Base
 	// dir is the chart's folder today.
 	dir  string
 	copy charttree.Chart
@@ -35,9 +23,9 @@ type oldChart struct {
 	build func() error
 }
 
-// chart returns nil if there was then no chart to install in dir.
-func (b *base) chart(ctx context.Context, dir string) *oldChart {
-	copied, err := b.copies.At(ctx, b.repo, b.commit, dir)
+// chartAt returns nil if there was then no chart to install in dir.
+func (c *Command) chartAt(ctx context.Context, b *request.Base, dir string) *oldChart {
+	copied, err := b.Chart(ctx, dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -51,7 +39,7 @@ func (b *base) chart(ctx context.Context, dir string) *oldChart {
 	if len(found) == 0 {
 		return nil
 	}
-	build := sync.OnceValue(func() error { return b.copies.Build(ctx, copied) })
+	build := sync.OnceValue(func() error { return c.Copies.Build(ctx, copied) })
 	return &oldChart{base: b, dir: dir, copy: found[0], build: build}
 }
 
@@ -75,13 +63,13 @@ func (o *oldChart) deployment(
 	ctx context.Context, settings *request.Settings, valueFiles []string,
 ) (plan.Chart, error) {
 	chart := settings.Release.Chart
-	chart.Source.Ref, chart.Shown = o.copy.Dir, o.base.name()
+	chart.Source.Ref, chart.Shown = o.copy.Dir, o.base.Name()
 	if err := o.build(); err != nil {
 		return chart, err
 	}
 	var configured []string
 	for _, file := range settings.Config.Chart(o.dir).Values {
-		old, err := o.base.file(ctx, file)
+		old, err := o.base.File(ctx, file)
 		if err != nil {
 			return chart, err
 		}
@@ -89,32 +77,4 @@ func (o *oldChart) deployment(
 	}
 	chart.Values.Files = slices.Concat(configured, valueFiles, chart.Values.Files)
 	return chart, nil
-}
-
-// file returns a copy of the file as it was at the base, or the file itself if git did not have it.
-func (b *base) file(ctx context.Context, path string) (string, error) {
-	inRepo, found := b.locate(path)
-	if !found {
-		return path, nil
-	}
-	folder, err := b.copies.Folder()
-	if err != nil {
-		return "", err
-	}
-	err = b.repo.Export(ctx, b.commit, folder, inRepo)
-	if errors.Is(err, fs.ErrNotExist) {
-		return path, nil
-	}
-	return filepath.Join(folder, inRepo), err
-}
-
-func (b *base) locate(path string) (inRepo string, found bool) {
-	path, err := filepath.Abs(path)
-	if err == nil {
-		path, err = filepath.EvalSymlinks(path)
-	}
-	if err == nil {
-		path, err = filepath.Rel(b.repo.Root, path)
-	}
-	return path, err == nil && filepath.IsLocal(path)
 }

@@ -5,22 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/chartcheck/chartcheck/internal/command/worker"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/plan/charttree"
 	"github.com/chartcheck/chartcheck/internal/plan/request"
-	"github.com/chartcheck/chartcheck/internal/support/gitrepo"
 )
 
 // Command is "chartcheck ci".
@@ -68,7 +62,7 @@ func (c *Command) cells(ctx context.Context) ([]*cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkOneToken(clusters); err != nil {
+	if err := c.Settings.CheckOneToken(); err != nil {
 		return nil, err
 	}
 	paths := c.Paths
@@ -84,13 +78,13 @@ func (c *Command) cells(ctx context.Context) ([]*cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	var from *base
+	var from *request.Base
 	if c.Since != "" {
-		mergeBase, changed, err := c.changes(ctx, paths[0])
+		mergeBase, err := c.Copies.Base(ctx, paths[0], c.Since)
 		if err != nil {
-			return nil, fmt.Errorf("--since %s: %w", c.Since, err)
+			return nil, err
 		}
-		if charts, err = affected(charts, changed, c.Settings); err != nil {
+		if charts, err = affected(charts, mergeBase.Changed, c.Settings); err != nil {
 			return nil, err
 		}
 		if c.Upgrade {
@@ -98,37 +92,6 @@ func (c *Command) cells(ctx context.Context) ([]*cell, error) {
 		}
 	}
 	return c.matrix(ctx, charts, clusters, from), nil
-}
-
-// checkOneToken keeps the token of one cluster from the others.
-func checkOneToken(clusters []plan.Cluster) error {
-	contexts := sets.New[string]()
-	for _, cluster := range clusters {
-		if connection := cluster.Target.Connection; connection.Token != "" {
-			contexts.Insert(connection.Context)
-		}
-	}
-	if len(contexts) > 1 {
-		return fmt.Errorf("--kube-token would go to each of the contexts %s; choose one with --target",
-			strings.Join(sets.List(contexts), ", "))
-	}
-	return nil
-}
-
-func (c *Command) changes(ctx context.Context, near string) (*base, []string, error) {
-	if info, err := os.Stat(near); err == nil && !info.IsDir() {
-		near = filepath.Dir(near)
-	}
-	repo, err := gitrepo.Open(ctx, near)
-	if err != nil {
-		return nil, nil, err
-	}
-	commit, err := repo.MergeBase(ctx, c.Since)
-	if err != nil {
-		return nil, nil, err
-	}
-	changed, err := repo.Changed(ctx, commit)
-	return &base{repo: repo, commit: commit, copies: c.Copies}, changed, err
 }
 
 func (c *Command) execute(ctx context.Context, cells []*cell) {

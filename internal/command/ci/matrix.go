@@ -25,13 +25,15 @@ type cell struct {
 }
 
 // matrix lists the cells in the order of the report. The base is nil when there are no upgrades.
-func (c *Command) matrix(ctx context.Context, charts []charttree.Chart, clusters []plan.Cluster, from *base) []*cell {
+func (c *Command) matrix(
+	ctx context.Context, charts []charttree.Chart, clusters []plan.Cluster, from *request.Base,
+) []*cell {
 	var cells []*cell
 	for _, chart := range charts {
 		complete := sync.OnceValues(func() (string, error) { return c.Copies.Complete(ctx, chart.Dir) })
 		var old *oldChart
 		if from != nil {
-			old = from.chart(ctx, chart.Dir)
+			old = c.chartAt(ctx, from, chart.Dir)
 		}
 		for _, valueFiles := range variants(chart) {
 			oldFiles, upgradable := old.valueFiles(valueFiles)
@@ -39,7 +41,7 @@ func (c *Command) matrix(ctx context.Context, charts []charttree.Chart, clusters
 				install := func() (request.Job, error) {
 					job := request.Job{Chart: c.Settings.Chart(chart.Dir, valueFiles...), Cluster: cluster}
 					if from != nil && !upgradable {
-						job.NotChecked = "no upgrade was rehearsed: " + from.name() +
+						job.NotChecked = "no upgrade was rehearsed: " + from.Name() +
 							" has no chart in this folder, or not this values file"
 					}
 					dir, err := complete()
@@ -54,7 +56,7 @@ func (c *Command) matrix(ctx context.Context, charts []charttree.Chart, clusters
 						job, err := install()
 						previous, oldErr := old.deployment(ctx, c.Settings, oldFiles)
 						if job.From, job.FromMayFail = &previous, true; err == nil && oldErr != nil {
-							err = fmt.Errorf("%s at %s: %w", chart.Dir, from.name(), oldErr)
+							err = fmt.Errorf("%s at %s: %w", chart.Dir, from.Name(), oldErr)
 						}
 						return job, err
 					}})

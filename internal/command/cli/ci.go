@@ -50,13 +50,8 @@ GitHub Actions, findings also become annotations and a job summary.`,
 
 func (a *app) ci(cmd *cobra.Command, flags *ciFlags, paths []string) error {
 	settings, command := &flags.settings, &flags.command
-	// Helm takes -n and the connection flags from a plugin's arguments, and leaves variables.
-	if a.Env.IsPlugin() {
+	if a.noteUnusedConnection(cmd); a.Env.IsPlugin() {
 		inheritNamespace(a.Env, &settings.Release.Options.Namespace)
-		if a.Env.NamesCluster() {
-			a.console.Say("Note",
-				"ci does not use Helm's connection settings; name the context as a target in chartcheck.yaml")
-		}
 	}
 	defer flags.copies.Remove()
 	printer, err := flags.resolve(cmd, a)
@@ -72,4 +67,12 @@ func (a *app) ci(cmd *cobra.Command, flags *ciFlags, paths []string) error {
 		return err
 	}
 	return printer.Finish(results)
+}
+
+// noteUnusedConnection is for a plugin, from whose arguments Helm takes the connection flags.
+func (a *app) noteUnusedConnection(cmd *cobra.Command) {
+	if a.Env.IsPlugin() && a.Env.NamesCluster() {
+		a.console.Say("Note",
+			cmd.Name()+" does not use Helm's connection settings; name the context as a target in chartcheck.yaml")
+	}
 }

@@ -49,12 +49,24 @@ func addRepositoryFlags(cmd *cobra.Command, source *render.Source) {
 		f.StringVar(&source.Password, "password", "", "the repository's password")
 		f.StringVar(&source.CertFile, "cert-file", "", "the client certificate `file` for the repository")
 		f.StringVar(&source.KeyFile, "key-file", "", "the client key `file` for the repository")
+	})
+	addTrustFlags(cmd, source)
+	addHelmFileFlags(cmd, source)
+}
+
+func addTrustFlags(cmd *cobra.Command, source *render.Source) {
+	group(cmd, sourceGroup, func(f *pflag.FlagSet) {
 		f.StringVar(&source.CAFile, "ca-file", "", "the CA `file` for the repository")
 		f.BoolVar(&source.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false,
 			"do not check the repository's certificate")
 		f.BoolVar(&source.PlainHTTP, "plain-http", false, "reach the registry without TLS")
 		f.BoolVar(&source.Verify, "verify", false, "verify the package's signature")
 		f.StringVar(&source.Keyring, "keyring", helmenv.DefaultKeyring(), "the `file` of public keys for --verify")
+	})
+}
+
+func addHelmFileFlags(cmd *cobra.Command, source *render.Source) {
+	group(cmd, sourceGroup, func(f *pflag.FlagSet) {
 		f.StringVar(&source.RegistryConfig, "registry-config", "", "Helm's registry configuration `file`")
 		f.StringVar(&source.RepositoryConfig, "repository-config", "", "Helm's `file` of repositories")
 		f.StringVar(&source.RepositoryCache, "repository-cache", "", "Helm's `folder` of repository indexes")

@@ -19,7 +19,7 @@ const (
 	limitsGroup    = "Limits (0 for none)"
 )
 
-// rehearsalFlags are shared by dryrun and ci.
+// rehearsalFlags are shared by dryrun, ci and plan.
 type rehearsalFlags struct {
 	reportFlags
 	budget    limits.Budget
@@ -28,7 +28,28 @@ type rehearsalFlags struct {
 	copies request.Copies
 }
 
+// add is for a command whose flags say how to deploy.
 func (r *rehearsalFlags) add(cmd *cobra.Command) {
+	s := &r.settings
+	r.addShared(cmd)
+	addValueFlags(cmd, &s.Release.Chart.Values)
+	addReleaseFlags(cmd, &s.Release.Options, &r.rollsBack)
+	addConnectionFlags(cmd, &s.Cluster.Target.Connection)
+	for _, other := range []string{"no-cluster", "snapshot", "kube-context", "kube-apiserver"} {
+		cmd.MarkFlagsMutuallyExclusive("target", other)
+	}
+}
+
+func addDeployerFlags(cmd *cobra.Command, s *request.Settings) {
+	group(cmd, rehearsalGroup, func(f *pflag.FlagSet) {
+		f.BoolVar(&s.ApplyCRDs, "apply-crds", false, "apply crds/ first, as Flux and Argo CD can")
+		f.StringVar(&s.Release.Options.StorageNamespace, "storage-namespace", "",
+			"the `namespace` of the release records, if not the release's")
+		f.StringVar(&s.Release.Options.FieldManager, "field-manager", "", "the field manager's `name`, if not helm")
+	})
+}
+
+func (r *rehearsalFlags) addShared(cmd *cobra.Command) {
 	s := &r.settings
 	group(cmd, rehearsalGroup, func(f *pflag.FlagSet) {
 		f.Var(flagvalue.HelmMajors(&r.settings.Helm), "helm-version",
@@ -36,12 +57,11 @@ func (r *rehearsalFlags) add(cmd *cobra.Command) {
 		complete(cmd, "helm-version", "3", "4", "3,4")
 		choice(cmd, &s.Cluster.Rights, "rights", "",
 			"`whose` rights to rehearse with: mine or admin (default: mine, if I can deploy)", "mine", "admin")
-		f.BoolVar(&s.ApplyCRDs, "apply-crds", false, "apply crds/ first, as Flux and Argo CD can")
-		f.StringVar(&s.Release.Options.StorageNamespace, "storage-namespace", "",
-			"the `namespace` of the release records, if not the release's")
-		f.StringVar(&s.Release.Options.FieldManager, "field-manager", "", "the field manager's `name`, if not helm")
+		f.BoolVar(&s.Rollback, "rollback", false, "after an upgrade, rehearse helm rollback too")
+		f.BoolVar(&s.Uninstall, "uninstall", false, "after the deploy, rehearse helm uninstall too")
 		f.BoolVar(&s.Release.NoLookup, "no-lookup", false, "make lookup find nothing, for charts that you do not trust")
 	})
+	addDeployerFlags(cmd, s)
 	addTargetFlags(cmd, &s.Cluster)
 	group(cmd, targetGroup, func(f *pflag.FlagSet) {
 		f.StringSliceVarP(&s.Cluster.APIVersions, "api-versions", "a", nil,
@@ -54,12 +74,6 @@ func (r *rehearsalFlags) add(cmd *cobra.Command) {
 		f.BoolVar(&s.Extras.Manifest, "show-manifest", false, "show the rendered objects, with Secret values hidden")
 		f.BoolVar(&s.Extras.Diff, "diff", false, "show what an upgrade changes, as the server would store it")
 	})
-	addValueFlags(cmd, &s.Release.Chart.Values)
-	addReleaseFlags(cmd, &s.Release.Options, &r.rollsBack)
-	addConnectionFlags(cmd, &s.Cluster.Target.Connection)
-	for _, other := range []string{"no-cluster", "snapshot", "kube-context", "kube-apiserver"} {
-		cmd.MarkFlagsMutuallyExclusive("target", other)
-	}
 }
 
 func (r *rehearsalFlags) addLimits(cmd *cobra.Command) {
@@ -87,7 +101,7 @@ func (r *rehearsalFlags) completeTarget(*cobra.Command, []string, string) ([]str
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
-	return request.TargetNames(config), cobra.ShellCompDirectiveNoFileComp
+	return config.TargetNames(), cobra.ShellCompDirectiveNoFileComp
 }
 
 // resolve completes r.settings. The otherFiles may name standard input too.

@@ -57,7 +57,7 @@ func (a *app) preflight(ctx context.Context, request rehearsal.PreflightRequest,
 		return err
 	}
 	request.Policy = flags.settings.Policy("")
-	session := a.newSession(a.console.Progress.Set, nil)
+	session := a.newSession(rehearsal.Environment{Progress: a.console.Progress.Set})
 	defer a.close(session)
 	results := session.Preflight(ctx, request)
 	if err := ctx.Err(); err != nil {

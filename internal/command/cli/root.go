@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/pool"
-	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/command/helmenv"
 	"github.com/chartcheck/chartcheck/internal/rehearsal"
 	"github.com/chartcheck/chartcheck/internal/report/output"
@@ -100,7 +99,8 @@ The exit status is 0 for a pass, 1 when Helm would fail (or for a warning, with
 --strict), and 2 when chartcheck could not do its job.`,
 		Example: `  chartcheck dryrun ./chart
   chartcheck dryrun ./chart --no-cluster --watch
-  chartcheck ci --since origin/main --upgrade`,
+  chartcheck ci --since origin/main --upgrade
+  chartcheck plan --since origin/main`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
@@ -117,7 +117,7 @@ The exit status is 0 for a pass, 1 when Helm would fail (or for a warning, with
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "helm chartcheck"}
 	}
 	root.PersistentFlags().BoolVar(&a.debug, "debug", false, "write the server's and Helm's logs to standard error")
-	root.AddCommand(a.dryrunCommand(), a.ciCommand(), a.snapshotCommand(), a.sandboxCommand(),
+	root.AddCommand(a.dryrunCommand(), a.ciCommand(), a.planCommand(), a.snapshotCommand(), a.sandboxCommand(),
 		a.preflightCommand(), a.explainCommand(), a.versionCommand(), a.workerCommand())
 	return root
 }
@@ -131,9 +131,8 @@ func (a *app) log() io.Writer {
 }
 
 // newSession also takes over the libraries' global logs, so each command calls it once.
-func (a *app) newSession(progress func(string), login target.Login) *rehearsal.Session {
-	environment := rehearsal.Environment{Progress: progress, Login: login, Pool: a.Pool}
-	if a.debug {
+func (a *app) newSession(environment rehearsal.Environment) *rehearsal.Session {
+	if environment.Pool = a.Pool; a.debug {
 		environment.Debug = a.log()
 	}
 	session := rehearsal.NewSession(environment)
@@ -143,7 +142,7 @@ func (a *app) newSession(progress func(string), login target.Login) *rehearsal.S
 
 // captureLogs is for a command that uses the libraries and needs no session of its own.
 func (a *app) captureLogs() {
-	a.close(a.newSession(a.console.Progress.Set, nil))
+	a.close(a.newSession(rehearsal.Environment{Progress: a.console.Progress.Set}))
 }
 
 // close comes after the verdict, and cannot change it.

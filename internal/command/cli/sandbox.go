@@ -66,7 +66,7 @@ func (a *app) sandbox(ctx context.Context, wanted rehearsal.StageRequest, comman
 			return fmt.Errorf("finding the command: %w", err)
 		}
 	}
-	session := a.newSession(a.console.Progress.Set, nil)
+	session := a.newSession(rehearsal.Environment{Progress: a.console.Progress.Set})
 	defer a.close(session)
 	staged, err := session.Stage(ctx, wanted)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/command/worker"
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/rehearsal"
 )
 
 func (a *app) workerCommand() *cobra.Command {
@@ -22,7 +23,8 @@ func (a *app) workerCommand() *cobra.Command {
 		Args:   argumentCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return worker.Serve(cmd.Context(), a.Stdin, a.Stdout, func(parent *worker.Parent) worker.Runner {
-				return a.newSession(parent.Progress, parent.Login)
+				return a.newSession(
+					rehearsal.Environment{Progress: parent.Progress, Playing: parent.Playing, Login: parent.Login})
 			})
 		},
 	}
@@ -31,7 +33,7 @@ func (a *app) workerCommand() *cobra.Command {
 // newRunner rehearses in a worker, unless the sandbox is one that this process keeps.
 func (a *app) newRunner(budget limits.Budget, progress func(string)) worker.Runner {
 	if a.Pool != nil {
-		return a.newSession(progress, nil)
+		return a.newSession(rehearsal.Environment{Progress: progress})
 	}
 	return a.newWorker(budget, progress)
 }

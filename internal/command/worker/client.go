@@ -1,12 +1,14 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"time"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
@@ -32,6 +34,8 @@ type Client struct {
 	Debug bool
 
 	child *child
+	// playing is the child's last word on that.
+	playing int
 }
 
 type child struct {
@@ -43,13 +47,20 @@ type child struct {
 	replies chan reply
 }
 
-// Run gives unchecked results when the child dies or hits a limit.
+// Run gives unchecked results when the child dies or hits a limit. Where that is the work of one
+// release of a list, it plays the plan again for the others.
 func (c *Client) Run(ctx context.Context, p plan.Plan) []finding.Result {
-	answer, err := c.ask(ctx, order{Plan: &p, Budget: c.Budget})
-	if err != nil {
-		return p.Unchecked(err)
+	const mostLeftOut = 3
+	for leftOut := 0; ; leftOut++ {
+		answer, err := c.ask(ctx, order{Plan: &p, Budget: c.Budget})
+		if err == nil {
+			return answer.Results
+		} else if c.playing == 0 || p.Ops[c.playing-1].Entry == nil || leftOut == mostLeftOut || ctx.Err() != nil {
+			return p.Unchecked(err)
+		}
+		p.Ops = slices.Clone(p.Ops)
+		p.Ops[c.playing-1].Unplayable = err.Error()
 	}
-	return answer.Results
 }
 
 // Rerender gives an error when the child dies or hits a limit.
@@ -57,14 +68,12 @@ func (c *Client) Rerender(ctx context.Context, request rerender.Request) (rerend
 	answer, err := c.ask(ctx, order{Rerender: &request, Budget: c.Budget})
 	if err != nil {
 		return rerender.Outcome{}, err
-	} else if answer.Rerendered == nil {
-		return rerender.Outcome{}, errors.New(answer.Stopped)
 	}
-	return *answer.Rerendered, nil
+	return *cmp.Or(answer.Rerendered, &rerender.Outcome{}), nil
 }
 
 func (c *Client) ask(ctx context.Context, work order) (_ *reply, err error) {
-	if c.child != nil && c.child.hasExited() {
+	if c.playing = 0; c.child != nil && c.child.hasExited() {
 		c.child = nil
 	}
 	if c.child == nil {
@@ -75,10 +84,13 @@ func (c *Client) ask(ctx context.Context, work order) (_ *reply, err error) {
 	sent := c.child.send(work)
 
 	var overdue, deaf <-chan time.Time
-	if c.Budget.Time > 0 {
-		// The child keeps the time limit itself, unless it is stopped or starved.
-		overdue = time.After(c.Budget.Time + 5*patience)
+	startClock := func() {
+		if c.Budget.Time > 0 {
+			// The child keeps the time limit itself, unless it is stopped or starved.
+			overdue = time.After(c.Budget.Time + 5*patience)
+		}
 	}
+	startClock()
 	cancelled := ctx.Done()
 	var requestSent <-chan struct{}
 	for {
@@ -89,13 +101,15 @@ func (c *Client) ask(ctx context.Context, work order) (_ *reply, err error) {
 				cause := c.child.earlyEnd()
 				c.child = nil
 				return nil, cause
-			case r.isAnswer():
-				if r.Last {
-					c.kill()
-				} else {
-					<-sent // A late cancellation must not overtake the next request.
-				}
+			case r.Stopped != "":
+				c.kill()
+				return nil, errors.New(r.Stopped)
+			case r.Done:
+				<-sent // A late cancellation must not overtake the next request.
 				return &r, nil
+			case r.Playing > 0:
+				c.playing = r.Playing
+				startClock()
 			case r.Login != nil:
 				go c.child.answer(ctx, *r.Login, c.Login)
 			case c.Progress != nil:

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -12,28 +13,34 @@ import (
 
 // Compare plays one job's plans, which differ in their Helm major, and marks the findings that
 // only one of two has. The results mean nothing once ctx has ended.
-func Compare(ctx context.Context, runner Runner, plans []plan.Plan) (results []finding.Result) {
-	var majors []string
+func Compare(ctx context.Context, runner Runner, plans []plan.Plan) []finding.Result {
+	var each [][]finding.Result
 	for _, p := range plans {
 		if ctx.Err() != nil {
 			return nil
 		}
-		major := strconv.Itoa(p.Ops[0].Release.Helm)
-		for _, result := range runner.Run(ctx, p) {
-			results, majors = append(results, result), append(majors, major)
-		}
+		each = append(each, runner.Run(ctx, p))
 	}
-	for i := 0; len(plans) == 2 && i < len(results); i++ {
-		own, other := results[i], results[(i+len(results)/2)%len(results)]
-		shared := sets.New[string]()
-		for _, f := range other.Findings {
-			shared.Insert(f.Identity)
-		}
-		for j, f := range own.Findings {
-			if other.Error == "" && !shared.Has(f.Identity) {
-				own.Findings[j].OnlyHelm = majors[i]
+	for i := 0; len(plans) == 2 && i < len(each); i++ {
+		for _, own := range each[i] {
+			for _, other := range each[1-i] {
+				if own.Entry == nil || own.Release == other.Release && own.Namespace == other.Namespace {
+					markOwn(own, other, plans[i].Ops[0].Release.Helm)
+				}
 			}
 		}
 	}
-	return results
+	return slices.Concat(each...)
+}
+
+func markOwn(own, other finding.Result, major int) {
+	shared := sets.New[string]()
+	for _, f := range other.Findings {
+		shared.Insert(f.Identity)
+	}
+	for i, f := range own.Findings {
+		if other.Error+other.Reason == "" && !shared.Has(f.Identity) {
+			own.Findings[i].OnlyHelm = strconv.Itoa(major)
+		}
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/rerender"
 )
 
 // Runner plays one plan at a time.
@@ -17,44 +16,31 @@ type Runner interface {
 	Close() error
 }
 
-// Guarded is a Runner in this process. Once a limit is hit it runs nothing more, and the process must exit.
-type Guarded struct {
-	Runner Runner
-	Budget limits.Budget
-
-	spent error
+// guarded does a worker's work. Once a limit is hit the process must exit.
+type guarded struct {
+	runner Runner
+	// restart gives each release of a plan the whole time.
+	restart <-chan struct{}
+	isSpent bool
 }
 
-// Run gives unchecked results when a limit is hit.
-func (g *Guarded) Run(ctx context.Context, p plan.Plan) []finding.Result {
-	var results []finding.Result
-	if g.spent == nil {
-		results, g.spent = limits.Guard(ctx, g.Budget, func(ctx context.Context) []finding.Result {
-			return g.Runner.Run(ctx, p)
-		})
+func (g *guarded) answer(ctx context.Context, work order) reply {
+	answer, err := limits.Guard(ctx, work.Budget, g.restart, func(ctx context.Context) reply {
+		if work.Plan == nil {
+			return reply{Rerendered: new(work.Rerender.Run())}
+		}
+		return reply{Results: g.runner.Run(ctx, *work.Plan)}
+	})
+	if answer.Done, g.isSpent = true, err != nil; g.isSpent {
+		answer.Stopped = err.Error()
 	}
-	if g.spent != nil {
-		return p.Unchecked(g.spent)
-	}
-	return results
-}
-
-func (g *Guarded) answer(ctx context.Context, work order) (answer reply) {
-	if work.Plan != nil {
-		answer.Results = g.Run(ctx, *work.Plan)
-	} else if answer.Rerendered, g.spent = limits.Guard(ctx, g.Budget, func(context.Context) *rerender.Outcome {
-		return new(work.Rerender.Run())
-	}); g.spent != nil {
-		answer.Stopped = g.spent.Error()
-	}
-	answer.Last = g.spent != nil
 	return answer
 }
 
 // Close does not wait for a rehearsal that ran away: its sandbox ends with this process.
-func (g *Guarded) Close() error {
-	if g.spent != nil {
+func (g *guarded) Close() error {
+	if g.isSpent {
 		return nil
 	}
-	return g.Runner.Close()
+	return g.runner.Close()
 }

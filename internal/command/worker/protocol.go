@@ -18,20 +18,18 @@ type order struct {
 	Login    *login
 }
 
-// reply is a message from it. Each plan gets any number of progress texts and logins, and then its results.
+// reply is a message from it. Each piece of work gets any number of others, and then one that is Done.
 type reply struct {
 	Progress string
 	Login    *login
-	Results  []finding.Result
-	// Rerendered answers a Rerender, unless a limit has Stopped that.
-	Rerendered *rerender.Outcome
-	Stopped    string
-	// Last says that the worker is about to exit.
-	Last bool
-}
+	// Playing is one more than the index of the operation that starts.
+	Playing int
 
-func (r reply) isAnswer() bool {
-	return r.Results != nil || r.Rerendered != nil || r.Stopped != ""
+	Done       bool
+	Results    []finding.Result
+	Rerendered *rerender.Outcome
+	// Stopped names the limit that has ended the work. The worker is then about to exit.
+	Stopped string
 }
 
 // login asks the parent, which has the terminal, to run a credential plugin. It comes back answered.

@@ -16,6 +16,7 @@ import (
 type Parent struct {
 	out     *gob.Encoder
 	answers chan login
+	playing chan struct{}
 	// asking lets one login be under way at a time.
 	asking sync.Mutex
 	serial int
@@ -24,6 +25,15 @@ type Parent struct {
 // Progress tells what the rehearsal is doing. A parent that has gone is noticed on the input.
 func (p *Parent) Progress(text string) {
 	_ = p.out.Encode(reply{Progress: text})
+}
+
+// Playing tells which operation starts, so that a limit or a crash can be laid at its door.
+func (p *Parent) Playing(index int) {
+	select {
+	case p.playing <- struct{}{}:
+	default:
+	}
+	_ = p.out.Encode(reply{Playing: index + 1})
 }
 
 // Login is a target.Login.
@@ -54,8 +64,8 @@ type job struct {
 
 // Serve answers a Client until its input closes, ctx ends or a limit is hit. The process must then exit.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, newRunner func(*Parent) Runner) error {
-	parent := &Parent{out: gob.NewEncoder(out), answers: make(chan login)}
-	runner := &Guarded{Runner: newRunner(parent)}
+	parent := &Parent{out: gob.NewEncoder(out), answers: make(chan login), playing: make(chan struct{}, 1)}
+	runner := &guarded{runner: newRunner(parent), restart: parent.playing}
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	jobs := make(chan job, 1)
@@ -63,12 +73,11 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, newRunner func(*Par
 		defer end()
 		readOrders(ctx, in, jobs, parent.answers)
 	}()
-	for runner.spent == nil {
+	for !runner.isSpent {
 		select {
 		case <-ctx.Done():
 			return runner.Close()
 		case next := <-jobs:
-			runner.Budget = next.Budget
 			answer := runner.answer(next.ctx, next.order)
 			if ctx.Err() != nil {
 				return runner.Close()

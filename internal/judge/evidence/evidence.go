@@ -17,6 +17,8 @@ import (
 // Evidence is of one operation, with its preludes.
 type Evidence struct {
 	plan.Release
+	// Action is empty for a deploy.
+	Action  plan.Action
 	Output  Output
 	Cluster Cluster
 	Journal []*Entry
@@ -40,7 +42,9 @@ type Output struct {
 	Upgrade bool
 	// Revision is the release's new revision, and StoredRevision the one that it replaces.
 	Revision, StoredRevision int
-	ServerSide               bool
+	// StoredVersion is the version of the chart in that one.
+	StoredVersion string
+	ServerSide    bool
 	// Uninstalled says that the release's last revision is.
 	Uninstalled bool
 	// Error ended the run, as a template's does.

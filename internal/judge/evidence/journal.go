@@ -36,6 +36,8 @@ type Entry struct {
 	Calls []WebhookCall
 	// Instances counts the objects of a deleted CRD; it is -1 if they cannot be listed.
 	Instances int
+	// Foreign names those of them that are not the release's own.
+	Foreign []string
 	// Waits counts how often the deployer had by then waited for Pods, which may change the cluster.
 	Waits int
 	// Workload is set for VerbSubmit and VerbAwait.

@@ -12,13 +12,14 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 func destructiveDelete() rule {
 	return rule{
 		name:    "destructive-delete",
-		summary: "The upgrade deletes something that holds data or is still in use.",
+		summary: "An upgrade or an uninstall deletes something that holds data or is still in use.",
 		meaning: `Helm deletes what the last release had and the new one lacks. A CRD takes all its objects with it, a
 Namespace all that is in it, and a claim usually its volume. An object that has become a hook, or has
 moved to crds/, counts as gone. A hook is deleted each time that it runs again.`,
@@ -38,6 +39,11 @@ func checkDestructiveDelete(e *inquiry, entry *evidence.Entry) []Draft {
 	switch {
 	case entry.Resource == crd.Resource && entry.Instances < 0:
 		harms = append(harms, "with all its custom resources, which could not be counted")
+	case entry.Resource == crd.Resource && e.Action == plan.Uninstall:
+		if len(entry.Foreign) > 0 {
+			harms = append(harms, fmt.Sprintf("with %s that the release does not own: %s",
+				count(len(entry.Foreign), "custom resource"), some(entry.Foreign, 5)))
+		}
 	case entry.Resource == crd.Resource:
 		harms = append(harms, "with its "+count(entry.Instances, "custom resource"))
 	case entry.Resource.GroupResource() == corev1.Resource("namespaces"):
@@ -61,7 +67,11 @@ func checkDestructiveDelete(e *inquiry, entry *evidence.Entry) []Draft {
 	if len(harms) == 0 {
 		return nil
 	}
-	draft := about(finding.Warning, entry.Object, nil, "the upgrade deletes it, %s", strings.Join(harms, ", "))
+	draft := about(finding.Warning, entry.Object, nil, "the %s deletes it, %s", e.command(), strings.Join(harms, ", "))
+	if e.Action == plan.Uninstall {
+		// An uninstall goes by the stored manifest, and not by the live object.
+		return []Draft{draft.hint("to keep it, first deploy it with the annotation helm.sh/resource-policy: keep")}
+	}
 	if user != nil {
 		draft.At, draft.Path = user.Object, path
 	}

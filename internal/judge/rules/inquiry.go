@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -50,6 +51,11 @@ func newInquiry(given *evidence.Evidence) *inquiry {
 		}
 	}
 	return e
+}
+
+// command names what deletes or replaces the stored release's objects.
+func (e *inquiry) command() string {
+	return string(cmp.Or(e.Action, "upgrade"))
 }
 
 // before returns the journal up to an entry.

@@ -29,7 +29,8 @@ func rules() []rule {
 		policyDenied(), tooLarge(), duplicateKey(), deprecatedAPI(), lostInMerge(), destructiveDelete(),
 		serverWarning(), unservedGroup(), podRefused(), endlessWait(), missingStorageClass(), webhookUnreachable(),
 		unknownHook(), crdNameConflict(), staleCRD(), crdLeftovers(), crdHarmsObjects(), crdBreakingChange(),
-		strandedRelease(), webhookNotCalled(), notChecked(), adminRights(),
+		strandedRelease(), testFails(), rollbackFails(), uninstallFails(),
+		webhookNotCalled(), notChecked(), adminRights(),
 	}
 }
 

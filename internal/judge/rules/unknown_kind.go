@@ -181,6 +181,8 @@ func servedVersions(e *inquiry, kind schema.GroupVersionKind) (versions []string
 	return versions
 }
 
+const nowhere = "its CRD is nowhere in the chart or the cluster"
+
 func whyNowhere(e *inquiry, kind schema.GroupVersionKind) (field, reason, hint string) {
 	var kinds []string
 	for _, entry := range e.Cluster.APIs.Entries(kind.Group) {
@@ -198,6 +200,5 @@ func whyNowhere(e *inquiry, kind schema.GroupVersionKind) (field, reason, hint s
 	if found && len(e.Cluster.APIs.Versions(schema.GroupKind{Group: closest, Kind: kind.Kind})) > 0 {
 		return "apiVersion", "there is no such group", "did you mean " + closest + "?"
 	}
-	return "kind", "its CRD is nowhere in the chart or the cluster",
-		"install the CRD first; if the real cluster has it, pass it with --crds"
+	return "kind", nowhere, "install the CRD first; if the real cluster has it, pass it with --crds"
 }

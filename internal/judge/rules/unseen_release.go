@@ -12,9 +12,10 @@ import (
 // Without a release's records the rehearsal is of a first install, whatever the real deploy would be.
 
 func checkUnseenRelease(e *inquiry) []Draft {
-	why, remedy := "the user may not read", "have list granted on the release records, or rehearse it with --from"
+	const otherwise = ", or rehearse it with --from or plan --since"
+	why, remedy := "the user may not read", "have list granted on the release records"+otherwise
 	if e.Cluster.Snapshot {
-		why, remedy = "the snapshot does not hold", "take the snapshot with --releases, or rehearse it with --from"
+		why, remedy = "the snapshot does not hold", "take the snapshot with --releases"+otherwise
 	}
 	format := "if release %s exists, its upgrade was not rehearsed, only a first install: %s its records"
 	if len(e.Cluster.Gaps[evidence.GapUpgrade]) > 0 {
@@ -22,7 +23,7 @@ func checkUnseenRelease(e *inquiry) []Draft {
 	} else if len(e.Cluster.Gaps[evidence.GapRelease]) == 0 {
 		return nil
 	}
-	if e.Output.Upgrade {
+	if e.Output.Upgrade || e.Action != "" {
 		return nil
 	}
 	return []Draft{NotChecked(format, e.Options.Release, why).Prominently().hint("%s", remedy)}
@@ -31,7 +32,7 @@ func checkUnseenRelease(e *inquiry) []Draft {
 // unlessOfFirstInstall makes a note of a fault that the real upgrade may not meet.
 func (e *inquiry) unlessOfFirstInstall(draft Draft) Draft {
 	entry, exists := draft.Explains, len(e.Cluster.Gaps[evidence.GapUpgrade]) > 0
-	if entry == nil || draft.Severity == finding.Note || e.Output.Upgrade ||
+	if entry == nil || draft.Severity == finding.Note || e.Output.Upgrade || e.Action != "" ||
 		!exists && len(e.Cluster.Gaps[evidence.GapRelease]) == 0 {
 		return draft
 	}

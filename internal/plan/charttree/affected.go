@@ -17,28 +17,39 @@ func Affected(charts []Chart, changed []string) ([]Chart, error) {
 	}
 	var affected []Chart
 	for _, chart := range charts {
-		var sources inputs
-		if err := sources.addChart(chart.Dir); err != nil {
-			return nil, fmt.Errorf("list the files of %s: %w", chart.Dir, err)
+		sources, err := InputsOf(chart.Dir)
+		if err != nil {
+			return nil, err
 		}
-		if slices.ContainsFunc(changed, sources.touchedBy) {
+		if slices.ContainsFunc(changed, sources.TouchedBy) {
 			affected = append(affected, chart)
 		}
 	}
 	return affected, nil
 }
 
-// inputs holds the canonical files and folders that a chart is built from.
-type inputs []string
+// InputsOf takes charts' folders, and any other files and folders.
+func InputsOf(paths ...string) (in Inputs, _ error) {
+	for _, path := range paths {
+		if err := in.addChart(path); err != nil {
+			return nil, fmt.Errorf("list the files of %s: %w", path, err)
+		}
+	}
+	return in, nil
+}
 
-// touchedBy also counts a folder above an input, which is how git reports a change in a submodule.
-func (in inputs) touchedBy(changed string) bool {
+// Inputs holds the canonical files and folders that a chart is built from.
+type Inputs []string
+
+// TouchedBy takes a canonical path. It also counts a folder above an input, which is how git
+// reports a change in a submodule.
+func (in Inputs) TouchedBy(changed string) bool {
 	return slices.ContainsFunc(in, func(path string) bool {
 		return within(path, changed) || within(changed, path)
 	})
 }
 
-func (in *inputs) addChart(dir string) error {
+func (in *Inputs) addChart(dir string) error {
 	root := Canonical(dir)
 	if slices.Contains(*in, root) {
 		return nil

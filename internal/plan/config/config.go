@@ -4,7 +4,10 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
@@ -16,8 +19,12 @@ type Config struct {
 	Helm        []int
 	PodSecurity string
 	Rights      string
-	Charts      []Chart
-	Ignore      []Ignore
+	// CRDs are assumed on every target.
+	CRDs     []string
+	Charts   []Chart
+	Releases []Release
+	Ignore   []Ignore
+	Severity map[string]finding.Severity
 }
 
 // Target is a cluster to rehearse on. With neither Snapshot nor Context it is a blank one.
@@ -30,6 +37,8 @@ type Target struct {
 	// PodSecurity and Rights, when set, replace the Config's.
 	PodSecurity string
 	Rights      string
+	// CRDs add to the Config's.
+	CRDs []string
 }
 
 // Chart holds the settings for the chart in the folder Path.
@@ -41,10 +50,47 @@ type Chart struct {
 	CRDs      []string
 }
 
-// Ignore takes out the findings of a rule. Chart and Object, when set, narrow it.
+// Release is a chart that is deployed to some of the targets.
+type Release struct {
+	Name, Namespace string
+	// Chart is as it is written, and Path what it would mean as a path.
+	Chart, Path   string
+	Repo, Version string
+	Values, Args  []string
+	// Targets is empty for all of them.
+	Targets []string
+	Lines   Lines
+}
+
+// Lines are where a release and some of its keys are written. A key that is absent has 0.
+type Lines struct {
+	Release, Chart, Version, Values, Args, Targets int
+}
+
+// IsFor reports whether the release goes to the target of that name.
+func (r Release) IsFor(target string) bool {
+	return len(r.Targets) == 0 || slices.Contains(r.Targets, target)
+}
+
+// Resolve turns a path that is relative to the file into one from the working folder. A URL, which
+// Helm takes for values and charts, stays as it is.
+func (c *Config) Resolve(path string) string {
+	if filepath.IsAbs(path) || strings.Contains(path, "://") {
+		return path
+	}
+	path = filepath.Join(filepath.Dir(c.Path), path)
+	if absolute, err := filepath.Abs(path); err == nil {
+		return fromWorkDir(absolute)
+	}
+	return path
+}
+
+// Ignore takes out the findings of a rule. Chart, Release and Object, when set, narrow it.
 type Ignore struct {
 	Rule  string
 	Chart string
+	// Release is "name" or "namespace/name", where * stands for any text.
+	Release string
 	// Object is "Kind", "Kind/name" or "Kind/namespace/name", where * stands for any text.
 	Object string
 	Reason string
@@ -64,7 +110,7 @@ func (c *Config) Chart(dir string) Chart {
 func (c *Config) Ignores(chartDir string) (entries []plan.Ignore) {
 	for _, ignore := range c.Ignore {
 		if ignore.Chart == "" || samePath(ignore.Chart, chartDir) {
-			entries = append(entries, plan.Ignore{Rule: ignore.Rule, Object: ignore.Object})
+			entries = append(entries, plan.Ignore{Rule: ignore.Rule, Object: ignore.Object, Release: ignore.Release})
 		}
 	}
 	return entries

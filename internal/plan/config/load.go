@@ -47,7 +47,12 @@ func Places(dir string) (paths []string) {
 
 // Load reads the file at path. Its ignore entries may name any of rules. A fault in it is reported as file:line.
 func Load(path string, rules []string) (*Config, error) {
-	file, err := os.Open(path)
+	return LoadAs(path, path, rules)
+}
+
+// LoadAs is Load for a copy of the file, such as one from an earlier commit.
+func LoadAs(copied, path string, rules []string) (*Config, error) {
+	file, err := os.Open(copied)
 	if err != nil {
 		return nil, fmt.Errorf("read the configuration: %w", err)
 	}

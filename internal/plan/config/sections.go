@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
 )
 
 const formatVersion = 1
@@ -23,9 +25,13 @@ func (d *decoder) document(root *yaml.Node) {
 		field{"helm", d.list(d.helm)},
 		d.podSecurity(&d.config.PodSecurity),
 		d.rights(&d.config.Rights),
+		field{"crds", d.paths(&d.config.CRDs)},
 		field{"charts", d.list(d.chart)},
+		field{"releases", d.list(d.release)},
 		field{"ignore", d.list(d.ignore)},
+		field{"severity", d.severity},
 	)
+	d.checkReleases()
 }
 
 func (d *decoder) version(key string, value *yaml.Node) {
@@ -55,6 +61,7 @@ func (d *decoder) target(_ string, node *yaml.Node) {
 		field{"kubeVersion", d.matching(&t.KubeVersion, kubeVersionPattern, "a Kubernetes version such as 1.34")},
 		d.podSecurity(&t.PodSecurity),
 		d.rights(&t.Rights),
+		field{"crds", d.paths(&t.CRDs)},
 	)
 	switch {
 	case t.Snapshot != "" && t.Context != "":
@@ -69,10 +76,8 @@ func (d *decoder) chart(_ string, node *yaml.Node) {
 	var c Chart
 	d.mapping("a chart", node,
 		field{"path", d.path(&c.Path)},
-		field{"release", d.matching(&c.Release, releasePattern,
-			"at most 53 lower-case letters, digits, hyphens and dots")},
-		field{"namespace", d.matching(&c.Namespace, namespacePattern,
-			"at most 63 lower-case letters, digits and hyphens")},
+		field{"release", d.releaseName(&c.Release)},
+		d.namespace(&c.Namespace),
 		field{"values", d.paths(&c.Values)},
 		field{"crds", d.paths(&c.CRDs)},
 	)
@@ -91,6 +96,7 @@ func (d *decoder) ignore(_ string, node *yaml.Node) {
 	d.mapping("an ignore entry", node,
 		field{"rule", d.oneOf(&i.Rule, d.rules...)},
 		field{"chart", d.path(&i.Chart)},
+		field{"release", d.matching(&i.Release, releasesPattern, "a name or namespace/name")},
 		field{"object", d.matching(&i.Object, objectPattern, "Kind, Kind/name or Kind/namespace/name")},
 		field{"reason", d.text(&i.Reason)},
 	)
@@ -101,4 +107,14 @@ func (d *decoder) ignore(_ string, node *yaml.Node) {
 		d.fail(node, "an ignore entry needs a reason: say why %s does not matter here", i.Rule)
 	}
 	d.config.Ignore = append(d.config.Ignore, i)
+}
+
+func (d *decoder) severity(key string, node *yaml.Node) {
+	d.config.Severity = map[string]finding.Severity{}
+	for _, p := range d.pairs(key, node) {
+		var rule, severity string
+		d.oneOf(&rule, d.rules...)("a rule in "+key, p.key)
+		d.oneOf(&severity, string(finding.Error), string(finding.Warning), string(finding.Note))(rule, p.value)
+		d.config.Severity[rule] = finding.Severity(severity)
+	}
 }

@@ -1,10 +1,8 @@
 package config
 
 import (
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -16,6 +14,7 @@ var (
 	kubeVersionPattern = regexp.MustCompile(`^v?1\.[0-9]+(\.[0-9]+([-+][0-9A-Za-z.+-]+)?)?$`)
 	namespacePattern   = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
 	releasePattern     = regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]{0,51}[a-z0-9])?$`)
+	releasesPattern    = regexp.MustCompile(`^[-.a-z0-9*]+(/[-.a-z0-9*]+)?$`)
 	objectPattern      = regexp.MustCompile(`^[A-Za-z0-9*]+(/[^/]+){0,2}$`)
 )
 
@@ -45,16 +44,34 @@ func (d *decoder) rights(into *string) field {
 	return field{"rights", d.oneOf(into, "mine", "admin")}
 }
 
-// path reads a path that is relative to the file. A URL, which Helm takes for values and charts, stays as it is.
 func (d *decoder) path(into *string) reader {
 	return func(key string, value *yaml.Node) {
 		d.text(into)(key, value)
-		if !filepath.IsAbs(*into) && !strings.Contains(*into, "://") {
-			*into = filepath.Join(filepath.Dir(d.config.Path), *into)
-			if absolute, err := filepath.Abs(*into); err == nil {
-				*into = fromWorkDir(absolute)
-			}
-		}
+		*into = d.config.Resolve(*into)
+	}
+}
+
+func (d *decoder) releaseName(into *string) reader {
+	return d.matching(into, releasePattern, "at most 53 lower-case letters, digits, hyphens and dots")
+}
+
+func (d *decoder) namespace(into *string) field {
+	return field{"namespace", d.matching(into, namespacePattern, "at most 63 lower-case letters, digits and hyphens")}
+}
+
+func (d *decoder) texts(into *[]string) reader {
+	return d.list(func(key string, value *yaml.Node) {
+		var text string
+		d.text(&text)(key, value)
+		*into = append(*into, text)
+	})
+}
+
+// at also notes the value's line.
+func at(line *int, read reader) reader {
+	return func(key string, value *yaml.Node) {
+		*line = value.Line
+		read(key, value)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/chartcheck/chartcheck/internal/plan/charttree"
@@ -37,9 +38,10 @@ func (c *Copies) Folder() (_ string, err error) {
 	return os.MkdirTemp(c.dir.Path, "copy-")
 }
 
-// Complete returns chartDir if it has its dependencies, and otherwise a copy that has them.
+// Complete returns chartDir if it has its dependencies, and otherwise a copy that has them. It also
+// copies a chart that has a .git, where a template could read the checkout's credentials.
 func (c *Copies) Complete(ctx context.Context, chartDir string) (string, error) {
-	if !render.MissingDependencies(chartDir) {
+	if _, err := os.Lstat(filepath.Join(chartDir, ".git")); err != nil && !render.MissingDependencies(chartDir) {
 		return chartDir, nil
 	}
 	folder, err := c.Folder()

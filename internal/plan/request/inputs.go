@@ -83,14 +83,14 @@ func (s *Settings) flagFiles() []*string {
 	return files
 }
 
-// Files lists the files and folders that bear on every chart: the flags', the configuration and its snapshots.
+// Files lists the files and folders that bear on every chart: the flags', the configuration and those that it names.
 func (s *Settings) Files() []string {
-	paths := append(valueFiles(s.Release.Chart.Values), s.Config.Path)
+	paths := slices.Concat(valueFiles(s.Release.Chart.Values), s.Config.CRDs, []string{s.Config.Path})
 	for _, file := range s.flagFiles() {
 		paths = append(paths, *file)
 	}
 	for _, t := range s.Config.Targets {
-		paths = append(paths, t.Snapshot)
+		paths = append(append(paths, t.Snapshot), t.CRDs...)
 	}
 	return local(paths)
 }

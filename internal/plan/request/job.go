@@ -31,7 +31,7 @@ func (s *Settings) Chart(ref string, valueFiles ...string) plan.Chart {
 
 // Policy is the one for a chart, or with "" for findings that are about none.
 func (s *Settings) Policy(chart string) plan.Policy {
-	policy := plan.Policy{Strict: s.Strict, Ignore: s.Config.Ignores(chart)}
+	policy := plan.Policy{Strict: s.Strict, Ignore: s.Config.Ignores(chart), Severity: s.Config.Severity}
 	for _, rule := range s.Ignore {
 		policy.Ignore = append(policy.Ignore, plan.Ignore{Rule: rule})
 	}
@@ -51,10 +51,28 @@ func (s *Settings) Plans(job Job) (plans []plan.Plan) {
 		}
 		plans = append(plans, plan.Plan{
 			Cluster: job.Cluster, Ops: s.ops(job, release), Policy: s.Policy(job.Chart.Name()),
-			Limits: s.Limits, Extras: extras,
+			Limits: s.Limits, Extras: extras, Afterwards: s.Afterwards(),
 		})
 	}
 	return plans
+}
+
+// Afterwards are a plan's.
+func (s *Settings) Afterwards() (actions []plan.Action) {
+	if s.Rollback {
+		actions = append(actions, plan.Rollback)
+	}
+	if s.Uninstall {
+		actions = append(actions, plan.Uninstall)
+	}
+	return actions
+}
+
+// CRDsFirst is the prelude of --apply-crds.
+func CRDsFirst(release plan.Release) plan.Op {
+	return plan.Op{
+		Action: plan.Apply, Role: plan.Prelude, Release: release, Method: plan.ServerSideApply, ChartCRDs: true,
+	}
 }
 
 func (s *Settings) ops(job Job, release plan.Release) (ops []plan.Op) {
@@ -70,9 +88,7 @@ func (s *Settings) ops(job Job, release plan.Release) (ops []plan.Op) {
 		ops = append(ops, earlier)
 	}
 	if s.ApplyCRDs {
-		ops = append(ops, plan.Op{
-			Action: plan.Apply, Role: plan.Prelude, Release: release, Method: plan.ServerSideApply, ChartCRDs: true,
-		})
+		ops = append(ops, CRDsFirst(release))
 	}
 	return append(ops, plan.Op{Action: plan.Deploy, Role: plan.Checked, Release: release, NotChecked: job.NotChecked})
 }

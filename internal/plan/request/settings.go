@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/plan/config"
 	"github.com/chartcheck/chartcheck/internal/support/suggest"
@@ -23,6 +25,8 @@ type Settings struct {
 	Extras  plan.Extras
 	// ApplyCRDs applies crds/ by server-side apply before Helm runs.
 	ApplyCRDs bool
+	// Rollback and Uninstall are rehearsed after each deploy.
+	Rollback, Uninstall bool
 	// Target picks one of Config's targets by name.
 	Target string
 	// ConnectionTo, if set, gives the part of Cluster's connection that is meant for a configured context.
@@ -36,20 +40,55 @@ type Settings struct {
 	Ignore []string
 }
 
-// Clusters returns the targets that the flags or the configuration name, or else the fallback.
-func (s *Settings) Clusters(fallback plan.Target) ([]plan.Cluster, error) {
+// Target is a cluster, with its entry in the configuration if it has one.
+type Target struct {
+	plan.Cluster
+	Configured config.Target
+}
+
+// Clusters are those of the Targets, each once: a flag such as --kube-version can make two the same.
+func (s *Settings) Clusters(fallback plan.Target) (clusters []plan.Cluster, _ error) {
+	targets, err := s.Targets(fallback)
+	for _, t := range targets {
+		if !slices.ContainsFunc(clusters, func(c plan.Cluster) bool { return reflect.DeepEqual(c, t.Cluster) }) {
+			clusters = append(clusters, t.Cluster)
+		}
+	}
+	return clusters, err
+}
+
+// CheckOneToken keeps the token of one cluster from the others.
+func (s *Settings) CheckOneToken() error {
+	targets, err := s.Targets(plan.Target{Blank: true})
+	contexts := sets.New[string]()
+	for _, t := range targets {
+		if connection := t.Target.Connection; connection.Token != "" {
+			contexts.Insert(connection.Context)
+		}
+	}
+	if len(contexts) > 1 {
+		return fmt.Errorf("--kube-token would go to each of the contexts %s; choose one with --target",
+			strings.Join(sets.List(contexts), ", "))
+	}
+	return err
+}
+
+// Targets returns those that the flags or the configuration name, or else the fallback. Beside a
+// flag that names a cluster, --target says only which entry that stands in for.
+func (s *Settings) Targets(fallback plan.Target) (targets []Target, _ error) {
 	configured, err := s.configuredTargets()
 	if err != nil {
 		return nil, err
 	}
-	if len(configured) == 0 {
-		if s.flagsNameTarget() {
+	if len(configured) == 0 || s.FlagsNameTarget() {
+		if s.FlagsNameTarget() {
 			fallback = s.Cluster.Target
 		}
-		cluster, err := s.cluster(fallback, config.Target{})
-		return []plan.Cluster{cluster}, err
+		t := append(configured, config.Target{})[0]
+		t.Snapshot, t.Context = "", ""
+		cluster, err := s.cluster(fallback, t)
+		return []Target{{cluster, t}}, err
 	}
-	var clusters []plan.Cluster
 	for _, t := range configured {
 		spec := s.Cluster.Target
 		spec.Blank, spec.Snapshot = t.Snapshot == "" && t.Context == "", t.Snapshot
@@ -61,22 +100,19 @@ func (s *Settings) Clusters(fallback plan.Target) ([]plan.Cluster, error) {
 		if err != nil {
 			return nil, err
 		}
-		// A flag such as --kube-version can make two targets the same.
-		if !slices.ContainsFunc(clusters, func(other plan.Cluster) bool { return reflect.DeepEqual(other, cluster) }) {
-			clusters = append(clusters, cluster)
-		}
+		targets = append(targets, Target{cluster, t})
 	}
-	return clusters, nil
+	return targets, nil
 }
 
 func (s *Settings) configuredTargets() ([]config.Target, error) {
 	if s.Target == "" {
-		if s.flagsNameTarget() {
+		if s.FlagsNameTarget() {
 			return nil, nil
 		}
 		return s.Config.Targets, nil
 	}
-	names := TargetNames(s.Config)
+	names := s.Config.TargetNames()
 	for _, t := range s.Config.Targets {
 		if t.Name == s.Target {
 			return []config.Target{t}, nil
@@ -90,19 +126,8 @@ func (s *Settings) configuredTargets() ([]config.Target, error) {
 		suggest.Advice(s.Target, names, "it has "+strings.Join(names, ", ")))
 }
 
-// TargetNames lists what --target can pick.
-func TargetNames(c *config.Config) []string {
-	var names []string
-	for _, t := range c.Targets {
-		if t.Name != "" {
-			names = append(names, t.Name)
-		}
-	}
-	return names
-}
-
-// flagsNameTarget takes --kubeconfig alone as the place of the configured contexts, if there are any.
-func (s *Settings) flagsNameTarget() bool {
+// FlagsNameTarget takes --kubeconfig alone as the place of the configured contexts, if there are any.
+func (s *Settings) FlagsNameTarget() bool {
 	spec := s.Cluster.Target
 	hasContexts := slices.ContainsFunc(s.Config.Targets, func(t config.Target) bool { return t.Context != "" })
 	return spec.Blank || spec.Snapshot != "" || spec.Connection.Context != "" || spec.Connection.APIServer != "" ||
@@ -114,6 +139,7 @@ func (s *Settings) cluster(spec plan.Target, t config.Target) (_ plan.Cluster, e
 	if cluster.Target = spec; spec.Blank || spec.Snapshot != "" {
 		cluster.Target.Connection = plan.Connection{}
 	}
+	cluster.CRDs = slices.Concat(s.Config.CRDs, t.CRDs, cluster.CRDs)
 	cluster.PodSecurity = cmp.Or(cluster.PodSecurity, t.PodSecurity, s.Config.PodSecurity)
 	cluster.Rights = cmp.Or(cluster.Rights, t.Rights, s.Config.Rights)
 	if cluster.Minor == 0 && t.KubeVersion != "" {

@@ -4,7 +4,6 @@ package deploy
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"reflect"
 	"slices"
@@ -69,9 +68,12 @@ func (d *Deployer) Load(ctx context.Context, release plan.Release) (*render.Char
 	return chart, err
 }
 
-// Run returns Helm's run, if that was the tool. After the plan's last operation nothing reads its release again.
-func (d *Deployer) Run(ctx context.Context, g *gate.Gate, op plan.Op, isLast bool) (run *render.Run, err error) {
-	chart, err := d.Load(ctx, op.Release)
+// Run returns Helm's run, if that was the tool.
+func (d *Deployer) Run(ctx context.Context, g *gate.Gate, op plan.Op) (run *render.Run, err error) {
+	var chart *render.Chart
+	if op.NeedsChart() {
+		chart, err = d.Load(ctx, op.Release)
+	}
 	if err == nil {
 		err = g.Begin(ctx, op)
 	}
@@ -80,11 +82,11 @@ func (d *Deployer) Run(ctx context.Context, g *gate.Gate, op plan.Op, isLast boo
 	}
 	switch op.Action {
 	case plan.Deploy:
-		run, err = d.deploy(ctx, g, op.Release, chart, isLast)
+		run, err = d.deploy(ctx, g, op, chart)
 	case plan.Apply:
 		err = d.apply(ctx, g, op, chart)
 	default:
-		err = fmt.Errorf("there is no action %q", op.Action)
+		run, err = d.manage(ctx, g, op)
 	}
 	if err != nil {
 		return nil, cmp.Or(g.Mirror.Lease.Err(), err)

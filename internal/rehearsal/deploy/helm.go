@@ -21,22 +21,50 @@ import (
 	"github.com/chartcheck/chartcheck/render"
 )
 
-func (d *Deployer) deploy(
-	ctx context.Context, g *gate.Gate, release plan.Release, chart *render.Chart, isLast bool,
-) (*render.Run, error) {
-	helm := d.Helms[release.Helm]
+// connect gives Helm its clients, with the gate as their observer.
+func (d *Deployer) connect(ctx context.Context, g *gate.Gate, op plan.Op) (render.Helm, render.Cluster, error) {
+	release := op.Release
+	helm, err := d.Helms.Get(release.Helm)
+	if err != nil {
+		return nil, render.Cluster{}, err
+	}
 	d.Redactor.SpareParts(release.Options.Release, release.Options.Namespace, release.Options.StorageNamespace)
-	d.Progress("running Helm " + helm.Version())
+	watcher := &observer{
+		gate: g, options: release.Options, redactor: d.Redactor, counter: counter{limits: d.Limits},
+		underWay: map[*render.Step]*gate.Request{},
+	}
+	if op.Action == plan.Deploy {
+		watcher.manner = fmt.Sprintf("%d %+v", release.Helm, release.Options)
+	}
 	cluster, err := g.User.Clients(ctx, !release.NoLookup)
+	// No upgrade follows a Checked deploy, and the other actions read a record whatever its status.
+	cluster.Log, cluster.Observer, cluster.Disposable = d.Log, watcher, cluster.Disposable && op.Role == plan.Checked
+	return helm, cluster, err
+}
+
+func (d *Deployer) manage(ctx context.Context, g *gate.Gate, op plan.Op) (*render.Run, error) {
+	helm, cluster, err := d.connect(ctx, g, op)
 	if err != nil {
 		return nil, err
 	}
-	cluster.Log, cluster.Disposable = d.Log, cluster.Disposable && isLast
-	cluster.Observer = &observer{
-		gate: g, options: release.Options, redactor: d.Redactor, counter: counter{limits: d.Limits},
-		manner:   fmt.Sprintf("%d %+v", release.Helm, release.Options),
-		underWay: map[*render.Step]*gate.Request{},
+	switch stored, options := helm.(render.Lifecycle), op.Release.Options; op.Action {
+	case plan.Rollback:
+		return stored.Rollback(ctx, cluster, options, op.Revision)
+	case plan.Uninstall:
+		return stored.Uninstall(ctx, cluster, options)
+	case plan.Test:
+		return stored.Test(ctx, cluster, options)
 	}
+	return nil, fmt.Errorf("there is no action %q", op.Action)
+}
+
+func (d *Deployer) deploy(ctx context.Context, g *gate.Gate, op plan.Op, chart *render.Chart) (*render.Run, error) {
+	release := op.Release
+	helm, cluster, err := d.connect(ctx, g, op)
+	if err != nil {
+		return nil, err
+	}
+	d.Progress("running Helm " + helm.Version())
 	run, err := helm.Deploy(ctx, cluster, chart, release.Options)
 	if err != nil {
 		return nil, err
@@ -65,13 +93,15 @@ func needsStoredValues(gaps map[evidence.Gap][]string, release plan.Release, run
 		!strings.Contains(text, "parse error") && !strings.Contains(text, "requires kubeVersion")
 }
 
-// OutputOf is what the rules may know of a run, beside its journal.
+// OutputOf is what the rules may know of a run, beside its journal. The chart may be nil.
 func OutputOf(chart *render.Chart, run *render.Run) evidence.Output {
 	output := evidence.Output{
 		Upgrade: run.Upgrade, Revision: run.Revision, StoredRevision: run.StoredRevision, ServerSide: run.ServerSide,
-		Uninstalled: run.Uninstalled,
-		Manifest:    run.Manifest, Hooks: run.Hooks, UnknownHooks: run.Dropped, CRDs: run.CRDs,
-		Files: chart.Files, Sources: chart.Sources, Enabled: run.Sources, IsDir: chart.IsDir,
+		Uninstalled: run.Uninstalled, StoredVersion: run.StoredVersion, Enabled: run.Sources,
+		Manifest: run.Manifest, Hooks: run.Hooks, UnknownHooks: run.Dropped, CRDs: run.CRDs,
+	}
+	if chart != nil {
+		output.Files, output.Sources, output.IsDir = chart.Files, chart.Sources, chart.IsDir
 	}
 	if run.Err != nil {
 		output.Error = run.Err.Error()

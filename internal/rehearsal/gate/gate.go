@@ -29,16 +29,24 @@ type Gate struct {
 	User *access.User
 
 	rights      string
+	users       *access.Users
 	controllers controllers.Controllers
 	webhooks    *webhooks
 	waiting     *waiting
 
 	journal []*evidence.Entry
+	// madeUp are the namespaces that the release lacked, and that were supplied in order to go on.
+	madeUp []string
+	// lifted has the way to put each namespace's quotas back in force.
+	lifted map[string]func(context.Context) error
 }
 
 // New returns a gate to a mirror. The rights are "mine", "admin" or empty, as in plan.Cluster.
 func New(m *mirror.Mirror, rights string) (*Gate, error) {
-	g := &Gate{Mirror: m, rights: rights, controllers: controllers.Controllers{Mirror: m}}
+	g := &Gate{
+		Mirror: m, rights: rights, users: &access.Users{Mirror: m}, controllers: controllers.Controllers{Mirror: m},
+		lifted: map[string]func(context.Context) error{},
+	}
 	g.webhooks, g.waiting = &webhooks{mirror: m}, &waiting{gate: g}
 	for _, stored := range m.Webhooks() {
 		if err := g.webhooks.add(stored, nil); err != nil {
@@ -48,22 +56,22 @@ func New(m *mirror.Mirror, rights string) (*Gate, error) {
 	return g, nil
 }
 
-// Begin starts an operation. For a deploy it gives the mirror all that Helm reads before it renders.
+// Begin starts an operation. For Helm it gives the mirror all that Helm reads before it renders.
 func (g *Gate) Begin(ctx context.Context, op plan.Op) (err error) {
 	g.User, g.waiting = nil, &waiting{gate: g, release: op.Release}
-	if op.Action != plan.Deploy {
+	if op.Action == plan.Apply {
 		return nil
 	}
-	m, options := g.Mirror, op.Release.Options
-	if g.User, err = access.NewUser(ctx, m, g.rights, options); err != nil {
+	options, rights := op.Release.Options, g.rights
+	// Whoever made the cluster's state, or will run the tests, need not be the one who deploys now.
+	if op.Role == plan.Baseline || op.Action == plan.Test {
+		rights = "admin"
+	}
+	if g.User, err = g.users.For(ctx, rights, options); err != nil {
 		return err
 	}
-	for _, name := range []string{options.Namespace, options.StorageNamespace} {
-		if m.Facts().Kind == target.Blank && (!options.CreateNamespace || name != options.Namespace) {
-			if err := m.SupplyNamespace(ctx, name); err != nil {
-				return err
-			}
-		}
+	if err := g.SupplyOwnNamespaces(ctx, options); err != nil {
+		return err
 	}
 	if err := g.enter(ctx, options.StorageNamespace); err != nil {
 		return err
@@ -71,11 +79,28 @@ func (g *Gate) Begin(ctx context.Context, op plan.Op) (err error) {
 	return g.copyRecords(ctx, options)
 }
 
-func (g *Gate) copyRecords(ctx context.Context, options render.Options) error {
-	m, query := g.Mirror, target.Query{
+// SupplyOwnNamespaces gives a blank cluster those of a release, unless Helm is to create one.
+func (g *Gate) SupplyOwnNamespaces(ctx context.Context, options render.Options) error {
+	for _, name := range []string{options.Namespace, options.StorageNamespace} {
+		if g.Mirror.Facts().Kind == target.Blank && (!options.CreateNamespace || name != options.Namespace) {
+			if err := g.Mirror.SupplyNamespace(ctx, name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// RecordsOf selects a release's records.
+func RecordsOf(options render.Options) target.Query {
+	return target.Query{
 		Resource:  record.Resource(options.ConfigMapDriver),
 		Namespace: options.StorageNamespace, LabelSelector: record.Selector(options.Release),
 	}
+}
+
+func (g *Gate) copyRecords(ctx context.Context, options render.Options) error {
+	m, query := g.Mirror, RecordsOf(options)
 	err, gap := m.CopyAll(ctx, query), evidence.GapRelease
 	if err == nil {
 		return nil
@@ -97,6 +122,21 @@ func (g *Gate) End(ctx context.Context) error {
 	return g.waiting.runAll(ctx)
 }
 
+// EndRelease takes back what was done for one release's sake, so that the next meets the cluster as it would be.
+func (g *Gate) EndRelease(ctx context.Context) (err error) {
+	for _, restore := range g.lifted {
+		err = errors.Join(err, restore(ctx))
+	}
+	for _, name := range g.madeUp {
+		err = errors.Join(err, g.Mirror.WithdrawNamespace(ctx, name))
+	}
+	clear(g.lifted)
+	g.TakeJournal()
+	g.Mirror.Gaps.EndRelease()
+	g.madeUp, g.Mirror.Remaking = nil, false
+	return err
+}
+
 // TakeJournal returns the entries since it was last called. What they did belongs to the cluster from then on.
 func (g *Gate) TakeJournal() (entries []*evidence.Entry) {
 	entries, g.journal = g.journal, nil
@@ -115,6 +155,13 @@ func (g *Gate) append(entry evidence.Entry) *evidence.Entry {
 func (g *Gate) enter(ctx context.Context, namespace string) error {
 	if err := g.Mirror.CopyNamespace(ctx, namespace); err != nil {
 		return err
+	}
+	if g.Mirror.Remaking && g.Mirror.HasQuota(namespace) && g.lifted[namespace] == nil {
+		restore, err := g.controllers.Lift(ctx, namespace)
+		if err != nil {
+			return err
+		}
+		g.lifted[namespace] = restore
 	}
 	return g.User.Enter(ctx, namespace)
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -57,6 +58,10 @@ func (g *Gate) Before(ctx context.Context, r *Request) (err error) {
 	}
 	if served, err := m.CRDs.Serve(ctx, ref.Resource); err != nil || !served {
 		r.Answered, r.entry.Outcome = true, evidence.Unserved
+		if known := m.State.Known(ref); r.Body == nil && known != nil {
+			// It has gone with its CRD.
+			r.entry.Outcome, r.entry.Before = evidence.Done, known
+		}
 		return err
 	}
 	existed := m.State.Known(ref) != nil
@@ -83,8 +88,7 @@ func (g *Gate) Before(ctx context.Context, r *Request) (err error) {
 		}
 	}
 	if r.Body == nil {
-		r.entry.Instances, err = countInstances(ctx, m, ref)
-		return err
+		return g.countInstances(ctx, &r.entry, ref)
 	}
 	r.entry.CRD = m.CRDs.Known(ref.Resource.GroupResource().String())
 	return dropTooNew(ctx, m, r)
@@ -105,18 +109,22 @@ func (g *Gate) unpark(r *Request) bool {
 }
 
 // countInstances counts the objects that a CRD's deletion would take along.
-func countInstances(ctx context.Context, m *mirror.Mirror, deleted mirror.Ref) (count int, err error) {
-	if definition := m.CRDs.Known(deleted.Name); deleted.Resource == crd.Resource && definition != nil {
-		query := target.Query{Resource: definition.Resource(), MetadataOnly: true}
-		err = m.State.List(ctx, query, func(*unstructured.Unstructured) error {
-			count++
-			return nil
-		})
+func (g *Gate) countInstances(ctx context.Context, entry *evidence.Entry, deleted mirror.Ref) error {
+	definition, options := g.Mirror.CRDs.Known(deleted.Name), g.waiting.release.Options
+	if deleted.Resource != crd.Resource || definition == nil {
+		return nil
 	}
+	query := target.Query{Resource: definition.Resource(), MetadataOnly: true}
+	err := g.Mirror.State.List(ctx, query, func(object *unstructured.Unstructured) error {
+		if entry.Instances++; !render.Owns(options.Release, options.Namespace, object) {
+			entry.Foreign = append(entry.Foreign, path.Join(object.GetNamespace(), object.GetName()))
+		}
+		return nil
+	})
 	if errors.Is(err, target.ErrUnreadable) {
-		return -1, nil
+		entry.Instances, err = -1, nil
 	}
-	return count, err
+	return err
 }
 
 // After records the answer, and then does what the cluster would. It returns true if it has
@@ -133,7 +141,9 @@ func (g *Gate) After(ctx context.Context, r *Request, answer Answer) (again bool
 	}
 	if entry.HasFault(refusal.MissingNamespace) && !r.retried {
 		r.retried = true
-		return true, g.Mirror.SupplyNamespace(ctx, g.append(entry).Faults[0].Subject)
+		missing := g.append(entry).Faults[0].Subject
+		g.madeUp = append(g.madeUp, missing)
+		return true, g.Mirror.SupplyNamespace(ctx, missing)
 	}
 	readWarnings(&entry, answer.Warnings)
 	if entry.Calls, err = g.webhooks.ofDeployer(ctx, &entry, g); err != nil {

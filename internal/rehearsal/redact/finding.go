@@ -12,7 +12,12 @@ import (
 func (r *Redactor) Result(result *finding.Result) {
 	result.Manifest = HideSecrets(result.Manifest)
 	result.Values = slices.Clone(result.Values)
-	r.clean(&result.Error, &result.Diff, &result.Manifest, &result.Chart, &result.From)
+	r.clean(&result.Error, &result.Diff, &result.Manifest, &result.Chart, &result.From, &result.Reason)
+	r.clean(&result.ReachedBy)
+	for i := range result.Effects {
+		r.clean(&result.Effects[i].Diff)
+		r.object(&result.Effects[i].Object)
+	}
 	for i := range result.Values {
 		r.clean(&result.Values[i])
 	}
@@ -50,6 +55,9 @@ func (r *Redactor) Finding(f *finding.Finding) {
 	}
 	if f.Source != nil {
 		f.Source = r.source(*f.Source)
+	}
+	if f.Template != nil {
+		f.Template = r.source(*f.Template)
 	}
 	f.Rendered = slices.Clone(f.Rendered)
 	for i := range f.Rendered {

@@ -21,7 +21,7 @@ var ErrFailed = errors.New("the check failed")
 
 // Printer writes the results of one command.
 type Printer struct {
-	// Matrix is set for "ci". It adds the closing table, and GitHub's reports whatever the format.
+	// Matrix is set for "ci" and "plan". It adds the closing table, and GitHub's reports whatever the format.
 	Matrix bool
 
 	console *Console
@@ -65,6 +65,13 @@ func NewPrinter(
 		}
 	}
 	return p, nil
+}
+
+// ListReleases makes the reports those of "plan". It says whether one of them shows the effects' diffs.
+func (p *Printer) ListReleases() (showsDiffs bool) {
+	p.blank.OfReleases = true
+	return p.format == "markdown" || p.github && p.console.Getenv("GITHUB_STEP_SUMMARY") != "" ||
+		slices.ContainsFunc(p.files, func(file reportFile) bool { return file.format == "markdown" })
 }
 
 // Finish writes the reports. It returns the cause if a result is unchecked, else ErrFailed if one failed.
@@ -140,7 +147,8 @@ func (p *Printer) writeStdout(r report.Report) error {
 	if !p.Matrix && len(results) > 0 && !slices.ContainsFunc(results, isChecked) {
 		return nil
 	}
-	if err := report.Write(out, "text", r); err != nil || !p.Matrix || len(results) == 0 || !p.console.isTerminal(out) {
+	if err := report.Write(out, "text", r); err != nil || !p.Matrix || r.OfReleases || len(results) == 0 ||
+		!p.console.isTerminal(out) {
 		return err
 	}
 	_, err := fmt.Fprint(out, "\n", report.Table(r))

@@ -28,8 +28,10 @@ type Budget struct {
 }
 
 // Guard runs work within the budget. After an error the work may still be running, and the
-// process must exit.
-func Guard[T any](ctx context.Context, budget Budget, work func(context.Context) T) (T, error) {
+// process must exit. The time starts anew with each signal of restart, which may be nil.
+func Guard[T any](
+	ctx context.Context, budget Budget, restart <-chan struct{}, work func(context.Context) T,
+) (T, error) {
 	if budget.Memory > 0 {
 		// The collector works harder near the limit, so that garbage does not count against the chart.
 		previous := debug.SetMemoryLimit(-1)
@@ -55,6 +57,8 @@ func Guard[T any](ctx context.Context, budget Budget, work func(context.Context)
 			cancelled, abandoned = nil, time.After(Grace)
 		case <-abandoned:
 			return nothing, errors.New("the rehearsal did not stop when it was cancelled")
+		case <-restart:
+			started = time.Now()
 		case <-samples.C:
 			if err := budget.check(time.Since(started)); err != nil {
 				return nothing, err

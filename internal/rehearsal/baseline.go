@@ -1,0 +1,248 @@
+package rehearsal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/judge/rules"
+	"github.com/chartcheck/chartcheck/internal/kube/record"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
+	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/ties"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+type releaseKey struct{ namespace, name string }
+
+func keyOf(op plan.Op) releaseKey {
+	return releaseKey{op.Release.Options.StorageNamespace, op.Release.Options.Release}
+}
+
+// origin is where the state of a release has come from.
+type origin int
+
+const (
+	nowhere origin = iota
+	onTarget
+	replayed
+	// sketched has the release's objects, but nothing that Helm could upgrade.
+	sketched
+)
+
+// standing is how a release stood before its Checked operation.
+type standing struct {
+	origin origin
+	// base names the commit of its Baseline.
+	base string
+	// failure says why that did not deploy, and unavailable why it could not be tried.
+	failure     string
+	unavailable error
+	// unbuilt are the objects that are in its stored manifest only because the rehearsal went on.
+	unbuilt []finding.Object
+	// needs are an unchanged release's, and old its faults on the base. They are nil where they are not known.
+	needs *ties.Needs
+	old   sets.Set[string]
+	// stillFails is an error among those that it has after the change too.
+	stillFails string
+}
+
+func (a *attempt) standingOf(op plan.Op) *standing {
+	if a.standings[keyOf(op)] == nil {
+		a.standings[keyOf(op)] = &standing{}
+	}
+	return a.standings[keyOf(op)]
+}
+
+func (s *standing) forgive(journal []*evidence.Entry) {
+	for _, entry := range journal {
+		if entry.Verb == render.VerbBuild {
+			s.unbuilt = append(s.unbuilt, entry.ID())
+		}
+	}
+}
+
+// demandExact has the next attempt really deploy an unchanged release on the base. It is false if this one has.
+func (a *attempt) demandExact(op plan.Op) bool {
+	if a.standingOf(op).old != nil {
+		return false
+	}
+	a.exact.Insert(keyOf(op))
+	a.isVoid = true
+	return true
+}
+
+// restore gives the cluster a release as the base had it, unless the target shows its own.
+func (a *attempt) restore(ctx context.Context, index int) error {
+	op := a.plan.Ops[index]
+	a.session.env.Playing(index)
+	if err := a.open(ctx, op); err != nil {
+		return err
+	}
+	s := a.standingOf(op)
+	s.base = op.Entry.Base
+	stored, isNamed, err := a.findRecord(ctx, op)
+	switch {
+	case err != nil && !errors.Is(err, target.ErrUnreadable):
+		return err
+	case stored != nil:
+		s.origin, err = onTarget, nil
+		if release, damaged := record.Decode(stored); op.Unchanged && damaged == nil {
+			s.needs = a.needsOf(ctx, op, release.Objects())
+		}
+	case err == nil && a.target.Facts().Kind == target.Live && !op.Unchanged:
+		// The cluster is known not to have it, so the real deploy is an install.
+	default:
+		err = a.replay(ctx, index, isNamed)
+	}
+	if err == nil && a.exact.Has(keyOf(op)) {
+		err = a.learnOldFaults(ctx, op)
+	}
+	if a.endsAll(ctx, err) {
+		return err
+	} else if s.unavailable = err; err != nil && op.Unchanged {
+		a.order.noteFailure(&evidence.Evidence{Release: op.Release}, true)
+	}
+	return a.endRelease(ctx)
+}
+
+// findRecord returns the target's record of the release as it is deployed, or else says whether it has the name of one.
+func (a *attempt) findRecord(
+	ctx context.Context, op plan.Op,
+) (stored *unstructured.Unstructured, isNamed bool, _ error) {
+	query := gate.RecordsOf(op.Release.Options)
+	query.LabelSelector += ",status notin (superseded,uninstalled)"
+	found, err := target.All(ctx, a.gate.Mirror.State, query)
+	if errors.Is(err, target.ErrOnlyMetadata) {
+		return nil, true, err
+	}
+	for _, each := range found {
+		if stored == nil || each.GetLabels()["status"] == "deployed" {
+			stored = each
+		}
+	}
+	return stored, false, err
+}
+
+func (a *attempt) needsOf(ctx context.Context, op plan.Op, objects []*unstructured.Unstructured) *ties.Needs {
+	var sources []render.File
+	if chart, _ := a.chartOf(ctx, op); chart != nil {
+		sources = chart.Sources
+	}
+	return ties.NeedsOf(objects, op.Release.Options.Namespace, sources)
+}
+
+// replay installs a Baseline. If the target exists with it, its quotas already count the objects.
+func (a *attempt) replay(ctx context.Context, index int, exists bool) error {
+	op := a.plan.Ops[index]
+	s := a.standingOf(op)
+	if s.failure = a.leftOut[index]; s.failure != "" {
+		return nil
+	} else if op.Unchanged && op.Unplayable == "" && !a.exact.Has(keyOf(op)) {
+		if objects, done, err := a.deployer.Sketch(ctx, a.gate, op, exists); done || err != nil {
+			s.origin, s.needs = sketched, a.needsOf(ctx, op, objects)
+			return err
+		}
+	}
+	// It has long been running, so its webhooks' Pods are up.
+	op.Release.Options.Wait, a.gate.Mirror.Remaking = true, exists
+	done, drafts, err := a.perform(ctx, op)
+	if err != nil {
+		return err
+	}
+	if s.failure = a.failureOf(done, drafts); s.failure != "" && !exists && !op.Unchanged && len(done.Journal) > 0 {
+		// It was never deployed, so the change must not start from what went through.
+		a.leftOut[index] = s.failure
+		return errStartAgain
+	}
+	if done.run != nil && done.run.Err == nil {
+		s.origin = replayed
+	}
+	if s.forgive(done.Journal); op.Unchanged {
+		s.needs = a.needsOf(ctx, op, statedIn(done.Journal))
+	}
+	if !exists || done.Output.ServerSide {
+		return nil
+	}
+	// The cluster has what it took in before a policy came, and Helm's patch would leave that alone.
+	for _, entry := range done.Journal {
+		if entry.Phase == render.PhaseManifest && entry.Verb == render.VerbWrite &&
+			(entry.HasFault(refusal.Policy) || entry.HasFault(refusal.LimitRange)) {
+			err = errors.Join(err, a.gate.Mirror.Supply(ctx, entry.Resource, entry.Sent))
+		}
+	}
+	return err
+}
+
+func statedIn(journal []*evidence.Entry) (objects []*unstructured.Unstructured) {
+	for _, entry := range journal {
+		if !entry.IsOfWaiting() && entry.Phase != render.PhaseRecord && entry.Phase != render.PhaseStored {
+			objects = append(objects, entry.Stated)
+		}
+	}
+	return objects
+}
+
+// learnOldFaults deploys an unchanged release ahead of the changes, just as it will be after them.
+func (a *attempt) learnOldFaults(ctx context.Context, op plan.Op) error {
+	s := a.standingOf(op)
+	s.old, op.Role = sets.New[string](), plan.Setup
+	if err := a.endRelease(ctx); err != nil {
+		return err
+	}
+	_, drafts, err := a.perform(ctx, op)
+	for _, draft := range drafts {
+		s.old.Insert(faultOf(draft))
+	}
+	return err
+}
+
+func faultOf(draft rules.Draft) string {
+	return fmt.Sprintln(draft.Severity, draft.Rule, cmp.Or(draft.Object, &finding.Object{}), draft.Field)
+}
+
+// setAgainstStart takes from a release's findings what is owed to the state that it started from.
+func (a *attempt) setAgainstStart(done *played, drafts []rules.Draft) []rules.Draft {
+	from := a.standingOf(done.op)
+	drafts = slices.DeleteFunc(drafts, func(draft rules.Draft) bool {
+		entry := draft.Explains
+		return entry != nil && entry.Phase == render.PhaseStored && slices.Contains(from.unbuilt, entry.ID())
+	})
+	for i, draft := range drafts {
+		if draft.Severity != finding.Note && from.old.Has(faultOf(draft)) {
+			drafts[i] = rules.Old(draft, from.base)
+			from.stillFails = cmp.Or(from.stillFails, a.failureOf(done, []rules.Draft{draft}))
+		}
+	}
+	if from.origin == nowhere && done.op.Action == plan.Deploy && !done.op.Unchanged {
+		why := "does not deploy: " + from.failure
+		if from.unavailable != nil {
+			why = "could not be tried: " + from.unavailable.Error()
+		}
+		if from.failure != "" || from.unavailable != nil {
+			a.notes = append(a.notes, rules.NotChecked("%s", noUpgradeFrom(from.base, why)).Prominently())
+		}
+	}
+	return drafts
+}
+
+// settleUnchanged keeps a release that was already broken from failing the change, and from passing.
+func (a *attempt) settleUnchanged(done *played, drafts []rules.Draft) {
+	from := a.standingOf(done.op)
+	if slices.ContainsFunc(drafts, func(draft rules.Draft) bool { return draft.Severity != finding.Note }) {
+		a.demandExact(done.op)
+	}
+	if from.stillFails != "" && done.result.Verdict == finding.Pass {
+		done.result.Reason = fmt.Sprintf("it is unchanged, and already fails at %s: %s", from.base, from.stillFails)
+		done.result.Judge(a.plan.Policy.Strict)
+	}
+}
