@@ -5,19 +5,22 @@ branding:
   color: blue
 
 inputs:
+  command:
+    description: ci for a repository of charts, or plan for the releases in chartcheck.yaml.
+    default: ci
   charts:
-    description: Folders to search for charts, one a line. The default is the working directory.
+    description: For ci, folders to search for charts, one a line. The default is the working directory.
   since:
-    description: Check only the charts changed since the merge base with this ref. Needs a checkout with fetch-depth 0.
+    description: Check only what has changed since the merge base with this ref. Needs a checkout with fetch-depth 0.
   upgrade:
-    description: Also upgrade each chart from its form at the merge base (true or false). Needs since.
+    description: For ci, also upgrade each chart from its form at the merge base (true or false). Needs since.
     default: "false"
   shard:
-    description: Run only part I of N, written I/N.
+    description: For ci, run only part I of N, written I/N.
   jobs:
     description: How many checks run at once.
   args:
-    description: More arguments for chartcheck ci, split at white space. Quotes have no meaning.
+    description: More arguments for the command, split at white space. Quotes have no meaning.
   working-directory:
     description: The folder to run in.
     default: .
@@ -72,6 +75,7 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         CHARTCHECK: ${{ steps.locate.outputs.binary }}
+        INPUT_COMMAND: ${{ inputs.command }}
         INPUT_CHARTS: ${{ inputs.charts }}
         INPUT_SINCE: ${{ inputs.since }}
         INPUT_UPGRADE: ${{ inputs.upgrade }}

@@ -34,7 +34,7 @@ func TestEveryRuleHasAScenarioUnderEachMajor(t *testing.T) {
 				majors = dryrunMajors(words)
 			case "preflight":
 				majors = []int{0}
-			case "ci":
+			case "ci", "plan":
 				// Its majors are in a file, so it does not count.
 				majors = nil
 			case "error", "warning", "note":
@@ -130,6 +130,6 @@ func scriptLines(t testing.TB, name string) (lines [][]string) {
 
 func reportLines(t testing.TB, name string) [][]string {
 	return slices.DeleteFunc(scriptLines(t, name), func(words []string) bool {
-		return !slices.Contains([]string{"dryrun", "preflight", "ci"}, words[0])
+		return !slices.Contains([]string{"dryrun", "preflight", "ci", "plan"}, words[0])
 	})
 }

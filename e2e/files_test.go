@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"strings"
 )
 
 // mode OCTAL FILE... checks the files' permissions, where the system has them.
@@ -38,4 +39,13 @@ func (s *scenario) expand(args []string) {
 	for _, file := range args {
 		s.Check(os.WriteFile(s.MkAbs(file), []byte(os.Expand(s.ReadFile(file), s.Getenv)), 0o644))
 	}
+}
+
+// replace FILE OLD NEW edits a file, which must have the old text.
+func (s *scenario) replace(args []string) {
+	text := s.ReadFile(args[0])
+	if len(args) != 3 || !strings.Contains(text, args[1]) {
+		s.Fatalf("usage: replace FILE OLD NEW, where the file has OLD")
+	}
+	s.Check(os.WriteFile(s.MkAbs(args[0]), []byte(strings.ReplaceAll(text, args[1], args[2])), 0o644))
 }

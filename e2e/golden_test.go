@@ -18,7 +18,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the files in testdata/golden")
 
-// golden holds a scenario's reports: a section for each dryrun, preflight and ci, in their order.
+// golden holds a scenario's reports: a section for each dryrun, preflight, ci and plan, in their order.
 type golden struct {
 	*txtar.Archive
 	seen int
@@ -108,7 +108,7 @@ func (s *scenario) outline(text string, withDiff bool) string {
 
 func (s *scenario) outlineResult(result map[string]any) string {
 	var body strings.Builder
-	for _, key := range []string{"changes", "repairs", "diff", "manifest"} {
+	for _, key := range []string{"changes", "effects", "repairs", "diff", "manifest"} {
 		if text, isText := result[key].(string); isText {
 			fmt.Fprintf(&body, "\n  %s:\n    |%s", key, strings.ReplaceAll(text, "\n", "\n    |"))
 		} else if result[key] != nil {

@@ -19,7 +19,7 @@ func (s *scenario) executeProgram(args []string) int {
 
 // run returns chartcheck's exit status, and fails the script if it wrote to the target.
 func (s *scenario) run(args []string) int {
-	if s.server.binary != "" && slices.Contains([]string{"dryrun", "preflight", "ci", "sandbox"}, args[0]) {
+	if s.server.binary != "" && slices.Contains([]string{"dryrun", "preflight", "ci", "plan", "sandbox"}, args[0]) {
 		args = slices.Concat(args[:1], []string{"--server-binary", s.server.binary}, args[1:])
 	}
 	if s.target == nil {

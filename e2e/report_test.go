@@ -15,7 +15,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/finding"
 )
 
-// report is the outcome of the last dryrun, preflight or ci.
+// report is the outcome of the last dryrun, preflight, ci or plan.
 type report struct {
 	Results []finding.Result `json:"results"`
 	file    string
@@ -35,7 +35,7 @@ func (s *scenario) dryrun(args []string) {
 	}
 }
 
-// judge runs "dryrun ARG...", "preflight ARG..." or "ci ARG...". The text is the standard output,
+// judge runs dryrun, preflight, ci or plan with the arguments. The text is the standard output,
 // and the JSON goes to $REPORT. Follow it with the findings to expect, and then with verdict.
 func (s *scenario) judge(command string, args []string) {
 	s.report = s.runForReport(command, args)
@@ -156,7 +156,7 @@ func (s *scenario) verdict(args []string) {
 		}
 		got := finding.Pass
 		for _, result := range s.report.Results {
-			if parity.Major(result) == major && result.Verdict != finding.Pass {
+			if parity.Major(result) == major && result.Verdict != finding.Pass && result.Verdict != finding.Skipped {
 				got = result.Verdict
 			}
 		}
@@ -173,12 +173,15 @@ func (s *scenario) verdict(args []string) {
 	}
 }
 
-// results REGEXP... matches each major's results in turn, as "CHART [VALUES] ACTION VERDICT".
+// results REGEXP... matches each major's results in turn, as "CHART [VALUES] ACTION VERDICT", or those
+// of a plan as "RELEASE ACTION VERDICT".
 func (s *scenario) results(args []string) {
 	for _, major := range s.report.majors() {
 		var got []string
 		for _, r := range s.report.Results {
-			if parity.Major(r) == major {
+			if parity.Major(r) == major && r.Entry != nil {
+				got = append(got, fmt.Sprintf("%s %s %s", r.Release, r.Action, r.Verdict))
+			} else if parity.Major(r) == major {
 				got = append(got, fmt.Sprintf("%s %s %s %s", r.Chart, r.Values, r.Action, r.Verdict))
 			}
 		}

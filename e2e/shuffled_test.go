@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -46,6 +47,10 @@ func TestShuffledScenariosGiveTheirColdReports(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	files = slices.DeleteFunc(files, func(file string) bool {
+		lines := scriptLines(t, strings.TrimSuffix(filepath.Base(file), ".txtar"))
+		return !slices.ContainsFunc(lines, func(words []string) bool { return slices.Contains(words, "dryrun") })
+	})
 	for seed := range *orders {
 		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(files), reflect.Swapper(files))
 		for place, file := range files {

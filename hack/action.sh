@@ -49,7 +49,15 @@ build() {
 }
 
 check() {
-  local args=(ci) extra=() folder
+  local args=("${INPUT_COMMAND:-ci}") extra=() folder
+  case ${args[0]} in
+    ci) ;;
+    plan)
+      [[ -z $INPUT_CHARTS$INPUT_SHARD && $INPUT_UPGRADE != true ]] ||
+        fail "the inputs charts, shard and upgrade are for ci; plan takes its releases from chartcheck.yaml"
+      ;;
+    *) fail "the input command must be ci or plan" ;;
+  esac
   [[ -z $INPUT_SINCE ]] || args+=("--since=$INPUT_SINCE")
   [[ -z $INPUT_SHARD ]] || args+=("--shard=$INPUT_SHARD")
   [[ -z $INPUT_JOBS ]] || args+=("--jobs=$INPUT_JOBS")

@@ -90,7 +90,7 @@ func (d *deployment) buildDocuments(documents []document, validate bool, real bu
 			if object.Phase == PhaseManifest && d.unadoptable.Has(object.identity()) {
 				continue
 			}
-			d.objects[info] = &object
+			d.objects[info], d.byContent[contentOf(info)] = &object, &object
 			infos, objects = append(infos, info), append(objects, &object)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/cli-runtime/pkg/resource"
 	"k8s.io/client-go/kubernetes"
@@ -47,6 +48,8 @@ type attempt struct {
 	emptied bool
 	objects map[*resource.Info]*Object
 	steps   map[*resource.Info]*Step
+	// byContent finds an object that is yet to be sent from a copy of its Info, which Helm 4 makes to delete it.
+	byContent map[*unstructured.Unstructured]*Object
 }
 
 // identity is how Helm tells two objects apart, less the group, which an unknown kind may get wrong.
@@ -81,7 +84,10 @@ func (h *helm) begin(ctx context.Context, cluster Cluster, options Options) (*de
 }
 
 func newAttempt() attempt {
-	return attempt{objects: map[*resource.Info]*Object{}, steps: map[*resource.Info]*Step{}}
+	return attempt{
+		objects: map[*resource.Info]*Object{}, steps: map[*resource.Info]*Step{},
+		byContent: map[*unstructured.Unstructured]*Object{},
+	}
 }
 
 // end returns the reason why the run gives no result, if there is one.

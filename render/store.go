@@ -103,6 +103,12 @@ func (s *Store) fetch(source Source) (Stored, error) {
 			return Stored{}, err
 		}
 	}
+	outdated, _ := filepath.Glob(filepath.Join(folder, "*.tgz"))
+	for _, file := range outdated {
+		if file != archive(digest) {
+			_ = os.Remove(file) // It only takes room.
+		}
+	}
 	return Stored{Path: archive(digest)}, os.Rename(downloaded, archive(digest))
 }
 

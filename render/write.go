@@ -98,7 +98,7 @@ func keyOf(info *resource.Info) helmKey {
 // remove deletes hooks, and the objects of an uninstall.
 func (d *deployment) remove(infos infoList, real func(infoList) []error) []error {
 	for _, info := range infos {
-		step := &Step{Object: d.objects[info], Verb: VerbDelete, Alone: true}
+		step := &Step{Object: d.byContent[contentOf(info)], Verb: VerbDelete, Alone: true}
 		d.start(step, func() error { return errors.Join(real(infoList{info})...) })
 	}
 	if err := d.flush(); err != nil {

@@ -49,6 +49,14 @@ jobs:
           shard: 1/1
           args: --strict
 
+      - name: Plan the example's releases
+        uses: ./
+        with:
+          command: plan
+          working-directory: examples/deploy
+          binary: ${{ steps.built.outputs.binary }}
+          args: --source https://charts.example.com=mirror
+
       - id: broken
         name: Fail a broken chart, with the given binary
         uses: ./

@@ -25,7 +25,8 @@ func main() {
 	b := &bench{page: page{out: os.Stdout}}
 	b.runner.tools.addFlags()
 	flag.StringVar(&b.chart, "chart", "", "a chart folder or archive to measure beside the generated ones")
-	flag.StringVar(&b.only, "only", "cold,watch,crds,scale,ci", "the scenarios to run; may be empty with -soak")
+	flag.StringVar(&b.only, "only", "cold,watch,crds,scale,ci,plan",
+		"the scenarios to run; may be empty with -soak")
 	flag.IntVar(&b.runs, "runs", 5, "timed runs of each command")
 	flag.IntVar(&b.soak, "soak", 0,
 		fmt.Sprintf("also compare --watch's memory after %d checks and after this many", soakBaseline))
@@ -53,12 +54,12 @@ func (b *bench) scenarios() ([]scenario, error) {
 	}
 	known := map[string]scenario{
 		"cold": b.eachChart(b.cold), "watch": b.watching(b.watch),
-		"crds": b.manyCRDs, "scale": b.scale, "ci": b.manyCharts,
+		"crds": b.manyCRDs, "scale": b.scale, "ci": b.manyCharts, "plan": b.manyReleases,
 	}
 	var chosen []scenario
 	for _, name := range strings.FieldsFunc(b.only, func(r rune) bool { return r == ',' }) {
 		if known[name] == nil {
-			return nil, fmt.Errorf("there is no scenario %q; -only takes cold, watch, crds, scale and ci", name)
+			return nil, fmt.Errorf("there is no scenario %q; -only takes cold, watch, crds, scale, ci and plan", name)
 		}
 		chosen = append(chosen, known[name])
 	}

@@ -98,9 +98,6 @@ func (a *app) plan(cmd *cobra.Command, flags *planFlags) (err error) {
 	}
 	command.Progress = a.console.Progress.Set
 	command.NewRunner = func() worker.Runner { return a.newRunner(flags.budget, nil) }
-	if a.Pool != nil {
-		command.Jobs = 1
-	}
 	results, err := command.Run(cmd.Context())
 	if err != nil {
 		return err

@@ -7,6 +7,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
 )
 
 func testRules() []string { return []string{"unknown-field", "invalid-object"} }
@@ -34,7 +37,7 @@ func write(t *testing.T, path, content string) {
 
 func expectConfig(t *testing.T, got *Config, err error, want Config) {
 	t.Helper()
-	if diff := cmp.Diff(&want, got); diff != "" {
+	if diff := cmp.Diff(&want, got, cmpopts.IgnoreTypes(Lines{})); diff != "" {
 		t.Errorf("%v; -want +got:\n%s", err, diff)
 	}
 }
@@ -45,15 +48,24 @@ func TestDocumentedExampleAsPeopleSaveIt(t *testing.T) {
 		Path: "repo/chartcheck.yaml", Helm: []int{3, 4}, PodSecurity: "baseline", Rights: "admin",
 		Targets: []Target{
 			{Name: "production", Snapshot: "repo/clusters/production.json", PodSecurity: "restricted"},
-			{Name: "staging-after-upgrade", Context: "staging", KubeVersion: "1.36", Rights: "mine"},
+			{
+				Name: "staging-after-upgrade", Context: "staging", KubeVersion: "1.36", Rights: "mine",
+				CRDs: []string{"repo/vendor/mesh"},
+			},
 			{KubeVersion: "1.30"},
 		},
 		Charts: []Chart{{
 			Path: "repo/charts/shop", Release: "shop", Namespace: "retail",
 			Values: []string{"repo/deploy/shop.yaml"}, CRDs: []string{"repo/charts/operator"},
 		}},
+		CRDs: []string{"repo/vendor/monitoring"}, Severity: map[string]finding.Severity{"unknown-field": finding.Error},
+		Releases: []Release{{
+			Name: "search", Namespace: "retail", Chart: "search", Path: "repo/search", Version: "2.10",
+			Repo: "https://charts.example.com", Values: []string{"repo/deploy/search.yaml"},
+			Args: []string{"--create-namespace", "--wait"}, Targets: []string{"production"},
+		}},
 		Ignore: []Ignore{{
-			Rule: "unknown-field", Chart: "repo/charts/shop", Object: "Deployment/legacy-*",
+			Rule: "unknown-field", Release: "retail/shop", Chart: "repo/charts/shop", Object: "Deployment/legacy-*",
 			Reason: "The vendored subchart sets a field that the server has always dropped.",
 		}},
 	}
@@ -109,7 +121,14 @@ func mistakes() map[string]string {
 		"charts:\n- {path: a, release: A}":      `2: release cannot be "A"`,
 		"charts:\n- {path: a, values: ['']}":    "2: values must not be empty",
 		"ignore:\n- rule: unknown-field":        "2: an ignore entry needs a reason",
-		"ignore:\n- reason: a":                  "2: an ignore entry needs a rule",
+
+		"releases:\n- chart: a":                         "2: a release needs a name",
+		"releases:\n- name: a":                          "2: release a needs a chart",
+		"releases: {name: a, chart: a, targets: []}":    "1: release a has no targets",
+		"releases: {name: a, chart: a, values: {a: b}}": "1: values must be a single value",
+		"severity: {unknown-field: fatal}":              `1: unknown-field cannot be "fatal"`,
+
+		"ignore:\n- reason: a": "2: an ignore entry needs a rule",
 		"ignore: {rule: unknown-field, reason: a, object: a/b/c/d}": `1: object cannot be "a/b/c/d"`,
 	}
 }
@@ -121,6 +140,11 @@ func TestMistakes(t *testing.T) {
 	all["targets:\n- name: a\n- name: a"] = `3: there is already a target named "a"`
 	all["charts:\n- path: a\n- path: ./a/"] = `3: the chart "a" is listed twice`
 	all["ignore:\n- rule: unknown-fields"] = `2: rule cannot be "unknown-fields"; did you mean "unknown-field"?`
+	const listed = "targets: [{name: prod}, {name: test}]\nreleases:\n- {name: a, chart: a, targets: prod}\n"
+	all[listed+"- name: b\n  chart: a\n  targets: [prd]"] = `6: there is no target "prd"; did you mean "prod"?`
+	all[listed+"- {name: a, chart: b, namespace: default}"] = "4: release default/a is listed twice"
+	all[listed+"- {name: a, chart: b, targets: [test, prod]}"] = "4: release default/a is listed twice"
+	all["severity: {unknown-feild: error}"] = `1: a rule in severity cannot be "unknown-feild"`
 	all["helm: 3\n---\nrights: mine"] = "3: this is a second YAML document"
 	all["helm: 3\nrights: a: b"] = "2: not valid YAML: mapping values"
 	all["&self {<<: *self}"] = "1: with its aliases expanded"

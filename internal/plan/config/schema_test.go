@@ -35,11 +35,14 @@ func TestSchemaHasTheFieldsOfTheStructs(t *testing.T) {
 	// The version is checked and not kept; the path is not in the file.
 	delete(schema.Properties, "version")
 	schema.Properties["path"] = schemaNode{}
+	release := schema.Definitions["release"]
+	release.Properties["path"], release.Properties["lines"] = schemaNode{}, schemaNode{}
 	for structType, node := range map[reflect.Type]schemaNode{
-		reflect.TypeFor[Config](): schema,
-		reflect.TypeFor[Target](): schema.Definitions["target"],
-		reflect.TypeFor[Chart]():  schema.Definitions["chart"],
-		reflect.TypeFor[Ignore](): schema.Definitions["ignore"],
+		reflect.TypeFor[Config]():  schema,
+		reflect.TypeFor[Target]():  schema.Definitions["target"],
+		reflect.TypeFor[Chart]():   schema.Definitions["chart"],
+		reflect.TypeFor[Release](): release,
+		reflect.TypeFor[Ignore]():  schema.Definitions["ignore"],
 	} {
 		var fields, keys []string
 		for _, field := range reflect.VisibleFields(structType) {
@@ -47,7 +50,7 @@ func TestSchemaHasTheFieldsOfTheStructs(t *testing.T) {
 		}
 		for key := range node.Properties {
 			keys = append(keys, strings.ToLower(key))
-			if !strings.Contains(documentedExample(t), key+":") {
+			if key != "lines" && !strings.Contains(documentedExample(t), key+":") {
 				t.Errorf("the documented example lacks %s", key)
 			}
 		}
@@ -65,6 +68,7 @@ func TestSchemaHasTheLoadersPatterns(t *testing.T) {
 		definitions["chart"].Properties["release"].Pattern:      releasePattern.String(),
 		definitions["chart"].Properties["namespace"].Pattern:    namespacePattern.String(),
 		definitions["ignore"].Properties["object"].Pattern:      objectPattern.String(),
+		definitions["ignore"].Properties["release"].Pattern:     releasesPattern.String(),
 	} {
 		if got != want {
 			t.Errorf("the schema has %s, and the loader %s", got, want)

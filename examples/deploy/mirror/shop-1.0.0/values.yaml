@@ -1,0 +1,3 @@
+replicas: 1
+orders:
+  partitions: 1

@@ -1,0 +1,3 @@
+replicas: 3
+orders:
+  partitions: 8

@@ -1,0 +1,2 @@
+orders:
+  partitions: 2
