@@ -85,7 +85,7 @@ func checkStoredManifest(e *inquiry, entry *evidence.Entry) []Draft {
 		"the stored release (revision %d) holds it as %s, which the cluster no longer serves; "+
 			"the fault is not in the chart, and no values can help",
 		e.Output.StoredRevision, entry.Stated.GetAPIVersion()).detail(entry.Refusal).
-		hint("run this chartcheck command with --fix-dir fixes: it writes the release record without that object, " +
+		hint("run chartcheck dryrun with --fix-dir fixes: it writes the release record without that object, " +
 			"and the kubectl replace command for it")}
 }
 
