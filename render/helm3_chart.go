@@ -92,6 +92,16 @@ func (c chart3) contents() (size int64, defaults []map[string]any) {
 	return size, append(defaults, c.Values)
 }
 
+func (c chart3) schemas() (all [][]byte) {
+	for _, subchart := range c.Dependencies() {
+		all = append(all, chart3{subchart}.schemas()...)
+	}
+	if len(c.Schema) > 0 {
+		all = append(all, c.Schema)
+	}
+	return all
+}
+
 // rewritten returns a copy of the chart and its subcharts with other templates.
 func (c chart3) rewritten(rewrite func(name string, source []byte) []byte) *chart.Chart {
 	copied := *c.Chart

@@ -34,6 +34,8 @@ type Chart struct {
 	Files []File
 	// Sources are the templates and crds/ files of the chart and all its subcharts, enabled or not.
 	Sources []File
+	// Schemas are their values.schema.json files.
+	Schemas [][]byte
 	// ValueFiles are the -f files, and Set is what the --set flags gave.
 	ValueFiles []File
 	Set        map[string]any
@@ -95,7 +97,7 @@ func (h *helm) Load(ctx context.Context, source Source, values Values, log io.Wr
 		chart.Size, chart.Depth = size, max(chart.Depth, fields.Depth(each))
 	}
 	templates, crds := chart.unused.sources()
-	chart.Sources = slices.Concat(templates, crds)
+	chart.Sources, chart.Schemas = slices.Concat(templates, crds), chart.unused.schemas()
 	h.cache.warm(crds)
 	return chart, nil
 }

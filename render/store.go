@@ -38,15 +38,18 @@ type Stored struct {
 	Unconfirmed error
 }
 
-// AddedRepository finds a repository that "helm repo add" knows, by its name or its URL. The
-// source gains its address and credentials.
+// AddedRepository finds a repository that "helm repo add" knows, by its name, its URL or that of an
+// archive below it. The source gains its credentials, and but for an archive its address.
 func AddedRepository(source Source, nameOrURL string) (_ Source, found bool) {
 	added, _ := repo.LoadFile(helm3{}.settings(source).RepositoryConfig) // empty when there is no file
 	for _, entry := range added.Repositories {
-		if entry.Name != nameOrURL && strings.TrimSuffix(entry.URL, "/") != strings.TrimSuffix(nameOrURL, "/") {
+		address := strings.TrimSuffix(entry.URL, "/")
+		if entry.Name == nameOrURL || address == strings.TrimSuffix(nameOrURL, "/") {
+			source.Repo = entry.URL
+		} else if nameOrURL != source.Ref || !strings.HasPrefix(nameOrURL, address+"/") {
 			continue
 		}
-		if source.Repo = entry.URL; source.Username == "" {
+		if source.Username == "" {
 			source.Username, source.Password = entry.Username, entry.Password
 		}
 		source.CertFile, source.KeyFile = cmp.Or(source.CertFile, entry.CertFile), cmp.Or(source.KeyFile, entry.KeyFile)

@@ -91,9 +91,12 @@ func TestStoreKeepsCredentialsToTheirHost(t *testing.T) {
 	source, found := render.AddedRepository(render.Source{Ref: "web", RepositoryConfig: file}, r.URL)
 	for _, host := range []*repository{r, other} {
 		r.publish(t, host, "any")
-		fetched(t, t.TempDir(), source)
+		_, _ = fetched(t, t.TempDir(), source)
 	}
-	if !found || r.authorized.Load() != 3 || other.authorized.Load() != 0 {
+	source.Repo, source.Username, source.Password, source.Ref = "", "", "", r.URL+"/web-1.0.0.tgz"
+	source, _ = render.AddedRepository(source, source.Ref)
+	_, _ = fetched(t, t.TempDir(), source)
+	if !found || r.authorized.Load() != 4 || other.authorized.Load() != 0 {
 		t.Errorf("its own host got them %d times, and the other %d", r.authorized.Load(), other.authorized.Load())
 	}
 }

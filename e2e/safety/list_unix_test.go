@@ -25,10 +25,11 @@ func TestAListCannotReachPastTheCheckout(t *testing.T) {
 	must(t, exec.Command("git", "init", u.work).Run())
 	u.script("edit", "touch "+u.path("ran")+"; cat")
 	for entry, want := range map[string]string{
-		"chart: ../outside":               "--allow files",
-		"chart: linking":                  "--allow files",
-		"chart: depending":                "--allow files",
-		"chart: plain, values: link.yaml": "--allow files",
+		"chart: ../outside":                                  "--allow files",
+		"chart: plain, version: 2.0.0":                       "has its own version",
+		"chart: linking":                                     "--allow files",
+		"chart: depending":                                   "--allow files",
+		"chart: plain, values: link.yaml":                    "--allow files",
 		"chart: plain, values: " + u.path("../outside.yaml"): "--allow files",
 		"chart: plain, args: [-f, ../outside.yaml]":          "--allow files",
 		"chart: plain, args: '--set-file a=.git/config'":     "--allow files",
@@ -45,6 +46,11 @@ func TestAListCannotReachPastTheCheckout(t *testing.T) {
 	} {
 		u.write("chartcheck.yaml", "releases:\n  - {name: a, "+entry+"}")
 		u.run("plan").want(2, "chartcheck.yaml:2: release a: ", want)
+	}
+	u.write("chartcheck.yaml", "releases: {name: a, chart: referring}")
+	for _, ref := range []string{"file://" + u.path("../outside.json"), "etc/outside.json"} {
+		u.chart("referring", files{"values.schema.json": fmt.Sprintf(`{"properties": {"a": {"$ref": %q}}}`, ref)})
+		u.run("plan").want(2, "--allow files")
 	}
 	if _, err := os.Stat(u.path("ran")); err == nil {
 		t.Error("a program ran")

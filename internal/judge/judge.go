@@ -51,9 +51,11 @@ func Decide(result *finding.Result, drafts []rules.Draft, policy plan.Policy) []
 	policy = policy.For(result.Namespace, result.Release)
 	kept := lists.Filter(drafts, func(draft rules.Draft) bool { return !policy.Ignores(draft.Finding) })
 	for i, draft := range kept {
-		if !draft.IsOld {
+		if !draft.KeepsSeverity {
 			kept[i].Severity = cmp.Or(policy.Severity[draft.Rule], draft.Severity)
 		}
+		// What Helm would refuse is never folded away.
+		kept[i].Prominent = draft.Prominent || draft.Severity == finding.Error && kept[i].Severity == finding.Note
 	}
 	slices.SortStableFunc(kept, func(a, b rules.Draft) int { return b.Severity.Compare(a.Severity) })
 	result.Ignored, result.Findings = len(drafts)-len(kept), make([]finding.Finding, len(kept))

@@ -119,6 +119,8 @@ type Chart struct {
 	Values render.Values
 	// Shown names the chart in findings, when Source.Ref is a temporary copy of it.
 	Shown string
+	// Origin says how Shown is found, when Source.Ref is a download of it.
+	Origin *render.Source
 }
 
 // Name is the chart as the user knows it.
@@ -134,6 +136,8 @@ type Limits struct {
 	Objects       int
 	// Nesting bounds the depth of values and of rendered objects.
 	Nesting int
+	// NoFileRefs refuses a values schema that has Helm read a file of this machine.
+	NoFileRefs bool
 }
 
 // Extras are what a result holds only on request.

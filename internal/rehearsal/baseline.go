@@ -42,6 +42,8 @@ const (
 // standing is how a release stood before its Checked operation.
 type standing struct {
 	origin origin
+	// isAssumed says that a live target lacks it, and that the list is taken to install it.
+	isAssumed bool
 	// base names the commit of its Baseline.
 	base string
 	// failure says why that did not deploy, and unavailable why it could not be tried.
@@ -102,6 +104,7 @@ func (a *attempt) restore(ctx context.Context, index int) error {
 	case err == nil && a.target.Facts().Kind == target.Live && !op.Unchanged:
 		// The cluster is known not to have it, so the real deploy is an install.
 	default:
+		s.isAssumed = err == nil && a.target.Facts().Kind == target.Live
 		err = a.replay(ctx, index, isNamed)
 	}
 	if err == nil && a.exact.Has(keyOf(op)) {
@@ -208,6 +211,16 @@ func (a *attempt) learnOldFaults(ctx context.Context, op plan.Op) error {
 
 func faultOf(draft rules.Draft) string {
 	return fmt.Sprintln(draft.Severity, draft.Rule, cmp.Or(draft.Object, &finding.Object{}), draft.Field)
+}
+
+// caveat is what must be said of an unchanged release that is not judged, if anything.
+func (s *standing) caveat() string {
+	if s.unavailable != nil {
+		return "it is unchanged, and the others were judged without it: " + s.unavailable.Error()
+	} else if s.isAssumed {
+		return "it is unchanged but not on the cluster, and the others were judged as if it were"
+	}
+	return ""
 }
 
 // setAgainstStart takes from a release's findings what is owed to the state that it started from.

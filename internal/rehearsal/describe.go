@@ -73,6 +73,8 @@ func describeListed(done *played, from *standing) {
 		result.Action, result.Reason = "uninstall", "it has left the list, and the cluster does not have it"
 		if from.failure != "" {
 			result.Reason = fmt.Sprintf("it has left the list, and did not deploy at %s: %s", from.base, from.failure)
+		} else if from.unavailable != nil {
+			result.Reason = "it has left the list, and its uninstall was not rehearsed: " + from.unavailable.Error()
 		}
 	}
 }

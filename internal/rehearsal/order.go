@@ -2,6 +2,7 @@ package rehearsal
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
@@ -44,7 +45,7 @@ func (o *order) block(done *played) bool {
 	needs, result := ties.NeedsOf(statedIn(done.Journal), done.Options.Namespace, nil), &done.result
 	for _, failed := range o.failures {
 		thing, isNeeded := failed.NeededBy(done.Evidence, needs)
-		if !isNeeded {
+		if !isNeeded || slices.ContainsFunc(o.changes, func(c ties.Change) bool { return c.Removes(thing) }) {
 			continue
 		} else if failed.isUnreported {
 			result.Error = fmt.Sprintf("it needs %s, which may come from release %s, whose chart could not be tried",

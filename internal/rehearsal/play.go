@@ -86,6 +86,13 @@ func (a *attempt) run(ctx context.Context) (_ []*played, err error) {
 	if a.isVoid {
 		return nil, errStartAgain
 	}
+	for index, op := range a.plan.Ops {
+		if caveat := a.standingOf(op).caveat(); op.Role == plan.Checked && checked[index] == nil && caveat != "" {
+			result := a.plan.Result(index)
+			result.Verdict, result.Reason = finding.Skipped, caveat
+			checked[index] = &played{op: op, result: result}
+		}
+	}
 	return checked, a.followUp(ctx, checked)
 }
 
@@ -100,7 +107,7 @@ func (a *attempt) check(ctx context.Context, index int) (*played, error) {
 	op := a.plan.Ops[index]
 	from := a.standingOf(op)
 	reach := from.needs.ReachedBy(a.order.changes)
-	if op.Unchanged && (reach == nil || from.origin == sketched && a.demandExact(op)) {
+	if op.Unchanged && (reach == nil || from.unavailable != nil || from.origin == sketched && a.demandExact(op)) {
 		return nil, nil
 	}
 	a.session.env.Playing(index)
@@ -131,7 +138,7 @@ func (a *attempt) endRelease(ctx context.Context) error {
 func (a *attempt) playUpTo(ctx context.Context, checked int) (*played, []rules.Draft, error) {
 	subject, first := a.plan.Ops[checked], a.plan.LeadUp(checked)
 	if from := a.standingOf(subject); subject.Action == plan.Uninstall && from.origin == nowhere {
-		return &played{Evidence: &evidence.Evidence{Release: subject.Release}, op: subject}, nil, from.unavailable
+		return &played{Evidence: &evidence.Evidence{Release: subject.Release}, op: subject}, nil, nil
 	} else if _, err := a.chartOf(ctx, subject); err != nil {
 		first = checked
 	}

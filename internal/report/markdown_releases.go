@@ -11,8 +11,12 @@ import (
 	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
-// maxLeftOut is the room for the names of the diffs that do not fit.
-const maxLeftOut = 4_000
+const (
+	// maxLeftOut is the most room that is kept for the names of the diffs that do not fit.
+	maxLeftOut = 24_000
+	// maxFirstChoice is the size from which a diff waits until all smaller ones have their room.
+	maxFirstChoice = 6_000
+)
 
 // releaseRows puts the passes last, so that they are the first to be cut.
 func releaseRows(d digest) []string {
@@ -108,22 +112,62 @@ func placedEffects(d digest) (effects []placedEffect) {
 	return effects
 }
 
-// diffs adds each that fits whole, and names the others.
-func (m *markdownPage) diffs(d digest) {
-	effects := placedEffects(d)
-	if len(effects) == 0 {
-		return
+// fold is a diff as the comment would show it, and as it would name it instead.
+type fold struct {
+	text, name string
+	// rank is lower for what a reviewer can least do without.
+	rank    int
+	isShown bool
+}
+
+func (e placedEffect) fold() *fold {
+	f := &fold{text: e.folded(), name: "- " + codeSpan(e.title()) + "\n", rank: e.weight()}
+	runsPods := []string{"Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job"}
+	if e.Action == finding.Update && slices.Contains(runsPods, e.Object.Kind) {
+		f.rank = 0
+	} else if len(f.text) > maxFirstChoice {
+		f.rank += 4
 	}
-	m.text.WriteString("\n### Changes\n")
+	return f
+}
+
+// choose shows the folds that fit the room beside the names of the others, by rank and then the smallest first.
+func choose(folds []*fold, room int) {
+	names := 0
+	for _, f := range folds {
+		names += len(f.name)
+	}
+	for _, f := range slices.SortedStableFunc(slices.Values(folds), func(a, b *fold) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(len(a.text), len(b.text)))
+	}) {
+		if f.isShown = len(f.text)+min(names-len(f.name), maxLeftOut) <= room; f.isShown {
+			room, names = room-len(f.text), names-len(f.name)
+		}
+	}
+}
+
+// diffs adds those that fit whole, and names the others.
+func (m *markdownPage) diffs(d digest) {
+	var folds []*fold
 	churn, onlyChurn := 0, 0
-	var leftOut []string
-	for _, effect := range effects {
+	for _, effect := range placedEffects(d) {
 		if churn += effect.Churn; effect.Diff == "" {
 			onlyChurn++
-		} else if piece := effect.folded(); m.text.Len()+len(piece) <= maxMarkdown-maxLeftOut {
-			m.text.WriteString(piece)
 		} else {
-			leftOut = append(leftOut, "- "+codeSpan(effect.title())+"\n")
+			folds = append(folds, effect.fold())
+		}
+	}
+	if len(folds)+churn > 0 {
+		m.text.WriteString("\n### Changes\n")
+	}
+	const sentences = 300
+	choose(folds, maxMarkdown-m.text.Len()-sentences)
+	var leftOut []string
+	for _, f := range folds {
+		if f.isShown {
+			m.text.WriteString(f.text)
+		} else {
+			leftOut = append(leftOut, f.name)
 		}
 	}
 	if churn > 0 {

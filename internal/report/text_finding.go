@@ -31,7 +31,7 @@ func (p *printer) finding(d digest, g *group, isNew bool) {
 	// A template that is not the user's is shown below their own line.
 	shown, arrow := g.Place, "-->"
 	if g.Template != nil {
-		shown.Source, arrow = g.Template, ":::"
+		shown.Source, arrow = g.Template, "via"
 	}
 	title, excerpt := excerptOf(shown)
 	gutter := 2

@@ -56,7 +56,7 @@ func Afterwards(action plan.Action, found []Draft) (drafts []Draft) {
 		case draft.Rule != destructiveDelete().name:
 			draft.Message = "in helm " + string(action) + ": " + draft.Message
 		}
-		if action == plan.Rollback {
+		if draft.KeepsSeverity = isLoss && draft.Rule != fails.name; action == plan.Rollback {
 			// Its objects are the earlier chart's, and its remedies those of an upgrade.
 			if draft.At, draft.HelmError, draft.SchemaFile, draft.Schema = nil, "", "", ""; !isLoss {
 				draft.Hint = "the upgrade is one-way: take a backup first, or split it into steps that can be undone"
@@ -77,7 +77,7 @@ func NoRollback() Draft {
 
 // Old makes a note of a fault that a release had before the change.
 func Old(draft Draft, base string) Draft {
-	draft.Severity, draft.IsOld, draft.Message = finding.Note, true, "as at "+base+": "+draft.Message
+	draft.Severity, draft.KeepsSeverity, draft.Message = finding.Note, true, "as at "+base+": "+draft.Message
 	return draft
 }
 

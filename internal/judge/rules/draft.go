@@ -30,8 +30,8 @@ type Draft struct {
 	Excuses bool
 	// Echoes is an earlier entry from which this follows. It is left out if that has as grave a finding.
 	Echoes *evidence.Entry
-	// IsOld says that the release had the fault before the change, so no policy makes it count.
-	IsOld bool
+	// KeepsSeverity is set where the change does not bring the harm about, so that no policy makes it fail.
+	KeepsSeverity bool
 }
 
 // about starts a finding on a field of an object, or with no path on the whole of it.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strings"
@@ -38,10 +39,10 @@ func (e *inquiry) whyNotApplied(shipped *evidence.ShippedCRD) string {
 func (e *inquiry) applyCommand(shipped *evidence.ShippedCRD) string {
 	const apply = "kubectl apply --server-side --force-conflicts -f "
 	_, file, _ := strings.Cut(shipped.Object.Template, "/")
-	if e.Output.IsDir && strings.HasPrefix(file, "crds/") {
+	if e.Output.IsDir && e.Chart.Origin == nil && strings.HasPrefix(file, "crds/") {
 		return apply + shellword.Join(path.Join(e.Chart.Name(), file))
 	}
-	source, show := e.Chart.Source, []string{"helm", "show", "crds", e.Chart.Name()}
+	source, show := cmp.Or(e.Chart.Origin, &e.Chart.Source), []string{"helm", "show", "crds", e.Chart.Name()}
 	if source.Repo != "" {
 		show = append(show, "--repo", source.Repo)
 	}

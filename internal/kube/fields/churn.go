@@ -8,10 +8,15 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 )
 
-// churnKeys match the labels and annotations that change with every version or setting.
-var churnKeys = map[string]*regexp.Regexp{
-	"labels":      regexp.MustCompile(`^(?:(?:helm\.sh/)?chart|(?:.*/)?version)$`),
-	"annotations": regexp.MustCompile(`(?i)checksum|[-/._](?:hash|sha256(?:sum)?)$|^helm\.sh/chart$|/version$`),
+var (
+	versionKey, versionValue = regexp.MustCompile(`(?:^|/)(?:chart|version)$`), regexp.MustCompile(`\d\.\d`)
+	digestKey, digestValue   = regexp.MustCompile(`(?i)checksum|hash|sha`), regexp.MustCompile(`^[[:xdigit:]]{8,}$`)
+)
+
+// isChurn is true of a label or an annotation that changes with every version or setting.
+func isChurn(key, value string) bool {
+	return versionKey.MatchString(key) && versionValue.MatchString(value) ||
+		digestKey.MatchString(key) && digestValue.MatchString(value)
 }
 
 // WithoutChurn returns the old object as if its version labels and checksums were already the new
@@ -23,12 +28,13 @@ func WithoutChurn(before, after *unstructured.Unstructured) (_ *unstructured.Uns
 	calm := before.DeepCopy()
 	fieldpath.Walk(calm.Object, func(at fieldpath.Path, value any) bool {
 		marks, isMap := value.(map[string]any)
-		if len(at) < 2 || !isMap || at[len(at)-2].Key != "metadata" || churnKeys[at[len(at)-1].Key] == nil {
+		if len(at) < 2 || !isMap || at[len(at)-2].Key != "metadata" ||
+			at[len(at)-1].Key != "labels" && at[len(at)-1].Key != "annotations" {
 			return len(at) == 0 || at[len(at)-1].Key != "managedFields" && at[len(at)-1].Key != "openAPIV3Schema"
 		}
 		for key, old := range marks {
 			now, _ := at.Child(key).Get(after.Object)
-			if text, isText := now.(string); isText && old != now && churnKeys[at[len(at)-1].Key].MatchString(key) {
+			if text, isText := now.(string); isText && old != now && isChurn(key, text) {
 				marks[key] = text
 				count++
 			}

@@ -13,8 +13,8 @@ import (
 // CopyAt is Copy for the chart as it was at a commit, with the dependencies that it had then.
 // The error wraps fs.ErrNotExist if the chart did not exist then.
 func CopyAt(ctx context.Context, repo *gitrepo.Repo, commit, chartDir, dest string) (copiedChartDir string, err error) {
-	chart, err := filepath.Rel(Canonical(repo.Root), Canonical(chartDir))
-	if err != nil || !filepath.IsLocal(chart) {
+	chart, isInside := Inside(repo.Root, chartDir)
+	if !isInside {
 		return "", fmt.Errorf("%s is outside the repository %s", chartDir, repo.Root)
 	}
 	if err := exportChart(ctx, repo, commit, chart, dest); err != nil {

@@ -2,8 +2,9 @@ package releaselist
 
 import (
 	"cmp"
-	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,8 +37,7 @@ func (e *entry) key() string {
 }
 
 // read refuses a list with a fault, unless that is the base's: a change must be able to mend it.
-func (r *Reader) read(ctx context.Context, list *config.Config, base *request.Base) (entries []*entry, _ error) {
-	limits := newGuard(ctx, list.Path, r.Allowed)
+func (r *Reader) read(list *config.Config, base *request.Base, limits guard) (entries []*entry, _ error) {
 	for _, listed := range list.Releases {
 		e := &entry{Release: listed, base: base, place: plan.Entry{File: list.Path}}
 		if lines := listed.Lines; base == nil {
@@ -92,6 +92,9 @@ func (r *Reader) complete(e *entry, list *config.Config, limits guard) (line int
 		}
 	}
 	if values.Files = slices.Concat(e.Values, values.Files); e.mayBeLocal() {
+		if _, missing := os.Stat(e.Path); missing == nil && e.Version != "" && e.base == nil {
+			return e.Lines.Version, errors.New("a local chart has its own version; leave this out, or add repo")
+		}
 		_, err = take(e.Path)
 	} else if _, isServed := r.Sources.folderOf(*source); !isServed {
 		err = limits.checkScheme(cmp.Or(e.Repo, e.Chart))

@@ -1,6 +1,7 @@
 package releaselist
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,6 +65,8 @@ func (e *entry) use(ctx context.Context, found located, err error) {
 	source := render.Source{Ref: found.Path, NoPlugins: chart.Source.NoPlugins}
 	if e.mayBeLocal() && (!found.isForeign || isFile(e.Path)) {
 		chart.Shown, source.Verify, source.Keyring = e.Path, chart.Source.Verify, chart.Source.Keyring
+	} else {
+		chart.Origin = &render.Source{Repo: e.Repo, Version: e.Version, PlainHTTP: chart.Source.PlainHTTP}
 	}
 	if chart.Source, e.place.Foreign = source, found.isForeign; e.base != nil {
 		if err := editFiles(&chart.Values, e.copyFromBase(ctx)); err != nil {
@@ -106,8 +109,8 @@ func (r *Reader) locate(ctx context.Context, e *entry) (located, error) {
 		source.Ref = name
 	} else if strings.HasPrefix(source.Repo, "oci://") {
 		source.Ref, source.Repo = strings.TrimSuffix(source.Repo, "/")+"/"+source.Ref, ""
-	} else if source.Repo != "" {
-		source, _ = render.AddedRepository(source, strings.TrimPrefix(source.Repo, "@"))
+	} else {
+		source, _ = render.AddedRepository(source, cmp.Or(strings.TrimPrefix(source.Repo, "@"), source.Ref))
 	}
 	if folder, isServed := r.Sources.folderOf(source); isServed {
 		path, err := folder.find()

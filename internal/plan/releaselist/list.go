@@ -35,7 +35,8 @@ type Reader struct {
 
 // Plans returns for each target that has anything to judge a plan for each Helm major.
 func (r *Reader) Plans(ctx context.Context) (plans [][]plan.Plan, _ error) {
-	head, err := r.read(ctx, r.Settings.Config, nil)
+	limits := newGuard(ctx, r.Settings.Config.Path, r.Allowed)
+	head, err := r.read(r.Settings.Config, nil, limits)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +48,7 @@ func (r *Reader) Plans(ctx context.Context) (plans [][]plan.Plan, _ error) {
 	if err := cmp.Or(err, r.Protect(slices.Compact(slices.Sorted(slices.Values(inputs))))); err != nil {
 		return nil, err
 	}
-	since, err := r.readBase(ctx)
+	since, err := r.readBase(ctx, limits)
 	if err != nil {
 		return nil, err
 	} else if len(head)+len(since.entries) == 0 {
@@ -111,6 +112,7 @@ func (r *Reader) plansOf(target request.Target, steps []step) (plans []plan.Plan
 			Cluster: target.Cluster, TargetName: target.Configured.Name, Afterwards: s.Afterwards(),
 			Policy: s.Policy(""), Limits: s.Limits, Extras: s.Extras,
 		}
+		p.Limits.NoFileRefs = !r.Allowed.Files
 		for _, each := range steps {
 			op := each.op(major)
 			if op.Ignore = s.Config.Ignores(each.Path); each.applyCRDs && op.Role == plan.Checked && op.NeedsChart() {
@@ -134,6 +136,6 @@ func (s step) op(major int) plan.Op {
 	return op
 }
 
-func forTarget(entries []*entry, target request.Target) []*entry {
-	return lists.Filter(entries, func(e *entry) bool { return e.IsFor(target.Configured.Name) })
+func forTarget(entries []*entry, name string) []*entry {
+	return lists.Filter(entries, func(e *entry) bool { return e.IsFor(name) })
 }

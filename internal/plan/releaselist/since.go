@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 
@@ -25,7 +27,7 @@ type earlier struct {
 	unread string
 }
 
-func (r *Reader) readBase(ctx context.Context) (since earlier, err error) {
+func (r *Reader) readBase(ctx context.Context, limits guard) (since earlier, err error) {
 	path := r.Settings.Config.Path
 	if r.Since == "" {
 		return since, nil
@@ -35,19 +37,45 @@ func (r *Reader) readBase(ctx context.Context) (since earlier, err error) {
 	for _, changed := range since.base.Changed {
 		since.changed = append(since.changed, charttree.Canonical(changed))
 	}
-	copied, err := since.base.File(ctx, path)
-	if err != nil || copied == path || path == "" {
-		return since, err
-	}
-	list, err := config.LoadAs(copied, path, r.Rules)
+	list, err := r.listAt(ctx, since.base)
 	if err != nil {
-		since.unread = fmt.Sprintf(
-			"no upgrade from %s was replayed: its list does not load: %v", since.base.Name(), err)
-		return since, nil
+		since.unread = fmt.Sprintf("no upgrade from %s was replayed: %v", since.base.Name(), err)
+		return since, context.Cause(ctx)
 	}
 	since.config = *list
-	since.entries, err = r.read(ctx, list, since.base)
+	since.entries, err = r.read(list, since.base, limits)
 	return since, err
+}
+
+// listAt also finds a list that the change has moved.
+func (r *Reader) listAt(ctx context.Context, base *request.Base) (*config.Config, error) {
+	path := cmp.Or(r.Settings.Config.Path, config.FileName)
+	places := []string{path}
+	for _, changed := range base.Changed {
+		isNamesake := filepath.Base(changed) == filepath.Base(path) || filepath.Base(changed) == config.FileName
+		if _, err := os.Lstat(changed); err != nil && isNamesake {
+			places = append(places, changed)
+		}
+	}
+	for _, place := range places {
+		if copied, err := base.File(ctx, place); err != nil {
+			return nil, err
+		} else if copied != place {
+			return config.LoadAs(copied, place, r.Rules)
+		}
+	}
+	return nil, fmt.Errorf("it has no %s", path)
+}
+
+// nameOf returns a target's name at the base. One that the change has renamed is still the same cluster.
+func (since earlier) nameOf(target config.Target, now *config.Config) string {
+	for _, old := range since.config.Targets {
+		if !slices.Contains(since.config.TargetNames(), target.Name) && !slices.Contains(now.TargetNames(), old.Name) &&
+			old.Snapshot == target.Snapshot && old.Context == target.Context {
+			return old.Name
+		}
+	}
+	return target.Name
 }
 
 // schedule lists the base's releases, then the uninstalls in their reverse order, and then the list
@@ -59,14 +87,14 @@ func (since earlier) schedule(
 	if err != nil {
 		return nil, err
 	}
-	head = forTarget(head, target)
+	head = forTarget(head, target.Configured.Name)
 	var baselines, uninstalls, deploys []step
 	at := map[string]int{}
 	for i, now := range head {
 		deploys, at[now.key()] = append(deploys, step{entry: now, action: plan.Deploy, role: plan.Checked}), i
 		deploys[i].notChecked = since.unread
 	}
-	for _, old := range forTarget(since.entries, target) {
+	for _, old := range forTarget(since.entries, since.nameOf(target.Configured, s.Config)) {
 		baseline := step{entry: old, action: plan.Deploy, role: plan.Baseline, since: since.base.Name()}
 		switch i, isListed := at[old.key()]; {
 		case !isListed:

@@ -52,8 +52,8 @@ func (b *Base) Chart(ctx context.Context, dir string) (string, error) {
 
 // File returns a copy of the file as it was, or the file itself if git did not have it.
 func (b *Base) File(ctx context.Context, path string) (string, error) {
-	inRepo, err := filepath.Rel(b.repo.Root, charttree.Canonical(path))
-	if err != nil || !filepath.IsLocal(inRepo) {
+	inRepo, isInside := charttree.Inside(b.repo.Root, path)
+	if !isInside {
 		return path, nil
 	}
 	folder, err := b.copies.Folder()

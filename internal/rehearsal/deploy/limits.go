@@ -1,9 +1,15 @@
 package deploy
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
+	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/render"
@@ -16,8 +22,29 @@ func checkChart(l plan.Limits, chart *render.Chart) error {
 			chart.Size, l.ChartBytes)
 	case l.Nesting > 0 && chart.Depth > l.Nesting:
 		return fmt.Errorf("the values are nested more than %d deep; --max-nesting raises the limit", l.Nesting)
+	case l.NoFileRefs && slices.ContainsFunc(chart.Schemas, refersToFile):
+		return errors.New("a values.schema.json of the chart refers to a file outside it, " +
+			"which only the command line can allow, with --allow files")
 	}
 	return nil
+}
+
+// refersToFile follows Helm, to which a relative reference is to a file unless the schema has an address.
+func refersToFile(schema []byte) (refers bool) {
+	var root map[string]any
+	_ = json.Unmarshal(schema, &root) // Helm reports one that does not parse, and follows nothing in it.
+	own, _ := root["$id"].(string)
+	fieldpath.Walk(root, func(at fieldpath.Path, value any) bool {
+		text, isText := value.(string)
+		if address, err := url.Parse(text); isText && err == nil {
+			key := at[len(at)-1].Key
+			isReference := slices.Contains([]string{"$ref", "$dynamicRef", "$recursiveRef", "$schema"}, key)
+			refers = refers || address.Scheme == "file" && (isReference || key == "$id" || key == "id") ||
+				isReference && address.Scheme == "" && address.Path != "" && !strings.HasPrefix(own, "http")
+		}
+		return true
+	})
+	return refers
 }
 
 // counter holds one deploy to the limits.

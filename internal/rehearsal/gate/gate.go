@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -37,6 +38,8 @@ type Gate struct {
 	journal []*evidence.Entry
 	// madeUp are the namespaces that the release lacked, and that were supplied in order to go on.
 	madeUp []string
+	// deleted are the namespaces that an operation has deleted.
+	deleted []string
 	// lifted has the way to put each namespace's quotas back in force.
 	lifted map[string]func(context.Context) error
 }
@@ -70,7 +73,7 @@ func (g *Gate) Begin(ctx context.Context, op plan.Op) (err error) {
 	if g.User, err = g.users.For(ctx, rights, options); err != nil {
 		return err
 	}
-	if err := g.SupplyOwnNamespaces(ctx, options); err != nil {
+	if err := g.supplyOwnNamespaces(ctx, options); err != nil {
 		return err
 	}
 	if err := g.enter(ctx, options.StorageNamespace); err != nil {
@@ -79,10 +82,11 @@ func (g *Gate) Begin(ctx context.Context, op plan.Op) (err error) {
 	return g.copyRecords(ctx, options)
 }
 
-// SupplyOwnNamespaces gives a blank cluster those of a release, unless Helm is to create one.
-func (g *Gate) SupplyOwnNamespaces(ctx context.Context, options render.Options) error {
+// supplyOwnNamespaces gives a blank cluster those of a release, unless Helm is to create one.
+func (g *Gate) supplyOwnNamespaces(ctx context.Context, options render.Options) error {
 	for _, name := range []string{options.Namespace, options.StorageNamespace} {
-		if g.Mirror.Facts().Kind == target.Blank && (!options.CreateNamespace || name != options.Namespace) {
+		if g.Mirror.Facts().Kind == target.Blank && !slices.Contains(g.deleted, name) &&
+			(!options.CreateNamespace || name != options.Namespace) {
 			if err := g.Mirror.SupplyNamespace(ctx, name); err != nil {
 				return err
 			}

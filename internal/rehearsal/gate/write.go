@@ -166,6 +166,8 @@ func (g *Gate) takeEffect(ctx context.Context, entry *evidence.Entry, parkAs str
 	case entry.Stored != nil:
 		// The server may have made up its name.
 		ref = mirror.RefTo(ref.Resource, entry.Stored)
+	case ref.Resource == mirror.Namespaces && entry.Before != nil:
+		g.deleted = append(g.deleted, ref.Name)
 	}
 	if err := m.Wrote(ctx, ref, entry.Stored); err != nil {
 		return err

@@ -73,6 +73,12 @@ func (c Change) Object() *unstructured.Unstructured {
 	return cmp.Or(c.After, c.Before)
 }
 
+// Removes reports whether it deletes the object, or the CRD of the kind.
+func (c Change) Removes(thing Thing) bool {
+	return c.After == nil &&
+		(thingOf(c.Before) == thing || crd.Is(c.Before) && thing == Thing{GroupKind: crd.Kind(c.Before)})
+}
+
 // ReachedBy returns the first of the changes that could alter the release's next deploy, or nil.
 func (n *Needs) ReachedBy(changes []Change) *Change {
 	if n == nil {
