@@ -6,12 +6,10 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -214,42 +212,4 @@ func (p Plan) Amended(checked int, preludes []Op) Plan {
 	}
 	p.Ops = slices.Concat(p.Ops[:at], preludes, p.Ops[at:checked+1])
 	return p
-}
-
-// Result names what the Checked operation at an index is about. It has no verdict yet.
-func (p Plan) Result(checked int) finding.Result {
-	release := p.Ops[checked].Release
-	result := finding.Result{
-		Chart: release.Chart.Name(), Values: release.Chart.Values.Files, Findings: []finding.Finding{},
-		Release: release.Options.Release, Namespace: release.Options.Namespace, Helm: strconv.Itoa(release.Helm),
-	}
-	if entry := p.Ops[checked].Entry; entry != nil {
-		result.Entry = &finding.Source{File: entry.File, Line: entry.Line}
-	}
-	for _, op := range slices.Backward(p.Ops[p.LeadUp(checked):checked]) {
-		if op.Role != Prelude {
-			result.From = cmp.Or(result.From, op.Release.Chart.Name())
-		}
-	}
-	return result
-}
-
-// UncheckedAt is the result of a Checked operation that could not be played.
-func (p Plan) UncheckedAt(checked int, cause error) finding.Result {
-	result := p.Result(checked)
-	if result.Verdict, result.Error = finding.Unchecked, cause.Error(); result.From != "" {
-		result.Action = "upgrade"
-	}
-	result.Target = p.TargetName
-	return result
-}
-
-// Unchecked are the results of a plan that could not be played.
-func (p Plan) Unchecked(cause error) (results []finding.Result) {
-	for i, op := range p.Ops {
-		if op.Role == Checked && !op.Unchanged {
-			results = append(results, p.UncheckedAt(i, cause))
-		}
-	}
-	return results
 }

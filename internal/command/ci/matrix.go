@@ -40,7 +40,7 @@ func (c *Command) matrix(
 			for _, cluster := range clusters {
 				install := func() (request.Job, error) {
 					job := request.Job{Chart: c.Settings.Chart(chart.Dir, valueFiles...), Cluster: cluster}
-					if from != nil && !upgradable {
+					if job.IsUpgradedToo = upgradable; from != nil && !upgradable {
 						job.NotChecked = "no upgrade was rehearsed: " + from.Name() +
 							" has no chart in this folder, or not this values file"
 					}

@@ -17,6 +17,8 @@ type Job struct {
 	From *plan.Chart
 	// FromMayFail rehearses an install instead, with a note, if From does not deploy.
 	FromMayFail bool
+	// IsUpgradedToo says that another job rehearses its upgrade, and so its rollback.
+	IsUpgradedToo bool
 	// NotChecked becomes a note.
 	NotChecked string
 }
@@ -44,6 +46,9 @@ func (s *Settings) Plans(job Job) (plans []plan.Plan) {
 	release.Chart, job.Cluster.CRDs = job.Chart, slices.Concat(configured.CRDs, job.Cluster.CRDs)
 	release.Options.Release = cmp.Or(release.Options.Release, configured.Release)
 	release.Options.Namespace = cmp.Or(release.Options.Namespace, configured.Namespace, s.Namespace)
+	afterwards := slices.DeleteFunc(s.Afterwards(), func(action plan.Action) bool {
+		return action == plan.Rollback && job.IsUpgradedToo && job.From == nil
+	})
 	for _, release.Helm = range s.Helm {
 		extras := s.Extras
 		if extras.FixDir != "" && len(s.Helm) > 1 {
@@ -51,7 +56,7 @@ func (s *Settings) Plans(job Job) (plans []plan.Plan) {
 		}
 		plans = append(plans, plan.Plan{
 			Cluster: job.Cluster, Ops: s.ops(job, release), Policy: s.Policy(job.Chart.Name()),
-			Limits: s.Limits, Extras: extras, Afterwards: s.Afterwards(),
+			Limits: s.Limits, Extras: extras, Afterwards: afterwards,
 		})
 	}
 	return plans
