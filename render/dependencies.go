@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/action"
+	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/downloader"
@@ -20,14 +21,25 @@ import (
 
 // MissingDependencies reports whether the chart in a folder lacks a subchart that it declares.
 func MissingDependencies(dir string) bool {
-	chart, err := loader.LoadDir(dir)
-	return err == nil && action.CheckDependencies(chart, chart.Metadata.Dependencies) != nil
+	_, lacksSome := loadIfIncomplete(dir)
+	return lacksSome
+}
+
+func loadIfIncomplete(dir string) (*chart.Chart, bool) {
+	loaded, err := loader.LoadDir(dir)
+	return loaded, err == nil && action.CheckDependencies(loaded, loaded.Metadata.Dependencies) != nil
 }
 
 // BuildDependencies fetches a chart's missing subcharts into its folder, at the versions in its
 // lock file. Their repositories need not have been added with "helm repo add".
 func BuildDependencies(ctx context.Context, dir string, source Source, log io.Writer) error {
-	if !MissingDependencies(dir) {
+	return Mirror(nil).BuildDependencies(ctx, dir, source, log)
+}
+
+// BuildDependencies is the function of that name, but for the subcharts that the mirror has.
+func (m Mirror) BuildDependencies(ctx context.Context, dir string, source Source, log io.Writer) error {
+	parent, lacksSome := loadIfIncomplete(dir)
+	if !lacksSome {
 		return nil
 	}
 	private, err := os.MkdirTemp(dir, ".repositories-")
@@ -35,22 +47,25 @@ func BuildDependencies(ctx context.Context, dir string, source Source, log io.Wr
 		return fmt.Errorf("building dependencies: %w", err)
 	}
 	defer func() { _ = os.RemoveAll(private) }()
-	if source, err = withRepositoriesOf(dir, source, private); err != nil {
+	contents, err := m.dependenciesOf(parent, private)
+	if err == nil {
+		source, err = withRepositoriesOf(parent, source, private)
+	}
+	if err != nil {
 		return fmt.Errorf("building dependencies: %w", err)
 	}
-	return manageDependencies(ctx, dir, source, cmp.Or(log, io.Discard), (*downloader.Manager).Build)
+	return manageDependencies(ctx, dir, source, cmp.Or(log, io.Discard), func(manager *downloader.Manager) error {
+		manager.Getters = contents.ahead(manager.Getters)
+		return manager.Build()
+	})
 }
 
 // withRepositoriesOf lists the chart's repositories, and no others, in a private file and cache.
 // Those that the user has added keep their names and credentials.
-func withRepositoriesOf(dir string, source Source, private string) (Source, error) {
-	chart, err := loader.LoadDir(dir)
-	if err != nil {
-		return source, err
-	}
+func withRepositoriesOf(parent *chart.Chart, source Source, private string) (Source, error) {
 	added, _ := repo.LoadFile(helm3{}.settings(source).RepositoryConfig) // empty when there is no file
 	needed := repo.NewFile()
-	for i, dependency := range chart.Metadata.Dependencies {
+	for i, dependency := range parent.Metadata.Dependencies {
 		address := strings.TrimSuffix(dependency.Repository, "/")
 		var entry *repo.Entry
 		if strings.HasPrefix(address, "http://") || strings.HasPrefix(address, "https://") {

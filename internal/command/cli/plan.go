@@ -84,7 +84,7 @@ func (a *app) plan(cmd *cobra.Command, flags *planFlags) (err error) {
 		return err
 	}
 	a.noteUnusedConnection(cmd)
-	settings.Release.Chart.Source.NoPlugins = !list.Allowed.Programs
+	settings.Release.Chart.Source.NoPlugins, flags.copies.Mirror = !list.Allowed.Programs, list.Sources.Find
 	defer flags.copies.Remove()
 	printer, err := flags.resolve(cmd, a)
 	if err != nil {

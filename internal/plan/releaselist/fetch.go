@@ -112,8 +112,7 @@ func (r *Reader) locate(ctx context.Context, e *entry) (located, error) {
 	} else {
 		source, _ = render.AddedRepository(source, cmp.Or(strings.TrimPrefix(source.Repo, "@"), source.Ref))
 	}
-	if folder, isServed := r.Sources.folderOf(source); isServed {
-		path, err := folder.find()
+	if path, err := r.Sources.Find(source); path != "" || err != nil {
 		if err == nil && !isFile(path) {
 			path, err = r.Copies.Complete(ctx, path)
 		}

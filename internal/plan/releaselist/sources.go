@@ -3,15 +3,16 @@ package releaselist
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/repo"
 
-	"github.com/chartcheck/chartcheck/internal/plan/charttree"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -59,39 +60,58 @@ func (s Sources) folderOf(source render.Source) (_ served, found bool) {
 	return served{}, false
 }
 
+// Find is a render.Mirror.
+func (s Sources) Find(source render.Source) (string, error) {
+	if folder, isServed := s.folderOf(source); isServed {
+		return folder.find()
+	}
+	return "", nil
+}
+
 // find chooses among the folder's charts and archives as Helm does among a repository's.
 func (s served) find() (string, error) {
-	charts, err := charttree.Find([]string{s.folder})
+	paths, err := s.candidates()
 	if err != nil {
 		return "", err
 	}
-	var paths []string
-	for _, chart := range charts {
-		if chart.Name == s.name {
-			paths = append(paths, chart.Dir)
-		}
-	}
-	err = filepath.WalkDir(s.folder, func(path string, entry os.DirEntry, err error) error {
-		if err == nil && strings.HasPrefix(entry.Name(), s.name) && strings.HasSuffix(path, ".tgz") {
-			paths = append(paths, path)
-		}
-		return err
-	})
 	index := repo.NewIndexFile()
 	for _, path := range paths {
 		if filepath.Base(path) == s.name && isFile(path) {
 			return path, nil
-		} else if loaded, err := loader.Load(path); err != nil {
-			return "", fmt.Errorf("%s: %w", path, err)
-		} else {
-			listed := &repo.ChartVersion{Metadata: loaded.Metadata, URLs: []string{path}}
-			index.Entries[loaded.Name()] = append(index.Entries[loaded.Name()], listed)
 		}
+		loaded, err := loader.Load(path)
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", path, err)
+		}
+		listed := &repo.ChartVersion{Metadata: loaded.Metadata, URLs: []string{path}}
+		index.Entries[loaded.Name()] = append(index.Entries[loaded.Name()], listed)
 	}
 	index.SortEntries()
-	listed, missing := index.Get(s.name, s.version)
-	if err != nil || missing != nil {
-		return "", cmp.Or(err, fmt.Errorf("%s, which --source names, does not have it", s.folder))
+	listed, err := index.Get(s.name, s.version)
+	if err != nil {
+		return "", fmt.Errorf("%s, which --source names, does not have it", s.folder)
 	}
 	return listed.URLs[0], nil
+}
+
+// candidates are the charts of that name, libraries too, and the archives that may hold one.
+func (s served) candidates() (paths []string, _ error) {
+	err := fs.WalkDir(os.DirFS(s.folder), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(s.folder, name)
+		if strings.HasPrefix(entry.Name(), s.name) && strings.HasSuffix(name, ".tgz") {
+			paths = append(paths, path)
+		}
+		metadata, notChart := chartutil.LoadChartfile(filepath.Join(path, chartutil.ChartfileName))
+		if notChart == nil && metadata.Name == s.name {
+			paths = append(paths, path)
+		}
+		if entry.IsDir() && (notChart == nil || name != "." && strings.HasPrefix(entry.Name(), ".")) {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return paths, err
 }

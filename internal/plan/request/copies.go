@@ -17,8 +17,9 @@ import (
 // Copies holds temporary copies of charts, so that the originals are never written to.
 // It is safe for concurrent use.
 type Copies struct {
-	// Source says how to reach the repositories of dependencies.
+	// Source and Mirror say how to reach the repositories of dependencies.
 	Source render.Source
+	Mirror render.Mirror
 	// Log receives Helm's account of each build.
 	Log io.Writer
 
@@ -77,7 +78,7 @@ func (c *Copies) Build(ctx context.Context, copied string) error {
 		return err
 	}
 	for _, dir := range append(local, copied) {
-		if err := render.BuildDependencies(ctx, dir, c.Source, c.Log); err != nil {
+		if err := c.Mirror.BuildDependencies(ctx, dir, c.Source, c.Log); err != nil {
 			return err
 		}
 	}
