@@ -129,7 +129,9 @@ func (c Controllers) place(ctx context.Context, r *Rollout) (err error) {
 }
 
 func (c Controllers) submitAll(ctx context.Context, r *Rollout) (all []Submission, _ error) {
-	steps := []func(context.Context, *Rollout) ([]Submission, error){c.submitBetween, c.submitClaims, c.submitPods}
+	steps := []func(context.Context, *Rollout) ([]Submission, error){
+		c.submitBetween, c.submitClaims, c.submitHeld, c.submitPods,
+	}
 	for _, step := range steps {
 		submitted, err := step(ctx, r)
 		if all = append(all, submitted...); err != nil || len(all) > 0 && all[len(all)-1].Err != nil {
@@ -211,6 +213,23 @@ func (c Controllers) missingClaims(
 		claim.Object.SetName(ref.Name)
 	}
 	return claim, missing, err
+}
+
+// submitHeld submits the Pods that a StatefulSet gains below its partition, which get the old template.
+func (c Controllers) submitHeld(ctx context.Context, r *Rollout) ([]Submission, error) {
+	if r.held <= r.Progress.Old {
+		return nil, nil
+	}
+	pod, err := c.podOf(ctx, r.Old)
+	if err != nil {
+		return nil, err
+	}
+	done, answer, err := c.create(ctx, series{write: pod.Write, count: r.held - r.Progress.Old})
+	if err != nil {
+		return nil, err
+	}
+	r.Progress.Old, pod.Err = r.Progress.Old+done, answer.Err
+	return []Submission{pod}, nil
 }
 
 // submitPods tries a Pod even where none is to be made now, as the next one would meet the same refusal.

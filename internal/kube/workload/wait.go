@@ -62,6 +62,14 @@ type Right struct {
 	Named    bool
 }
 
+// Look is the right that the wait needs to see an object at all.
+func (w Wait) Look(resource schema.GroupResource) Right {
+	if w.Legacy {
+		return Right{Verb: "get", Resource: resource, Named: true}
+	}
+	return Right{Verb: "list", Resource: resource}
+}
+
 // Rights lists what the wait for an object takes. Its workload may be nil. A wait lasts unless all
 // of its objects are ready at the first look, by when no watch has been refused yet.
 func (w Wait) Rights(resource schema.GroupResource, runs *Workload, lasts bool) (rights []Right) {
@@ -73,7 +81,7 @@ func (w Wait) Rights(resource schema.GroupResource, runs *Workload, lasts bool) 
 		// Where it may not watch, it lists again.
 		return []Right{{Verb: "list", Resource: resource, Named: true}}
 	case !w.Legacy:
-		if rights = []Right{{Verb: "list", Resource: resource}}; lasts {
+		if rights = []Right{w.Look(resource)}; lasts {
 			rights = append(rights, Right{Verb: "watch", Resource: resource})
 		}
 	}

@@ -50,13 +50,15 @@ func (w *waiting) wrote(ctx context.Context, entry *evidence.Entry) error {
 	} else if work != nil {
 		w.rollouts = append(w.rollouts, &rollout{Rollout: work, written: entry})
 	}
-	if entry.Verb != render.VerbDelete {
+	if entry.Phase == render.PhaseCRDs && entry.Before == nil {
+		// With --wait or without, Helm waits for these.
+		return w.checkRights(ctx, entry, w.wait(entry).Look(entry.Resource.GroupResource()))
+	} else if entry.Verb != render.VerbDelete {
 		return nil
 	}
 	if wait := w.wait(entry); wait.Hook && wait.Legacy {
 		// Helm asks for a hook until it is gone.
-		err = w.checkRights(ctx, entry,
-			workload.Right{Verb: "get", Resource: entry.Resource.GroupResource(), Named: true})
+		err = w.checkRights(ctx, entry, wait.Look(entry.Resource.GroupResource()))
 	}
 	if err != nil || entry.Before == nil {
 		return err
