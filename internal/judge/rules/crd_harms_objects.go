@@ -43,7 +43,7 @@ func checkHarmedObjects(e *inquiry) (drafts []Draft) {
 			definition := shipped.After.Outline
 			draft := about(finding.Warning, shipped.Object, fieldpath.Keys("spec", "versions"),
 				"under the new schema %s (%s) %s",
-				count(len(names), "existing "+definition.Spec.Names.Kind), some(names, 5), outcome)
+				count(len(names), "existing "+definition.Spec.Names.Kind+" object"), some(names, 5), outcome)
 			drafts = append(drafts, draft.detail(strings.Join(names, "\n")).
 				hint("save them and mend them first: kubectl get %s -A -o yaml", definition.Name))
 		}

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"strings"
+
 	"github.com/chartcheck/chartcheck/internal/finding"
 )
 
@@ -17,7 +19,9 @@ Nothing else can be checked until Helm can load the chart.`,
 
 // LoadFailure is the finding for a chart that exists and that Helm would refuse.
 func LoadFailure(err error) Draft {
-	draft := general(finding.Error, "%s", firstLine(err.Error())).detail(err.Error())
+	// Without these words of Helm 4's, a report shows the fault once for both majors.
+	message := strings.Replace(firstLine(err.Error()), "cannot unmarshal yaml document: ", "", 1)
+	draft := general(finding.Error, "%s", message).detail(err.Error())
 	draft.Rule, draft.HelmError = invalidChart().name, err.Error()
 	return draft
 }
