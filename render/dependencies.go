@@ -8,7 +8,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart"
@@ -30,13 +33,41 @@ func loadIfIncomplete(dir string) (*chart.Chart, bool) {
 	return loaded, err == nil && action.CheckDependencies(loaded, loaded.Metadata.Dependencies) != nil
 }
 
+// OutdatedDependencies names the subcharts that a chart's folder holds, but not at the version
+// that it asks for or has locked. Helm deploys them as they are.
+func OutdatedDependencies(dir string) (outdated []string) {
+	if _, err := os.Stat(filepath.Join(dir, "charts")); err != nil {
+		return nil
+	}
+	parent, err := loader.LoadDir(dir)
+	if err != nil {
+		return nil
+	}
+	wanted := parent.Metadata.Dependencies
+	if parent.Lock != nil {
+		wanted = slices.Concat(wanted, parent.Lock.Dependencies)
+	}
+	for _, dependency := range wanted {
+		fits := func(sub *chart.Chart) bool {
+			return sub.Name() == dependency.Name &&
+				chartutil.IsCompatibleRange(dependency.Version, sub.Metadata.Version)
+		}
+		if dependency.Version != "" && !slices.ContainsFunc(parent.Dependencies(), fits) {
+			outdated = append(outdated, dependency.Name+" "+dependency.Version)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(outdated)))
+}
+
 // BuildDependencies fetches a chart's missing subcharts into its folder, at the versions in its
 // lock file. Their repositories need not have been added with "helm repo add".
 func BuildDependencies(ctx context.Context, dir string, source Source, log io.Writer) error {
+	source.DependencyUpdate = false
 	return Mirror(nil).BuildDependencies(ctx, dir, source, log)
 }
 
-// BuildDependencies is the function of that name, but for the subcharts that the mirror has.
+// BuildDependencies is the function of that name, but for the subcharts that the mirror has. With
+// DependencyUpdate it passes over the lock file, as Helm does.
 func (m Mirror) BuildDependencies(ctx context.Context, dir string, source Source, log io.Writer) error {
 	parent, lacksSome := loadIfIncomplete(dir)
 	if !lacksSome {
@@ -47,7 +78,7 @@ func (m Mirror) BuildDependencies(ctx context.Context, dir string, source Source
 		return fmt.Errorf("building dependencies: %w", err)
 	}
 	defer func() { _ = os.RemoveAll(private) }()
-	contents, err := m.dependenciesOf(parent, private)
+	contents, err := m.dependenciesOf(parent, source, private)
 	if err == nil {
 		source, err = withRepositoriesOf(parent, source, private)
 	}
@@ -56,6 +87,9 @@ func (m Mirror) BuildDependencies(ctx context.Context, dir string, source Source
 	}
 	return manageDependencies(ctx, dir, source, cmp.Or(log, io.Discard), func(manager *downloader.Manager) error {
 		manager.Getters = contents.ahead(manager.Getters)
+		if source.DependencyUpdate {
+			return manager.Update()
+		}
 		return manager.Build()
 	})
 }
@@ -97,17 +131,35 @@ func manageDependencies(
 		return fmt.Errorf("making a registry client: %w", err)
 	}
 	settings := helm3{}.settings(source)
+	out := &indexFailures{log: log}
 	_, err = interruptible(ctx, func() (struct{}, error) {
 		return struct{}{}, work(&downloader.Manager{
-			Out: log, ChartPath: dir, Keyring: source.Keyring, RegistryClient: client,
+			Out: out, ChartPath: dir, Keyring: source.Keyring, RegistryClient: client,
 			Getters:          append(getter.All(settings), pluginsOfHelm4(dir, source)...),
 			RepositoryConfig: settings.RepositoryConfig, RepositoryCache: settings.RepositoryCache,
 		})
 	})
-	if err != nil {
+	if cause := out.first.Load(); err != nil && cause != nil && ctx.Err() == nil {
+		return fmt.Errorf("fetching the chart's dependencies: cannot read the repository %s", *cause)
+	} else if err != nil {
 		return fmt.Errorf("fetching the chart's dependencies: %w", err)
 	}
 	return nil
+}
+
+var indexFailure = regexp.MustCompile(`Unable to get an update from .* chart repository \((.*)\):\s+(.*)`)
+
+// indexFailures finds in Helm's log why a repository could not be read. Its error only says that no index is cached.
+type indexFailures struct {
+	log   io.Writer
+	first atomic.Pointer[string]
+}
+
+func (f *indexFailures) Write(message []byte) (int, error) {
+	if match := indexFailure.FindStringSubmatch(string(message)); match != nil {
+		f.first.CompareAndSwap(nil, new(match[1]+": "+match[2]))
+	}
+	return f.log.Write(message)
 }
 
 // pluginsOfHelm4 lets Helm 3's code, which fetches dependencies for both majors, use a plugin in the newer format.

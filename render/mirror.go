@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -25,13 +26,16 @@ type mirrored map[string][]byte
 
 // dependenciesOf gives a chart's dependencies as their repositories would, so that Helm still
 // resolves them and checks the lock file.
-func (m Mirror) dependenciesOf(parent *chart.Chart, scratch string) (mirrored, error) {
+func (m Mirror) dependenciesOf(parent *chart.Chart, source Source, scratch string) (mirrored, error) {
 	contents, indexes, wanted := mirrored{}, map[string]*repo.IndexFile{}, parent.Metadata.Dependencies
-	if parent.Lock != nil {
+	if parent.Lock != nil && !source.DependencyUpdate {
 		wanted = parent.Lock.Dependencies
 	}
 	for i := 0; m != nil && i < len(wanted); i++ {
-		address := strings.TrimSuffix(wanted[i].Repository, "/")
+		address := wanted[i].Repository
+		source.Repo = ""
+		added, _ := AddedRepository(source, strings.TrimPrefix(strings.TrimPrefix(address, "@"), "alias:"))
+		address = strings.TrimSuffix(cmp.Or(added.Repo, address), "/")
 		path, err := m(Source{Repo: address, Ref: wanted[i].Name, Version: wanted[i].Version})
 		if err == nil && path != "" {
 			if indexes[address] == nil {
@@ -48,9 +52,6 @@ func (m Mirror) dependenciesOf(parent *chart.Chart, scratch string) (mirrored, e
 
 // publish adds a chart under its names in a repository and in a registry.
 func (contents mirrored) publish(path, address string, index *repo.IndexFile, scratch string) error {
-	if MissingDependencies(path) {
-		return fmt.Errorf("%s lacks its own dependencies; run helm dependency build there", path)
-	}
 	loaded, err := loader.Load(path)
 	if err != nil {
 		return err

@@ -4,6 +4,11 @@
 // it never waits for Pods. It writes to the cluster that it is given: give it a throwaway one.
 package render
 
+import (
+	"cmp"
+	"time"
+)
+
 // Source says where a chart is. The fields mean what Helm's flags of those names do.
 type Source struct {
 	// Ref is a folder, an archive, repo/name, a URL or an oci:// reference.
@@ -62,6 +67,8 @@ type Options struct {
 	Wait, WaitForJobs bool
 	// LegacyWait is Helm 4's --wait=legacy, which waits as Helm 3 does.
 	LegacyWait bool
+	// Timeout is --timeout, or 0 for Helm's default. Nothing really waits for so long.
+	Timeout time.Duration
 
 	ReuseValues, ResetValues, ResetThenReuseValues bool
 	MaxHistory                                     int
@@ -75,4 +82,9 @@ type Options struct {
 	// ServerSide is "true", "false" or "auto" (the default). Helm 3 ignores it and ForceConflicts.
 	ServerSide     string
 	ForceConflicts bool
+}
+
+// WaitTime is how long one wait of the real Helm may last.
+func (o Options) WaitTime() time.Duration {
+	return cmp.Or(o.Timeout, 5*time.Minute)
 }

@@ -58,7 +58,7 @@ func Parse(args []string, dir, scratch string) (Command, error) {
 		"rollback", "uninstall"} {
 		flags.Bool(name, false, "")
 	}
-	for _, name := range []string{"helm-version", "ignore", "fix-dir", "snapshot"} {
+	for _, name := range []string{"helm-version", "ignore", "fix-dir", "snapshot", "timeout"} {
 		flags.String(name, "", "")
 	}
 	if err := flags.Parse(args); err != nil {

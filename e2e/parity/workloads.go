@@ -49,6 +49,14 @@ func (c *Cluster) runWorkloads(ctx context.Context, waiting stuck) error {
 	if err != nil {
 		return err
 	}
+	// A controller that is refused tries again, by when the others have given up what they will.
+	for _, owner := range owners {
+		if want, _ := workload.Of(owner.Unstructured); want != nil && want.Replicas == 0 && !want.Paused {
+			if err := c.removePods(ctx, owned[string(owner.GetUID())]...); err != nil {
+				return err
+			}
+		}
+	}
 	for _, owner := range owners {
 		if isDone(owner) {
 			continue

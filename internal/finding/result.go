@@ -43,7 +43,9 @@ type Result struct {
 	Objects int      `json:"objects,omitempty"`
 	Changes *Changes `json:"changes,omitempty"`
 	// Effects are given for a listed release.
-	Effects  []Effect  `json:"effects,omitempty"`
+	Effects []Effect `json:"effects,omitempty"`
+	// Runs are its hook Jobs and Pods, which do their work and leave no effect that can be shown.
+	Runs     []Effect  `json:"runs,omitempty"`
 	Findings []Finding `json:"findings"`
 	// Ignored counts the findings that --ignore or the configuration took out.
 	Ignored  int      `json:"ignored,omitempty"`
@@ -70,7 +72,7 @@ type Changes struct {
 
 // Effect is a lasting change to an object.
 type Effect struct {
-	// Action is Create, Update or Delete.
+	// Action is Create, Update or Delete, and for a hook Run.
 	Action string `json:"action"`
 	Object Object `json:"object"`
 	// Diff leaves out the version labels and checksums, which Churn counts.
@@ -83,6 +85,7 @@ const (
 	Create = "create"
 	Update = "update"
 	Delete = "delete"
+	Run    = "run"
 )
 
 // Repairs is what --fix-dir wrote, and how the upgrade went with all of it applied in the sandbox.

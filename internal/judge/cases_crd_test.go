@@ -95,6 +95,6 @@ var crdCases = []ruleCase{
 			{Name: "c", Field: path("spec.parts[1]"), Problem: "much too long"},
 		}
 	})).
-		finds("warning crd-harms-objects"+ofWidgets+" spec.versions", "Widget (demo/a) would lose spec.size").
+		finds("warning crd-harms-objects"+ofWidgets+" spec.versions", "Widget object (demo/a) would lose spec.size").
 		finds("warning crd-harms-objects"+ofWidgets+" spec.versions", "(b, c) would be invalid: too long"),
 }

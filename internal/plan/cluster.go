@@ -24,6 +24,8 @@ type Cluster struct {
 	CRDs        []string
 	Objects     []string
 	APIVersions []string
+	// Piped has the name that the user gave, for each file that is a copy of a pipe.
+	Piped map[string]string
 }
 
 // Target chooses the cluster to read. The zero value is the current kubeconfig context, as for Helm.

@@ -1,6 +1,7 @@
 package rehearsal
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,21 +23,32 @@ import (
 	"github.com/chartcheck/chartcheck/render"
 )
 
-// readAssumed reads --crds and --objects.
-func readAssumed(ctx context.Context, helm render.Helm, cluster plan.Cluster) (all []mirror.Manifest, _ error) {
+// assumptions are what --crds and --objects hold.
+type assumptions struct {
+	manifests []mirror.Manifest
+	// empty are the --objects that hold nothing, as from a command that has failed.
+	empty []string
+}
+
+func readAssumed(ctx context.Context, helm render.Helm, cluster plan.Cluster) (all assumptions, _ error) {
+	given := func(path string) string { return cmp.Or(cluster.Piped[path], path) }
 	for _, path := range cluster.CRDs {
 		crds, err := readCRDs(ctx, helm, path)
 		if err != nil {
-			return nil, fmt.Errorf("--crds %s: %w", path, err)
+			return all, fmt.Errorf("--crds %s: %w", given(path), err)
 		}
-		all = append(all, crds...)
+		all.manifests = append(all.manifests, crds...)
 	}
 	for _, path := range cluster.Objects {
 		objects, err := readManifests(path)
 		if err != nil {
-			return nil, fmt.Errorf("--objects %s: %w", path, err)
+			return all, fmt.Errorf("--objects %s: %w", given(path), err)
+		} else if all.manifests = append(all.manifests, objects...); len(objects) == 0 {
+			all.empty = append(all.empty, given(path))
 		}
-		all = append(all, objects...)
+	}
+	for i, manifest := range all.manifests {
+		all.manifests[i].File = given(manifest.File)
 	}
 	return all, nil
 }

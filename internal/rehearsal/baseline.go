@@ -159,6 +159,12 @@ func (a *attempt) replay(ctx context.Context, index int, exists bool) error {
 	// It has long been running, so its webhooks' Pods are up.
 	op.Release.Options.Wait, a.gate.Mirror.Remaking = true, exists
 	done, drafts, err := a.perform(ctx, op)
+	if err == nil && exists && done.run != nil && done.run.Err == nil {
+		var dropped bool
+		if dropped, err = a.gate.DropOutlived(ctx, op.Release.Options, done.Journal); dropped && err == nil {
+			done, drafts, err = a.perform(ctx, op)
+		}
+	}
 	if err != nil {
 		return err
 	}

@@ -35,6 +35,7 @@ func (a *attempt) conclude(ctx context.Context, index int, done *played, drafts 
 	if done.op.Entry != nil {
 		changes := netChanges(done.Evidence, a.gate)
 		result.Effects = effectsOf(changes, a.plan.Extras, a.session.redactor)
+		result.Runs = runsOf(done.Evidence, a.plan.Extras, a.session.redactor)
 		a.order.note(done, drafts, changes)
 		// A list can be long, and nothing reads these again.
 		if done.Journal = nil; done.run != nil {

@@ -23,8 +23,7 @@ func netChanges(e *evidence.Evidence, g *gate.Gate) (changes []ties.Change) {
 	for _, entry := range e.Journal {
 		object := cmp.Or(entry.Stored, entry.Before)
 		if object == nil || !entry.Did(render.VerbWrite) && !entry.Did(render.VerbDelete) ||
-			entry.Phase == render.PhaseRecord ||
-			entry.Phase.IsHook() && (object.GetKind() == "Job" || object.GetKind() == "Pod") {
+			entry.Phase == render.PhaseRecord || isRun(entry) {
 			continue
 		}
 		ref := mirror.RefTo(entry.Resource, object)
@@ -53,4 +52,25 @@ func effectsOf(changes []ties.Change, extras plan.Extras, redactor *redact.Redac
 		effects = append(effects, effect)
 	}
 	return effects
+}
+
+func isRun(entry *evidence.Entry) bool {
+	return entry.Phase.IsHook() && (entry.Stated.GetKind() == "Job" || entry.Stated.GetKind() == "Pod")
+}
+
+// runsOf shows each as the chart states it, since the server marks a Job with an ID that is new each time.
+func runsOf(e *evidence.Evidence, extras plan.Extras, redactor *redact.Redactor) (runs []finding.Effect) {
+	for _, entry := range e.Journal {
+		if !isRun(entry) || !entry.Did(render.VerbWrite) {
+			continue
+		}
+		run := finding.Effect{Action: finding.Run, Object: entry.ID()}
+		if extras.EffectDiffs {
+			run.Diff = fields.Diff(nil, entry.Stated, redactor.Text)
+		}
+		if !slices.Contains(runs, run) {
+			runs = append(runs, run)
+		}
+	}
+	return runs
 }

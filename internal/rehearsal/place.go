@@ -50,10 +50,27 @@ func place(ctx context.Context, drafts []rules.Draft, done *played, notesToo boo
 		} else if draft.SchemaFile != "" {
 			f.Schema += "the chart"
 		}
-		if done.op.Entry != nil {
-			pointIntoList(f, done.op.Entry, input.ValueFiles)
+		if entry := done.op.Entry; entry != nil {
+			pointIntoList(f, entry, input.ValueFiles)
+			if !entry.Foreign {
+				pointOutOfArchive(f, entry, locator)
+			}
 		}
 	}
+}
+
+// pointOutOfArchive does for a local chart's packed dependency what pointIntoList does for a remote chart.
+func pointOutOfArchive(f *finding.Finding, entry *plan.Entry, locator *locate.Locator) {
+	at := locator.Packing(cmp.Or(f.Source, &finding.Source{}).File)
+	switch {
+	case at == nil:
+		return
+	case f.Value != nil && f.Value.File == "":
+		at = &finding.Source{File: relative(entry.File), Line: cmp.Or(entry.ArgsLine, entry.Line)}
+	case f.Value != nil && locator.Packing(f.Value.File) == nil:
+		at = &finding.Source{File: f.Value.File, Line: f.Value.Line}
+	}
+	f.Template, f.Source = f.Source, &finding.Source{File: at.File, Line: at.Line}
 }
 
 // pointIntoList leads from a chart that is not the user's to the value that they have set, or else

@@ -15,6 +15,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/rehearsal/deploy"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/probe"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -97,6 +98,9 @@ func (a *attempt) run(ctx context.Context) (_ []*played, err error) {
 
 // endsAll is true of an error that is not one release's alone.
 func (a *attempt) endsAll(ctx context.Context, err error) bool {
+	if a.gate != nil && ctx.Err() == nil {
+		pool.AwaitEnd(a.gate.Mirror.Lease.Sandbox, err)
+	}
 	return err != nil && (errors.Is(err, pool.ErrUnfit) || errors.Is(err, errStartAgain) || ctx.Err() != nil ||
 		a.openErr != nil || a.gate != nil && a.gate.Mirror.Lease.Err() != nil)
 }
@@ -183,7 +187,7 @@ func (a *attempt) perform(ctx context.Context, op plan.Op) (*played, []rules.Dra
 	if err := a.open(ctx, op); err != nil {
 		return nil, nil, err
 	}
-	run, err := a.deployer.Run(ctx, a.gate, op)
+	run, err := a.deployer.Run(ctx, a.gate, op, a.isFinal(op))
 	if err != nil || op.Role == plan.Prelude {
 		return nil, nil, err
 	}
@@ -199,11 +203,20 @@ func (a *attempt) perform(ctx context.Context, op plan.Op) (*played, []rules.Dra
 		return nil, nil, err
 	}
 	e.Cluster.AssumedAdmin = a.gate.User != nil && a.gate.User.AssumedAdmin
+	if op.Role != plan.Checked {
+		err = a.gate.Age(ctx, e.Journal)
+	}
 	if op.Role != plan.Checked && !op.Unchanged {
 		// What only its waiting would meet does not keep a release from being upgraded.
 		e = e.WithoutWaiting()
 	}
-	return &played{Evidence: e, op: op, chart: chart, run: run}, judge.Findings(e), nil
+	return &played{Evidence: e, op: op, chart: chart, run: run}, judge.Findings(e), err
+}
+
+// isFinal is true of a Checked operation if no other can deploy its release after it.
+func (a *attempt) isFinal(op plan.Op) bool {
+	isNamesake := func(other plan.Op) bool { return other.Role == plan.Checked && keyOf(other) == keyOf(op) }
+	return op.Role == plan.Checked && len(lists.Filter(a.plan.Ops, isNamesake)) == 1
 }
 
 func (a *attempt) open(ctx context.Context, first plan.Op) (err error) {
@@ -221,7 +234,10 @@ func (a *attempt) open(ctx context.Context, first plan.Op) (err error) {
 		// No release of a list is the one that the objects are meant for.
 		namespace = m.Facts().Namespace
 	}
-	if err := m.Assume(ctx, a.assumed, namespace); err != nil {
+	for _, path := range a.assumed.empty {
+		m.Gaps.Add(evidence.GapEmpty, path)
+	}
+	if err := m.Assume(ctx, a.assumed.manifests, namespace); err != nil {
 		return err
 	}
 	a.gate, err = gate.New(m, a.plan.Cluster.Rights)

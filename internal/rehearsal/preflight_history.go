@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -124,6 +125,8 @@ func (h *history) judge(ctx context.Context, m *mirror.Mirror, again Rerenderer,
 	return append(drafts, shortfalls...)
 }
 
+var subchartSource = regexp.MustCompile(`(?m)^# Source: [^/]+/charts/([^/]+)/`)
+
 // afterMove returns what the revision's chart would render then, and a finding for what it would not.
 func (r *revision) afterMove(
 	ctx context.Context, m *mirror.Mirror, again Rerenderer,
@@ -137,7 +140,13 @@ func (r *revision) afterMove(
 	for _, manifest := range moved.Manifests {
 		objects = append(objects, yamldoc.Objects(manifest)...)
 	}
-	why := "its record lacks the subcharts " + strings.Join(moved.Subcharts, ", ")
+	// Those with objects of their own need not be declared.
+	deployed := sets.New[string]()
+	for _, match := range subchartSource.FindAllStringSubmatch(r.Manifest, -1) {
+		deployed.Insert(match[1])
+	}
+	subcharts := sets.List(deployed.Union(sets.New(moved.Subcharts...)))
+	why := "its record lacks the subcharts " + strings.Join(subcharts, ", ")
 	switch facts := m.Facts(); {
 	case moved.Error != "":
 		m.Saw(r.object)
@@ -146,10 +155,12 @@ func (r *revision) afterMove(
 			return nil, []rules.Draft{rules.Undeployable(r.Release, m.Lease.Minor(), moved.Error)}
 		}
 		why = "it does not render from its record, without subcharts and lookup"
-	case len(moved.Subcharts) == 0:
+	case len(subcharts) == 0:
 		return objects, nil
 	}
-	return objects, []rules.Draft{rules.NotRerendered(r.Release, m.Lease.Minor(), why)}
+	note := rules.NotRerendered(r.Release, m.Lease.Minor(), why)
+	note.Prominent = len(deployed) > 0
+	return objects, []rules.Draft{note}
 }
 
 func removedOf(m *mirror.Mirror, objects []*unstructured.Unstructured) (all []rules.Removed) {

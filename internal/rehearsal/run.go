@@ -10,7 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
@@ -24,7 +23,7 @@ type rehearsal struct {
 	session  *Session
 	deployer *deploy.Deployer
 	target   *openTarget
-	assumed  []mirror.Manifest
+	assumed  assumptions
 	// server is the one that judges, once it is known.
 	server finding.Server
 	// leftOut has the reason for each optional set-up that failed, by its index.

@@ -92,7 +92,7 @@ func (s *Session) stage(ctx context.Context, request StageRequest) (*Staged, err
 	}
 	m, err := s.openMirror(ctx, public, from)
 	if err == nil {
-		err = m.Assume(ctx, assumed, staged.Namespace)
+		err = m.Assume(ctx, assumed.manifests, staged.Namespace)
 	}
 	if err == nil && from.Facts().Kind == target.Blank {
 		err = m.SupplyNamespace(ctx, staged.Namespace)

@@ -93,7 +93,7 @@ func (e placedEffect) folded() string {
 func placedEffects(d digest) (effects []placedEffect) {
 	var all []placedEffect
 	for _, result := range d.results {
-		for _, effect := range result.Effects {
+		for _, effect := range slices.Concat(result.Effects, result.Runs) {
 			all = append(all, placedEffect{effect, []*finding.Result{result}})
 		}
 	}

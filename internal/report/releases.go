@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
@@ -81,8 +82,11 @@ func (p *printer) releases(d digest) {
 func (p *printer) effects(result *finding.Result, verbose bool) {
 	marks := map[string]string{
 		finding.Create: p.paint(green, "+"), finding.Update: p.paint(yellow, "~"), finding.Delete: p.paint(red, "-"),
+		finding.Run: p.paint(cyan, ">"),
 	}
-	shown := lists.Filter(result.Effects, func(e finding.Effect) bool { return verbose || e.Action == finding.Delete })
+	shown := lists.Filter(slices.Concat(result.Effects, result.Runs), func(e finding.Effect) bool {
+		return verbose || e.Action == finding.Delete
+	})
 	for i, effect := range shown {
 		if i == 0 {
 			p.paragraph()

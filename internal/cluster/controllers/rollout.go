@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -28,13 +29,14 @@ type Rollout struct {
 	same, placed bool
 }
 
-// NewRollout returns nil for an object that runs no Pods.
-func NewRollout(before, stored *unstructured.Unstructured) (*Rollout, error) {
+// NewRollout returns nil for an object that runs no Pods. Those that go within the time of a wait are in nobody's way.
+func NewRollout(before, stored *unstructured.Unstructured, wait time.Duration) (*Rollout, error) {
 	old, oldErr := workload.Of(before)
 	updated, err := workload.Of(stored)
 	if err := errors.Join(oldErr, err); err != nil || updated == nil {
 		return nil, err
 	}
+	updated.Transient = updated.Transient || updated.TTL != nil && time.Duration(*updated.TTL)*time.Second < wait
 	r := &Rollout{New: updated, Old: old, same: workload.SameTemplate(before, stored)}
 	r.takeStock()
 	return r, nil

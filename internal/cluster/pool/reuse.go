@@ -168,17 +168,24 @@ func (l *Lease) MayPark() bool {
 	return !l.policyJudgesCRDs
 }
 
+// AwaitEnd gives a sandbox a moment to be found dead, if the error is that of a broken connection.
+func AwaitEnd(s *sandbox.Sandbox, err error) {
+	if errors.As(err, new(*url.Error)) {
+		select {
+		case <-time.After(time.Second):
+		case <-s.Done():
+		}
+	}
+}
+
 // Explain prefers the sandbox's end to the failed request that showed it. A sandbox that was kept
 // from the last plan may have died a moment ago, so that one is only unfit.
 func (p *Pool) Explain(err error) error {
 	s := p.site
-	if err == nil || s == nil || errors.Is(err, ErrUnfit) || s.Err() == nil && !errors.As(err, new(*url.Error)) {
+	if err == nil || s == nil || errors.Is(err, ErrUnfit) {
 		return err
-	}
-	select {
-	case <-time.After(time.Second):
+	} else if AwaitEnd(s.Sandbox, err); s.Err() == nil {
 		return err
-	case <-s.Done():
 	}
 	if s.resets > 0 {
 		return errors.Join(ErrUnfit, s.Err(), p.Close())

@@ -3,6 +3,7 @@ package target
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"net/url"
 	"regexp"
@@ -36,6 +37,8 @@ type annotationReader struct {
 	// expressions are those that may have to do with them.
 	expressions string
 	names       []string
+	// parameters is the text of those that it may be given, which can name an annotation too.
+	parameters string
 }
 
 func (h *haul) annotationReaders() (readers []annotationReader) {
@@ -57,6 +60,7 @@ func (h *haul) annotationReaders() (readers []annotationReader) {
 				reader.names = append(reader.names, strings.ReplaceAll(match[1]+match[2], `\\`, `\`))
 			}
 			if strings.Contains(reader.expressions, "annotations") {
+				reader.parameters = h.parametersOf(object)
 				readers = append(readers, reader)
 			}
 		}
@@ -64,12 +68,27 @@ func (h *haul) annotationReaders() (readers []annotationReader) {
 	return readers
 }
 
+func (h *haul) parametersOf(policy *unstructured.Unstructured) string {
+	kind, _, _ := unstructured.NestedString(policy.Object, "spec", "paramKind", "kind")
+	var text strings.Builder
+	for _, held := range h.resources {
+		for _, object := range held.objects {
+			if object.GetKind() == kind {
+				content := maps.Clone(object.Object)
+				delete(content, "metadata")
+				fmt.Fprintln(&text, content)
+			}
+		}
+	}
+	return text.String()
+}
+
 // mayRead takes a part of a key, or a pattern, only where the reader looks at such stored objects.
 func (r annotationReader) mayRead(resource schema.GroupResource, key string) bool {
 	uses := func(word string) bool { return strings.Contains(r.expressions, word) }
 	isLookedAt := uses("params") || uses("oldObject") ||
 		uses("namespaceObject") && resource == corev1.Resource("namespaces")
-	return slices.ContainsFunc(r.names, func(name string) bool {
+	return strings.Contains(r.parameters, key) || slices.ContainsFunc(r.names, func(name string) bool {
 		fits, _ := regexp.MatchString(name, key)
 		return name == key || isLookedAt && (strings.Contains(key, name) || fits && uses("matches("))
 	})
@@ -100,11 +119,18 @@ func (c *capture) dropCredentials(context.Context) error {
 	return nil
 }
 
-// dropSettings takes the passwords out of a StorageClass, and the paths, which may hold a token,
-// out of the addresses of webhooks.
+// holdsCredential matches one among settings, or ahead of a host.
+var holdsCredential = regexp.MustCompile(`(?i)` + fields.CredentialWord + `["']?\s*[=:]|:\S*@`)
+
+// dropSettings takes the passwords and mount options out of a StorageClass, and the paths,
+// which may hold a token, out of the addresses of webhooks.
 func dropSettings(object *unstructured.Unstructured) {
-	if parameters, isMap := object.Object["parameters"].(map[string]any); isMap && object.GetKind() == "StorageClass" {
-		maps.DeleteFunc(parameters, func(key string, _ any) bool { return fields.IsCredentialKey(key) })
+	if object.GetKind() == "StorageClass" {
+		parameters, _ := object.Object["parameters"].(map[string]any)
+		maps.DeleteFunc(parameters, func(key string, value any) bool {
+			return holdsCredential.MatchString(fmt.Sprint(key, "=", value))
+		})
+		delete(object.Object, "mountOptions")
 	}
 	hooks, _ := object.Object["webhooks"].([]any)
 	conversion, _ := fieldpath.Keys("spec", "conversion", "webhook").Get(object.Object)

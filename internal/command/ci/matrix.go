@@ -30,7 +30,7 @@ func (c *Command) matrix(
 ) []*cell {
 	var cells []*cell
 	for _, chart := range charts {
-		complete := sync.OnceValues(func() (string, error) { return c.Copies.Complete(ctx, chart.Dir) })
+		complete := sync.OnceValues(func() (string, error) { return c.Copies.Complete(ctx, chart.Dir, false) })
 		var old *oldChart
 		if from != nil {
 			old = c.chartAt(ctx, from, chart.Dir)

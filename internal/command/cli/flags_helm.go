@@ -92,6 +92,7 @@ func addReleaseFlags(cmd *cobra.Command, options *render.Options, rollsBack *boo
 		f.Var(flagvalue.Wait(&options.Wait, &options.LegacyWait), "wait",
 			"make Pods that cannot start an error; nothing waits. Takes Helm 4's strategies too")
 		f.Lookup("wait").NoOptDefVal = "true"
+		f.DurationVar(&options.Timeout, "timeout", 0, "how long Helm would wait, if not 5m")
 		complete(cmd, "wait", "true", "false", "watcher", "legacy", "hookOnly")
 		f.BoolVar(&options.WaitForJobs, "wait-for-jobs", false, "with --wait, count the Pods of Jobs too")
 		f.BoolVar(rollsBack, "atomic", false, "implies --wait")
@@ -127,7 +128,6 @@ func acceptReleaseFlags(cmd *cobra.Command) {
 	}
 	dryRun := flagvalue.Choice(new(string), "client", "server", "none", "true", "false")
 	f.VarPF(dryRun, "dry-run", "", "").NoOptDefVal = "client"
-	f.Duration("timeout", 0, "")
 	accept(cmd, f)
 }
 

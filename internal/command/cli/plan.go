@@ -84,6 +84,7 @@ func (a *app) plan(cmd *cobra.Command, flags *planFlags) (err error) {
 		return err
 	}
 	a.noteUnusedConnection(cmd)
+	settings.StandsIn = true
 	settings.Release.Chart.Source.NoPlugins, flags.copies.Mirror = !list.Allowed.Programs, list.Sources.Find
 	defer flags.copies.Remove()
 	printer, err := flags.resolve(cmd, a)
@@ -126,7 +127,7 @@ func parseReleaseArgs(args []string, into *request.Settings) error {
 	f := cmd.Flags()
 	f.BoolVar(&release.Chart.Source.Devel, "devel", false, "")
 	f.BoolVar(&release.Chart.Source.PassCredentials, "pass-credentials", false, "")
-	f.Bool("dependency-update", false, "")
+	f.BoolVar(&release.Chart.Source.DependencyUpdate, "dependency-update", false, "")
 	keys := map[string]string{"version": "version", "repo": "repo", "namespace": "namespace", "kube-context": "targets"}
 	for _, name := range []string{"version", "repo", "kube-context"} {
 		f.String(name, "", "")

@@ -65,7 +65,7 @@ func TestHelpNamesThePluginAndHidesSecrets(t *testing.T) {
 		"  helm chartcheck dryrun ./chart":                 true,
 		"\nTarget:\n":                                      true,
 		"hunter2":                                          false,
-		"--timeout":                                        false,
+		"--hide-notes":                                     false,
 	} {
 		if strings.Contains(help, text) != want {
 			t.Errorf("the help has %q: want %t\n%s", text, want, help)

@@ -3,12 +3,15 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/command/helmenv"
 	"github.com/chartcheck/chartcheck/internal/plan"
+	"github.com/chartcheck/chartcheck/internal/report/output"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {
@@ -45,6 +48,11 @@ so it can be committed, and holds no Secret data unless a flag asks for it.`,
 }
 
 func (a *app) snapshot(ctx context.Context, spec plan.Target, options target.CaptureOptions, file string) error {
+	for _, kubeconfig := range append(helmenv.Kubeconfigs(), spec.Connection.Kubeconfig) {
+		if output.IsSame(kubeconfig, file) {
+			return fmt.Errorf("the snapshot would overwrite the kubeconfig %s; choose another file", file)
+		}
+	}
 	a.captureLogs()
 	a.console.Progress.Set("Reading the cluster")
 	cluster, err := target.Open(ctx, spec, nil)

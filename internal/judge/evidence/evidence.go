@@ -92,6 +92,8 @@ const (
 	GapSchema Gap = "schema"
 	// GapMisspelt is a field in --crds or --objects that its kind lacks, or that is invalid.
 	GapMisspelt Gap = "misspelt"
+	// GapEmpty is a path of --objects that holds none.
+	GapEmpty Gap = "empty"
 	// GapRelease is a release whose records could not be read, so that it may or may not exist.
 	GapRelease Gap = "release"
 	// GapUpgrade is a release that exists, and whose records could not be read.

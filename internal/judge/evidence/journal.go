@@ -72,6 +72,8 @@ const (
 	Unserved Outcome = "unserved"
 	// Unconverted was not judged, as that takes a conversion webhook.
 	Unconverted Outcome = "unconverted"
+	// Unprovisioned was not judged, as that takes a StorageClass which a blank cluster lacks.
+	Unprovisioned Outcome = "unprovisioned"
 )
 
 // IsOfWaiting tells what only controllers and Helm's waiting meet from the deployer's own requests.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
 	"github.com/chartcheck/chartcheck/render"
 )
@@ -20,7 +21,7 @@ Where a pass would mislead without it, the note is shown without --verbose.`,
 		fix: `Check with more rights, or take a snapshot that holds it. docs/accuracy.md lists the limits.`,
 
 		check: func(e *inquiry) []Draft {
-			return slices.Concat(checkUnseenRelease(e), checkOwnAdmission(e), checkMisspelt(e), checkGaps(e))
+			return slices.Concat(checkUnseenRelease(e), checkOwnAdmission(e), checkAssumed(e), checkGaps(e))
 		},
 		eachEntry: checkUnjudged,
 	}
@@ -45,6 +46,11 @@ func checkUnjudged(_ *inquiry, entry *evidence.Entry) []Draft {
 	case entry.Outcome == evidence.Unconverted:
 		return []Draft{NotChecked("%s was not checked: applying it needs the conversion webhook of %s", entry.ID(),
 			entry.CRD.Outline.Name)}
+	case entry.Outcome == evidence.Unprovisioned:
+		draft := NotChecked("%s grows, which the cluster refuses unless its StorageClass has allowVolumeExpansion",
+			entry.ID()).hint("check against the cluster or a snapshot, or give the class with --objects")
+		draft.At, draft.Path = entry.Object, fieldpath.Keys("spec", "resources", "requests", "storage")
+		return []Draft{draft.Prominently()}
 	case entry.Outcome == evidence.Unserved:
 		draft := NotChecked("objects of kind %s in %s were not checked: only the cluster serves it, "+
 			"through an aggregated API or one that it has switched on",
@@ -77,13 +83,16 @@ func checkOwnAdmission(e *inquiry) []Draft {
 		hint("only the cluster can say: give the manifest to oc adm policy scc-subject-review -z ACCOUNT -f -")}
 }
 
-func checkMisspelt(e *inquiry) []Draft {
-	misspelt := e.Cluster.Gaps[evidence.GapMisspelt]
-	if len(misspelt) == 0 {
-		return nil
+func checkAssumed(e *inquiry) (drafts []Draft) {
+	if empty := e.Cluster.Gaps[evidence.GapEmpty]; len(empty) > 0 {
+		drafts = append(drafts, NotChecked("--objects %s holds no object", some(empty, 4)).Prominently().
+			hint("of a folder, only the .yaml, .yml and .json files are read"))
 	}
-	return []Draft{NotChecked("unknown or invalid fields in the assumed objects have no effect: %s", some(misspelt, 4)).
-		Prominently().detail(strings.Join(misspelt, "\n")).hint("correct or remove them")}
+	if misspelt := e.Cluster.Gaps[evidence.GapMisspelt]; len(misspelt) > 0 {
+		draft := NotChecked("unknown or invalid fields in the assumed objects have no effect: %s", some(misspelt, 4))
+		drafts = append(drafts, draft.Prominently().detail(strings.Join(misspelt, "\n")).hint("correct or remove them"))
+	}
+	return drafts
 }
 
 func checkGaps(e *inquiry) (drafts []Draft) {

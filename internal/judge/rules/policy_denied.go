@@ -60,6 +60,10 @@ func explainAdmission(runs *workload.Workload, entry *evidence.Entry, fault refu
 			return draft.hint("hooks run before the chart's other objects are made: "+
 				"make %s a hook with a lower helm.sh/hook-weight, or create it first", fault.Subject)
 		}
+		if strings.Contains(hookOf(entry.Object), "post-delete") {
+			return draft.hint("a post-delete hook runs when the chart's other objects are gone: "+
+				"make %s such a hook too, with a lower helm.sh/hook-weight", fault.Subject)
+		}
 		return draft.hint("add %s to the chart, or create it first", fault.Subject)
 	case refusal.Quota:
 		if runs != nil && !overCount.MatchString(fault.Message) {

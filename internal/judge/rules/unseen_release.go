@@ -15,7 +15,8 @@ func checkUnseenRelease(e *inquiry) []Draft {
 	const otherwise = ", or rehearse it with --from or plan --since"
 	why, remedy := "the user may not read", "have list granted on the release records"+otherwise
 	if e.Cluster.Snapshot {
-		why, remedy = "the snapshot does not hold", "take the snapshot with --releases"+otherwise
+		why = "the snapshot does not hold"
+		remedy = "take a snapshot of this namespace with --releases" + otherwise
 	}
 	format := "if release %s exists, its upgrade was not rehearsed, only a first install: %s its records"
 	if len(e.Cluster.Gaps[evidence.GapUpgrade]) > 0 {

@@ -7,6 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
+// NoResize is in the refusal of a claim that grows, where its class does not allow that.
+const NoResize = "must support resize"
+
 var (
 	forbiddenPrefix = regexp.MustCompile(`^(?:[\w./-]+(?: "[^"]*")? is )?forbidden: `)
 	policyDenial    = regexp.MustCompile(`^(?:\w+AdmissionPolicy|policy) ['"]([^'"]+)['"].*? denied request`)
@@ -58,6 +61,8 @@ func readForbidden(reason string, object *unstructured.Unstructured) Fault {
 		return newFault(Denied, nil, reason)
 	case limitDenial.MatchString(reason):
 		return newFault(LimitRange, nil, reason)
+	case strings.Contains(reason, NoResize):
+		return newFault(Other, existing(object, "spec", "resources", "requests", "storage"), reason)
 	case notReady.MatchString(reason):
 		return newFault(ServerFault, nil, reason)
 	}

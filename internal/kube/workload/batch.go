@@ -33,7 +33,7 @@ func ofJob(job *batchv1.Job) *Workload {
 	workload := &Workload{
 		Pod: pod, Controller: controllerUser("job-controller"), Paused: ptr.Deref(spec.Suspend, false),
 		Completions: int(ptr.Deref(spec.Completions, 1)), FixedCompletions: spec.Completions != nil,
-		Transient: spec.TTLSecondsAfterFinished != nil,
+		TTL: spec.TTLSecondsAfterFinished,
 		Census: Census{
 			Reported: true, Running: int(job.Status.Active), Ended: int(job.Status.Succeeded + job.Status.Failed),
 			Stuck: job.Status.StartTime != nil && job.Status.Active+job.Status.Succeeded+job.Status.Failed == 0,

@@ -39,6 +39,8 @@ type Workload struct {
 	FixedCompletions bool
 	// Transient says that a Job's Pods do not stay once they have ended.
 	Transient bool
+	// TTL is for how many seconds they stay, or nil.
+	TTL *int32
 
 	Strategy Strategy
 	Census   Census

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -22,6 +23,8 @@ const parallelFetches = 8
 type located struct {
 	render.Stored
 	isForeign bool
+	// outdated are the dependencies of which its folder holds another version.
+	outdated []string
 }
 
 // fetch puts the steps' charts and values on this machine, side by side and each chart once. What
@@ -61,6 +64,9 @@ func (e *entry) use(ctx context.Context, found located, err error) {
 		return
 	} else if found.Unconfirmed != nil {
 		e.unconfirmed = fmt.Sprintf("the chart %s is an earlier download, as its repository does not answer", name)
+	} else if len(found.outdated) > 0 {
+		e.unconfirmed = fmt.Sprintf("%s was not checked: %s holds another version; run helm dependency build",
+			strings.Join(found.outdated, ", "), filepath.Join(e.Path, "charts"))
 	}
 	source := render.Source{Ref: found.Path, NoPlugins: chart.Source.NoPlugins}
 	if e.mayBeLocal() && (!found.isForeign || isFile(e.Path)) {
@@ -113,13 +119,13 @@ func (r *Reader) locate(ctx context.Context, e *entry) (located, error) {
 		source, _ = render.AddedRepository(source, cmp.Or(strings.TrimPrefix(source.Repo, "@"), source.Ref))
 	}
 	if path, err := r.Sources.Find(source); path != "" || err != nil {
-		if err == nil && !isFile(path) {
-			path, err = r.Copies.Complete(ctx, path)
+		if err == nil {
+			path, err = r.Copies.Complete(ctx, path, false)
 		}
-		return located{render.Stored{Path: path}, true}, err
+		return located{Stored: render.Stored{Path: path}, isForeign: true}, err
 	}
 	stored, err := r.Store.Fetch(ctx, source)
-	return located{stored, true}, err
+	return located{Stored: stored, isForeign: true}, err
 }
 
 // locateInCheckout gives an error that wraps fs.ErrNotExist only if there is no such path.
@@ -137,7 +143,9 @@ func (r *Reader) locateInCheckout(ctx context.Context, e *entry) (found located,
 	} else if found.isForeign = isFile(found.Path); found.isForeign {
 		return found, nil
 	}
-	found.Path, err = r.Copies.Complete(ctx, found.Path)
+	if found.Path, err = r.Copies.Complete(ctx, found.Path, e.release.Chart.Source.DependencyUpdate); err == nil {
+		found.outdated = render.OutdatedDependencies(found.Path)
+	}
 	return found, asText(err)
 }
 

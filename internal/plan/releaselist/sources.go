@@ -2,6 +2,7 @@ package releaselist
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -62,10 +63,13 @@ func (s Sources) folderOf(source render.Source) (_ served, found bool) {
 
 // Find is a render.Mirror.
 func (s Sources) Find(source render.Source) (string, error) {
-	if folder, isServed := s.folderOf(source); isServed {
-		return folder.find()
+	folder, isServed := s.folderOf(source)
+	if !isServed {
+		return "", nil
+	} else if folder.version == "" && strings.Contains(path.Base(source.Ref), "@") {
+		return "", errors.New("--source cannot tell a chart by its digest; give its version too")
 	}
-	return "", nil
+	return folder.find()
 }
 
 // find chooses among the folder's charts and archives as Helm does among a repository's.

@@ -2,10 +2,8 @@ package request
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/chartcheck/chartcheck/internal/plan/charttree"
@@ -41,22 +39,9 @@ func (c *Copies) Folder() (_ string, err error) {
 
 // Complete returns chartDir if it has its dependencies, and otherwise a copy that has them. It also
 // copies a chart that has a .git, where a template could read the checkout's credentials.
-func (c *Copies) Complete(ctx context.Context, chartDir string) (string, error) {
-	if _, err := os.Lstat(filepath.Join(chartDir, ".git")); err != nil && !render.MissingDependencies(chartDir) {
-		return chartDir, nil
-	}
-	folder, err := c.Folder()
-	if err != nil {
-		return "", err
-	}
-	copied, err := charttree.Copy(chartDir, folder)
-	if err != nil {
-		return "", err
-	}
-	if err := c.Build(ctx, copied); err != nil {
-		return "", fmt.Errorf("%s: %w", chartDir, err)
-	}
-	return copied, nil
+// With update, the lock file does not choose their versions.
+func (c *Copies) Complete(ctx context.Context, chartDir string, update bool) (string, error) {
+	return builder{copies: c, update: update}.complete(ctx, chartDir)
 }
 
 // At copies the chart as it was at a commit. The error wraps fs.ErrNotExist if it did not exist then.
@@ -70,19 +55,7 @@ func (c *Copies) At(ctx context.Context, repo *gitrepo.Repo, commit, chartDir st
 
 // Build gives a copy its missing dependencies, after giving the local ones theirs.
 func (c *Copies) Build(ctx context.Context, copied string) error {
-	if !render.MissingDependencies(copied) {
-		return nil
-	}
-	local, err := charttree.LocalDependencies(copied)
-	if err != nil {
-		return err
-	}
-	for _, dir := range append(local, copied) {
-		if err := c.Mirror.BuildDependencies(ctx, dir, c.Source, c.Log); err != nil {
-			return err
-		}
-	}
-	return nil
+	return builder{copies: c}.build(ctx, copied)
 }
 
 // Remove deletes the copies. What it cannot delete, the next run does.

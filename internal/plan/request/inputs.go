@@ -38,6 +38,7 @@ func ReadPipes(values *render.Values, stdin io.Reader, otherFiles ...string) (er
 
 // SpoolPipes does the same for the other files of the flags, by putting private copies in their place.
 func (c *Copies) SpoolPipes(s *Settings) error {
+	s.Cluster.Piped = map[string]string{}
 	for _, file := range s.flagFiles() {
 		if !isPipe(*file) {
 			continue
@@ -47,7 +48,8 @@ func (c *Copies) SpoolPipes(s *Settings) error {
 		if err := errors.Join(err, readErr); err != nil {
 			return err
 		}
-		*file = filepath.Join(folder, "piped")
+		copied := filepath.Join(folder, "piped")
+		s.Cluster.Piped[copied], *file = *file, copied
 		if err := os.WriteFile(*file, data, 0o600); err != nil {
 			return err
 		}

@@ -29,6 +29,8 @@ type Settings struct {
 	Rollback, Uninstall bool
 	// Target picks one of Config's targets by name.
 	Target string
+	// StandsIn lets a cluster that flags name take the place of that one.
+	StandsIn bool
 	// ConnectionTo, if set, gives the part of Cluster's connection that is meant for a configured context.
 	ConnectionTo func(context string) plan.Connection
 	// Namespace is used when neither Release nor Config has one.
@@ -73,14 +75,13 @@ func (s *Settings) CheckOneToken() error {
 	return err
 }
 
-// Targets returns those that the flags or the configuration name, or else the fallback. Beside a
-// flag that names a cluster, --target says only which entry that stands in for.
+// Targets returns those that the flags or the configuration name, or else the fallback.
 func (s *Settings) Targets(fallback plan.Target) (targets []Target, _ error) {
 	configured, err := s.configuredTargets()
 	if err != nil {
 		return nil, err
 	}
-	if len(configured) == 0 || s.FlagsNameTarget() {
+	if len(configured) == 0 || s.StandsIn && s.FlagsNameTarget() {
 		if s.FlagsNameTarget() {
 			fallback = s.Cluster.Target
 		}

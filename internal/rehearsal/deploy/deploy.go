@@ -68,8 +68,8 @@ func (d *Deployer) Load(ctx context.Context, release plan.Release) (*render.Char
 	return chart, err
 }
 
-// Run returns Helm's run, if that was the tool.
-func (d *Deployer) Run(ctx context.Context, g *gate.Gate, op plan.Op) (run *render.Run, err error) {
+// Run returns Helm's run, if that was the tool. After a final deploy nothing upgrades its release.
+func (d *Deployer) Run(ctx context.Context, g *gate.Gate, op plan.Op, isFinal bool) (run *render.Run, err error) {
 	var chart *render.Chart
 	if op.NeedsChart() {
 		chart, err = d.Load(ctx, op.Release)
@@ -82,7 +82,7 @@ func (d *Deployer) Run(ctx context.Context, g *gate.Gate, op plan.Op) (run *rend
 	}
 	switch op.Action {
 	case plan.Deploy:
-		run, err = d.deploy(ctx, g, op, chart)
+		run, err = d.deploy(ctx, g, op, chart, isFinal)
 	case plan.Apply:
 		err = d.apply(ctx, g, op, chart)
 	default:

@@ -37,8 +37,7 @@ func (d *Deployer) connect(ctx context.Context, g *gate.Gate, op plan.Op) (rende
 		watcher.manner = fmt.Sprintf("%d %+v", release.Helm, release.Options)
 	}
 	cluster, err := g.User.Clients(ctx, !release.NoLookup)
-	// No upgrade follows a Checked deploy, and the other actions read a record whatever its status.
-	cluster.Log, cluster.Observer, cluster.Disposable = d.Log, watcher, cluster.Disposable && op.Role == plan.Checked
+	cluster.Log, cluster.Observer = d.Log, watcher
 	return helm, cluster, err
 }
 
@@ -58,12 +57,16 @@ func (d *Deployer) manage(ctx context.Context, g *gate.Gate, op plan.Op) (*rende
 	return nil, fmt.Errorf("there is no action %q", op.Action)
 }
 
-func (d *Deployer) deploy(ctx context.Context, g *gate.Gate, op plan.Op, chart *render.Chart) (*render.Run, error) {
+func (d *Deployer) deploy(
+	ctx context.Context, g *gate.Gate, op plan.Op, chart *render.Chart, isFinal bool,
+) (*render.Run, error) {
 	release := op.Release
 	helm, cluster, err := d.connect(ctx, g, op)
 	if err != nil {
 		return nil, err
 	}
+	// Only an upgrade heeds the status of a record.
+	cluster.Disposable = cluster.Disposable && isFinal
 	d.Progress("running Helm " + helm.Version())
 	run, err := helm.Deploy(ctx, cluster, chart, release.Options)
 	if err != nil {

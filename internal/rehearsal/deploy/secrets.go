@@ -24,6 +24,7 @@ var (
 	namesReference = regexp.MustCompile(`(?i)existing|topology|^key$|(?:password|pull|tls)(?:key|secret)$`)
 	secretData     = regexp.MustCompile(
 		`(?s)kind["']?\s*:\s*["']?Secret\b.*?\b(?:data|stringData)["']?:(.*?)(?:\n---|$)`)
+	helperCall = regexp.MustCompile(`\b(?:include|template) +("[^"]+")`)
 	// lastKey matches the end of a path in a template, which may start inside a "with".
 	lastKey = regexp.MustCompile(`\.(\w+)[^\w.]`)
 )
@@ -53,7 +54,7 @@ func learnInputs(redactor *redact.Redactor, given plan.Chart, loaded *render.Cha
 		isSecret := false
 		for assignment := range strings.SplitSeq(flag, ",") {
 			key, value, isPair := strings.Cut(assignment, "=")
-			if isSecret = isSecret || isPair && isCredential(key); isSecret {
+			if isSecret = isSecret || isPair && isCredential(key); isSecret || !isPair && assignment != flag {
 				redactor.Add(cmp.Or(value, key))
 			}
 		}
@@ -98,6 +99,7 @@ func learnUnsentSecrets(ctx context.Context, redactor *redact.Redactor, run *ren
 		}
 		return true
 	})
+	redactor.AddPartsQuotedBy(run.Err)
 }
 
 // renderSecrets runs the templates that may give a Secret. Of those that fail, it returns the keys
@@ -123,16 +125,29 @@ func renderSecrets(ctx context.Context, redactor *redact.Redactor, run *render.R
 		if err != nil && len(files) > 1 {
 			pending = append(pending, files[:len(files)/2], files[len(files)/2:])
 		} else if err != nil && len(files) == 1 {
-			used = append(used, valuesInData(files[0].Data)...)
+			used = append(used, valuesInData(files[0].Data, run.Sources)...)
 		}
 	}
 	return used
 }
 
-func valuesInData(template []byte) (keys []string) {
+// valuesInData also follows the helpers that the data includes.
+func valuesInData(template []byte, sources []render.File) (keys []string) {
+	var texts []string
 	for _, data := range secretData.FindAllSubmatch(template, -1) {
-		for _, usage := range lastKey.FindAllSubmatch(data[1], -1) {
-			keys = append(keys, string(usage[1]))
+		texts = append(texts, string(data[1]))
+	}
+	for followed := sets.New[string](); len(texts) > 0; texts = texts[1:] {
+		for _, usage := range lastKey.FindAllStringSubmatch(texts[0], -1) {
+			keys = append(keys, usage[1])
+		}
+		for _, call := range helperCall.FindAllStringSubmatch(texts[0], -1) {
+			for i := 0; i < len(sources) && !followed.Has(call[1]); i++ {
+				_, rest, _ := strings.Cut(string(sources[i].Data), "define "+call[1])
+				body, _, _ := strings.Cut(rest, `define "`)
+				texts = append(texts, body)
+			}
+			followed.Insert(call[1])
 		}
 	}
 	return keys

@@ -9,10 +9,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
+	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/plan"
@@ -56,6 +59,10 @@ func read(ctx context.Context, m *mirror.Mirror, entry *evidence.Entry, answer A
 		}
 		faults[0].Kind = refusal.Other
 	}
+	if unknown, err := needsUnknownClass(ctx, m, entry, answer.Err); unknown || err != nil {
+		entry.Outcome = evidence.Unprovisioned
+		return err
+	}
 	if answer.Tolerated {
 		entry.Outcome, entry.Refusal = evidence.Tolerated, answer.Err.Error()
 		return nil
@@ -76,6 +83,21 @@ func read(ctx context.Context, m *mirror.Mirror, entry *evidence.Entry, answer A
 	slices.SortStableFunc(faults, func(a, b refusal.Fault) int { return cmp.Compare(a.Path.String(), b.Path.String()) })
 	entry.Outcome, entry.Refusal, entry.Faults = evidence.Refused, answer.Err.Error(), faults
 	return nil
+}
+
+// needsUnknownClass is true where a claim may not grow only because a blank cluster has no class for it.
+func needsUnknownClass(ctx context.Context, m *mirror.Mirror, entry *evidence.Entry, refused error) (bool, error) {
+	if m.Facts().Kind != target.Blank || entry.Before == nil ||
+		!strings.Contains(refused.Error(), refusal.NoResize) {
+		return false, nil
+	}
+	name, isNamed, _ := unstructured.NestedString(entry.Before.Object, "spec", "storageClassName")
+	if name == "" {
+		return !isNamed, nil
+	}
+	classes := storagev1.SchemeGroupVersion.WithResource("storageclasses")
+	class, err := m.State.Get(ctx, mirror.Ref{Resource: classes, Name: name})
+	return class == nil, err
 }
 
 // unmask tries the object without the fields that kept the server from reading the rest.

@@ -32,6 +32,9 @@ type rollout struct {
 	written *evidence.Entry
 	// over says that the controllers have got as far as they ever will.
 	over bool
+	// admitted are the submissions that are yet to be recorded, and complete says that no more will follow.
+	admitted []controllers.Submission
+	complete bool
 }
 
 // wait is how Helm waits for the object of an entry.
@@ -44,7 +47,7 @@ func (w *waiting) wait(entry *evidence.Entry) workload.Wait {
 
 // wrote is told of each write and deletion that took effect.
 func (w *waiting) wrote(ctx context.Context, entry *evidence.Entry) error {
-	work, err := controllers.NewRollout(entry.Before, entry.Stored)
+	work, err := controllers.NewRollout(entry.Before, entry.Stored, w.release.Options.WaitTime())
 	if err != nil {
 		return fmt.Errorf("working out the Pods of %s: %w", refOf(entry.Object), err)
 	} else if work != nil {
@@ -81,6 +84,11 @@ func (w *waiting) await(ctx context.Context, written []*evidence.Entry) error {
 			return err
 		}
 	}
+	if len(pending) == 0 {
+		return nil
+	} else if err := w.shareQuotas(ctx); err != nil {
+		return err
+	}
 	for _, next := range pending {
 		// The Pods of what was written before take their quota first.
 		for _, earlier := range w.rollouts[:slices.Index(w.rollouts, next)] {
@@ -94,9 +102,7 @@ func (w *waiting) await(ctx context.Context, written []*evidence.Entry) error {
 			return err
 		}
 	}
-	if len(pending) > 0 {
-		w.waits++
-	}
+	w.waits++
 	return nil
 }
 
@@ -127,7 +133,46 @@ func (w *waiting) checkRights(ctx context.Context, entry *evidence.Entry, rights
 	return nil
 }
 
+// shareQuotas has the controllers try again for as long as one of them gets on, as the quota that
+// one workload gives up may be what another lacks.
+func (w *waiting) shareQuotas(ctx context.Context) error {
+	for moved := true; moved; {
+		moved = false
+		for _, next := range w.rollouts {
+			if next.over || next.written.Phase != render.PhaseManifest ||
+				!w.gate.Mirror.HasQuota(next.New.Pod.Namespace) {
+				continue
+			}
+			before := next.Progress
+			if _, err := w.advance(ctx, next); err != nil {
+				return err
+			}
+			moved = moved || next.Progress != before
+		}
+	}
+	return nil
+}
+
+// advance returns the submission that the workload's controllers do not get past, or nil.
+func (w *waiting) advance(ctx context.Context, next *rollout) (*controllers.Submission, error) {
+	if next.complete {
+		return nil, nil
+	}
+	submissions, err := w.gate.controllers.Run(ctx, next.Rollout)
+	for _, submission := range submissions {
+		if submission.Err != nil {
+			return &submission, err
+		}
+		next.admitted = append(next.admitted, submission)
+	}
+	next.complete = true
+	return nil, err
+}
+
 func (w *waiting) runAll(ctx context.Context) error {
+	if err := w.shareQuotas(ctx); err != nil {
+		return err
+	}
 	for _, next := range w.rollouts {
 		if err := w.run(ctx, next, nil, evidence.Tolerated); err != nil {
 			return err
@@ -142,20 +187,22 @@ func (w *waiting) run(ctx context.Context, next *rollout, wait *workload.Wait, i
 	if next.over {
 		return nil
 	}
-	submissions, err := w.gate.controllers.Run(ctx, next.Rollout)
+	refused, err := w.advance(ctx, next)
 	if err != nil {
 		return err
 	}
 	if wait != nil && !wait.Ends(next.New, next.Progress) {
 		ifRefused = evidence.Refused
 	}
+	submissions := next.admitted
 	for _, submission := range submissions {
 		if err := w.record(ctx, next, submission, ifRefused); err != nil {
 			return err
-		} else if submission.Err != nil {
-			next.over = ifRefused != evidence.Postponed
-			return nil
 		}
+	}
+	if next.admitted = nil; refused != nil {
+		next.over = ifRefused != evidence.Postponed
+		return w.record(ctx, next, *refused, ifRefused)
 	}
 	switch next.over = true; {
 	case ifRefused == evidence.Refused:

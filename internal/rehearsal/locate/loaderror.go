@@ -2,6 +2,7 @@ package locate
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -59,11 +60,11 @@ func (s *sources) loadErrorSource(message string) *finding.Source {
 		return keySource(s.openUnloaded(metadata), fieldpath.Keys("kubeVersion"))
 	}
 	if match := missingDependency.FindStringSubmatch(message); match != nil {
-		return s.dependencySource(c, match[1])
+		return s.dependencySource(c, match[1], "")
 	}
 	match := invalidDependency.FindStringSubmatch(message)
 	if match != nil && strings.Contains(message, "validation: ") {
-		return s.dependencySource(c, match[1])
+		return s.dependencySource(c, match[1], "")
 	}
 	return nil
 }
@@ -124,7 +125,8 @@ func entrySpan(entry yamldoc.Entry) yamldoc.Span {
 	return entry.Key()
 }
 
-func (s *sources) dependencySource(c *chart, name string) *finding.Source {
+// dependencySource marks the key of that dependency, or with none its name.
+func (s *sources) dependencySource(c *chart, name, marked string) *finding.Source {
 	list := chartFile{c, "requirements.yaml"}
 	if !list.exists() {
 		list.name = "Chart.yaml"
@@ -137,7 +139,7 @@ func (s *sources) dependencySource(c *chart, name string) *finding.Source {
 			for _, key := range []string{"name", "alias"} {
 				candidate := fieldpath.Keys("dependencies").Item(i).Child(key)
 				if path == nil && doc.Scalar(candidate) == name {
-					path = candidate
+					path = fieldpath.Keys("dependencies").Item(i).Child(cmp.Or(marked, key))
 				}
 			}
 		}

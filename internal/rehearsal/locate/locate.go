@@ -4,6 +4,8 @@ package locate
 
 import (
 	"context"
+	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
@@ -88,6 +90,20 @@ func (l *Locator) File(template string) finding.Place {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	return finding.Place{Source: l.sources.templateSource(template)}
+}
+
+// Packing returns the line that chooses the version of the archive in charts/ that a file is in, or nil.
+func (l *Locator) Packing(file string) *finding.Source {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	root := l.sources.root
+	for _, sub := range root.folders() {
+		archive := l.sources.shown(chartFile{root, sub.archive})
+		if sub.archive != "" && strings.HasPrefix(filepath.ToSlash(file), filepath.ToSlash(archive)+"/") {
+			return l.sources.dependencySource(root, sub.meta().Name, "version")
+		}
+	}
+	return nil
 }
 
 func (l *Locator) field(ctx context.Context, doc Document, path fieldpath.Path, markKey bool) finding.Place {

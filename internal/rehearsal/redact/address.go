@@ -6,18 +6,22 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 )
 
 var (
-	userInfo    = regexp.MustCompile(`://(.*)@`)
-	urlPassword = regexp.MustCompile(`://[^\s/:"]*:([^\s/"]+)@`)
+	userInfo = regexp.MustCompile(`://(.*)@`)
+	// urlPassword takes in a slash that was not escaped, unless a port may come before it.
+	urlPassword = regexp.MustCompile(`://[^\s/:"]*:([^\s/"]+|\d*[^\s\d/"][^\s"]*)@`)
+	queryToken  = regexp.MustCompile(`(?i)[?&][\w-]*(?:` + fields.CredentialWord + `|sig|signature)=([^\s"'&]+)`)
 	// placeholder matches what a template, a shell or the kubelet puts a password in place of.
 	placeholder = regexp.MustCompile(`^(?:%[sv]|\$[A-Z_]+|\$[({].*|\{\{.*)$`)
 )
 
 func passwordsOfURLs(text string) (spans []yamldoc.Span) {
-	for _, match := range urlPassword.FindAllStringSubmatchIndex(text, -1) {
+	matches := urlPassword.FindAllStringSubmatchIndex(text, -1)
+	for _, match := range append(matches, queryToken.FindAllStringSubmatchIndex(text, -1)...) {
 		if span := (yamldoc.Span{Start: match[2], End: match[3]}); !placeholder.MatchString(span.Of(text)) {
 			spans = append(spans, span)
 		}

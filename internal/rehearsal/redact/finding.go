@@ -14,9 +14,11 @@ func (r *Redactor) Result(result *finding.Result) {
 	result.Values = slices.Clone(result.Values)
 	r.clean(&result.Error, &result.Diff, &result.Manifest, &result.Chart, &result.From, &result.Reason)
 	r.clean(&result.ReachedBy)
-	for i := range result.Effects {
-		r.clean(&result.Effects[i].Diff)
-		r.object(&result.Effects[i].Object)
+	for _, effects := range [][]finding.Effect{result.Effects, result.Runs} {
+		for i := range effects {
+			r.clean(&effects[i].Diff)
+			r.object(&effects[i].Object)
+		}
 	}
 	for i := range result.Values {
 		r.clean(&result.Values[i])

@@ -17,8 +17,9 @@ const shortestLine = 12
 
 var (
 	setting = regexp.MustCompile(`^(?:- |export )?["']?([\w.-]+)["']?\s*(?::\s+|:$|=\s*)`)
-	// innerCredential matches a setting inside a line, as in JSON, a connection string or a query.
-	innerCredential = regexp.MustCompile(`(?i)` + fields.CredentialWord + `(?:"\s*:\s*"([^"]+)"|=([^\s"',;&]+))`)
+	// innerCredential matches one inside a line, as in JSON, a connection string or user:password@host.
+	innerCredential = regexp.MustCompile(`(?i)` + fields.CredentialWord +
+		`(?:(?:"\s*:|\s*=)\s*"([^"]+)"|\s*=\s*'([^']+)'|=([^\s"',;&]+))|(?:^|[\s"'=])[\w.-]+:([^\s"/][^\s"]*)@`)
 )
 
 func isFile(value string) bool {
@@ -52,7 +53,7 @@ func formsOfParts(value string) (all []string) {
 		all = append(all, quotedForms(span.Of(value))...)
 	}
 	for _, match := range innerCredential.FindAllStringSubmatch(value, -1) {
-		all = append(all, quotedForms(match[1]+match[2])...)
+		all = append(all, quotedForms(strings.Join(match[1:], ""))...)
 	}
 	if isFile(value) {
 		for line := range strings.Lines(value) {

@@ -98,6 +98,15 @@ func (x *index) add(original string, isLine bool) {
 	}
 }
 
+func (x *index) hasPart(part string) bool {
+	for text := range x.known {
+		if strings.Contains(text, part) {
+			return true
+		}
+	}
+	return false
+}
+
 // looksRandom tells a key from a name, by how often digits and capitals break into it.
 func looksRandom(word string) bool {
 	breaks := 0

@@ -20,6 +20,7 @@ var (
 	dataKey     = regexp.MustCompile(`\b(?:data|stringData)["']?:`)
 	parserQuote = regexp.MustCompile(
 		"unknown anchor '(.*)'|!!\\w+ `(.*)`|(?:invalid|unsupported) map key[^:]*: (.*)")
+	templateQuote   = regexp.MustCompile(`(?:function|undefined variable|unexpected|bad number syntax:) "([^"]+)"`)
 	leadingComments = regexp.MustCompile(`^\r?(?:[ \t]*(?:#.*)?\r?\n)*`)
 )
 
@@ -55,6 +56,18 @@ func (r *Redactor) addBroken(document string) {
 func (r *Redactor) AddQuotedBy(err error) {
 	for _, match := range parserQuote.FindAllStringSubmatch(fmt.Sprint(err), -1) {
 		r.Add(strings.Join(match[1:], ""))
+	}
+}
+
+// AddPartsQuotedBy makes known what the parser of templates quotes of a known value that went through tpl.
+func (r *Redactor) AddPartsQuotedBy(err error) {
+	for _, match := range templateQuote.FindAllStringSubmatch(fmt.Sprint(err), -1) {
+		r.mutex.RLock()
+		isPart := r.secrets.hasPart(match[1])
+		r.mutex.RUnlock()
+		if isPart {
+			r.Add(match[1])
+		}
 	}
 }
 
@@ -101,6 +114,7 @@ func hideDocument(document string) string {
 	if len(h.hidden) == 0 {
 		return document
 	}
+	dropMarkup(&root, new(0))
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
@@ -108,6 +122,20 @@ func hideDocument(document string) string {
 		return header + "# " + Hidden + "\n"
 	}
 	return header + text.String()
+}
+
+// dropMarkup takes out comments and the names of anchors, which is what YAML makes of a value that
+// starts with # or & and has no quotes.
+func dropMarkup(node *yaml.Node, anchors *int) {
+	if node.HeadComment, node.LineComment, node.FootComment = "", "", ""; node.Anchor != "" {
+		*anchors++
+		node.Anchor = fmt.Sprint("anchor", *anchors)
+	} else if node.Alias != nil {
+		node.Value = node.Alias.Anchor
+	}
+	for _, child := range node.Content {
+		dropMarkup(child, anchors)
+	}
 }
 
 // hider remembers nodes, because aliases can make cycles.
@@ -128,8 +156,10 @@ func (h hider) object(node *yaml.Node, inSecretList bool) {
 			h.object(item, states("kind", "SecretList"))
 		}
 	}
-	isCore := states("apiVersion", "v1") || len(yamldoc.Values(node, "apiVersion")) == 0
-	if isSecret := inSecretList || states("kind", "Secret") && isCore; !isSecret {
+	isCustom := slices.ContainsFunc(yamldoc.Values(node, "apiVersion"), func(n *yaml.Node) bool {
+		return !meansCore(n.Value)
+	})
+	if isSecret := inSecretList || states("kind", "Secret") && !isCustom; !isSecret {
 		return
 	}
 	secrets := slices.Concat(yamldoc.Values(node, "data"), yamldoc.Values(node, "stringData"))

@@ -66,7 +66,7 @@ func (r *Redactor) Add(values ...string) {
 
 // AddSecret makes a Secret's values known. It does nothing for other kinds.
 func (r *Redactor) AddSecret(object *unstructured.Unstructured) {
-	if object == nil || object.GetKind() != "Secret" || object.GetAPIVersion() != "v1" {
+	if object == nil || object.GetKind() != "Secret" || !meansCore(object.GetAPIVersion()) {
 		return
 	}
 	for key, content := range object.Object {
@@ -91,6 +91,11 @@ func (r *Redactor) AddSecret(object *unstructured.Unstructured) {
 			r.remember(!isFile(string(decoded)), text)
 		}
 	}
+}
+
+// meansCore takes in slips such as core/v1. The group of a custom kind has a dot.
+func meansCore(apiVersion string) bool {
+	return !strings.Contains(apiVersion, ".")
 }
 
 func asText(value any) string {

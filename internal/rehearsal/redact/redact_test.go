@@ -60,13 +60,29 @@ func TestTextThatIsCutOrFolded(t *testing.T) {
 	}
 }
 
+func TestAPasswordInsideAValueIsHiddenAlone(t *testing.T) {
+	const password = "walnut/hazel!"
+	for _, format := range []string{
+		"me:%s@tcp(db:3306)/shop", `Login required user="me" password="%s";`, "host=db password='%s'",
+		"db://me:%s@db", `{"token": "%s"}`,
+	} {
+		var r redact.Redactor
+		r.Add(fmt.Sprintf(format, password))
+		if got := r.Text("label " + password); got != "label <hidden>" {
+			t.Errorf("%s: got %s", format, got)
+		}
+	}
+}
+
 func TestAddresses(t *testing.T) {
 	var r redact.Redactor
 	r.AddAddresses("https://only-a-token@example.com/a", "https://me:not/escaped@example.com", "oci://a/b@sha256:00")
 	for text, want := range map[string]string{
-		"get https://me:x@example.com/a: 404":        "get https://me:<hidden>@example.com/a: 404",
-		"only-a-token, not/escaped":                  "<hidden>, <hidden>",
-		"db://me:$(PASSWORD)@db oci://a/b@sha256:00": "db://me:$(PASSWORD)@db oci://a/b@sha256:00",
+		"get https://me:x@example.com/a: 404":            "get https://me:<hidden>@example.com/a: 404",
+		"db://me:a/b@db http://db:80/a@b":                "db://me:<hidden>@db http://db:80/a@b",
+		"https://example.com/a?ref=main&private_token=x": "https://example.com/a?ref=main&private_token=<hidden>",
+		"only-a-token, not/escaped":                      "<hidden>, <hidden>",
+		"db://me:$(PASSWORD)@db oci://a/b@sha256:00":     "db://me:$(PASSWORD)@db oci://a/b@sha256:00",
 	} {
 		if got := r.Text(text); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
@@ -139,6 +155,7 @@ func TestResult(t *testing.T) {
 func TestHideSecrets(t *testing.T) {
 	const (
 		secret = "apiVersion: v1\nkind: Secret\n"
+		slip   = "apiVersion: core/v1\nkind: Secret\n"
 		others = "---\nkind:   ConfigMap # no Secret\ndata: {a:   b}\n\n" +
 			"---\napiVersion: example.com/v1\nkind: Secret\ndata: {a:   b}\n"
 	)
@@ -149,7 +166,9 @@ func TestHideSecrets(t *testing.T) {
 			"---\n# Source: a.yaml\n" + secret + "data:\n  a: <hidden>\nstringData:\n  b: <hidden>\n" + others,
 		"kind: List\nitems:\n  - {apiVersion: v1, kind: Secret, data: {a: 1}}\n": "kind: List\nitems:\n" +
 			"  - {apiVersion: v1, kind: Secret, data: {a: <hidden>}}\n",
-		secret + "x: &x {a: b}\ndata: *x\n":             secret + "x: &x {a: <hidden>}\ndata: *x\n",
+		secret + "x: &x {a: b}\ndata: *x\n":             secret + "x: &anchor1 {a: <hidden>}\ndata: *anchor1\n",
+		secret + "data:\n  a: #x\n  b: &x y\n":          secret + "data:\n  a:\n  b: &anchor1 <hidden>\n",
+		slip + "data: {a: b}\n":                         slip + "data: {a: <hidden>}\n",
 		secret + "data: {a: b}\ndata: {a: c}\n":         secret + "data: {a: <hidden>}\ndata: {a: <hidden>}\n",
 		"# Source: a.yaml\n" + secret + "data: {a: b\n": "# Source: a.yaml\n# <hidden>\n",
 	} {

@@ -17,7 +17,7 @@ func (p *Printer) Protect(inputs []string) error {
 			continue
 		}
 		for _, input := range inputs {
-			if isSame(input, file.path) || holds(input, file.path) && !isReport(file.path) {
+			if IsSame(input, file.path) || holds(input, file.path) && !isReport(file.path) {
 				return fmt.Errorf("--report %s=%s would overwrite a file that this command reads; choose another",
 					file.format, file.path)
 			}
@@ -26,7 +26,8 @@ func (p *Printer) Protect(inputs []string) error {
 	return nil
 }
 
-func isSame(path, other string) bool {
+// IsSame reports whether two paths lead to one file.
+func IsSame(path, other string) bool {
 	first, err := os.Stat(path)
 	second, otherErr := os.Stat(other)
 	return err == nil && otherErr == nil && os.SameFile(first, second)
@@ -38,7 +39,7 @@ func holds(folder, file string) bool {
 		return true
 	}
 	for dir, _ := filepath.Abs(file); dir != filepath.Dir(dir); {
-		if dir = filepath.Dir(dir); isSame(folder, dir) {
+		if dir = filepath.Dir(dir); IsSame(folder, dir) {
 			return true
 		}
 	}
