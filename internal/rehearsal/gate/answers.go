@@ -87,8 +87,7 @@ func read(ctx context.Context, m *mirror.Mirror, entry *evidence.Entry, answer A
 
 // needsUnknownClass is true where a claim may not grow only because a blank cluster has no class for it.
 func needsUnknownClass(ctx context.Context, m *mirror.Mirror, entry *evidence.Entry, refused error) (bool, error) {
-	if m.Facts().Kind != target.Blank || entry.Before == nil ||
-		!strings.Contains(refused.Error(), refusal.NoResize) {
+	if entry.Before == nil || !strings.Contains(refused.Error(), refusal.NoResize) || m.Facts().Kind != target.Blank {
 		return false, nil
 	}
 	name, isNamed, _ := unstructured.NestedString(entry.Before.Object, "spec", "storageClassName")
