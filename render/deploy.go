@@ -141,6 +141,7 @@ type revision struct {
 	number                         int
 	status, manifest, chartVersion string
 	hooks                          []storedHook
+	values                         map[string]any
 }
 
 // choose picks the action, and returns whether an install is to go over an old release. The history
@@ -163,7 +164,7 @@ func (d *deployment) choose(history []revision, found bool) (replace bool) {
 			stored = last
 		}
 		d.run.StoredRevision, d.history = stored.number, append([]revision{stored}, history...)
-		d.run.StoredVersion = stored.chartVersion
+		d.run.StoredVersion, d.run.StoredValues = stored.chartVersion, stored.values
 	}
 	return replace
 }

@@ -114,6 +114,7 @@ type parsedChart interface {
 	// contents are the files and the default values of the chart and of each subchart.
 	contents() (size int64, defaults []map[string]any)
 	schemas() [][]byte
+	part() *Part
 	deploy(d *deployment, values map[string]any) error
 	// template runs the engine alone, as an install would.
 	template(d *deployment, values map[string]any) (map[string]string, error)

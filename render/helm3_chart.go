@@ -104,6 +104,23 @@ func (c chart3) schemas() (all [][]byte) {
 	return all
 }
 
+func (c chart3) part() *Part {
+	part := &Part{Name: c.Name(), Defaults: c.Values}
+	for _, file := range c.Templates {
+		part.Templates = append(part.Templates, File{file.Name, file.Data})
+	}
+	for _, file := range c.Files {
+		part.Files = append(part.Files, File{file.Name, file.Data})
+	}
+	for _, d := range c.Metadata.Dependencies {
+		part.Dependencies = append(part.Dependencies, Dependency{d.Name, d.Alias, d.Condition, d.ImportValues})
+	}
+	for _, subchart := range c.Dependencies() {
+		part.Subcharts = append(part.Subcharts, chart3{subchart}.part())
+	}
+	return part
+}
+
 // rewritten returns a copy of the chart and its subcharts with other templates.
 func (c chart3) rewritten(rewrite func(name string, source []byte) []byte) *chart.Chart {
 	copied := *c.Chart

@@ -38,7 +38,7 @@ func (helm3) history(d *deployment, config *action.Configuration) (history []rev
 		return nil, false, nil
 	}
 	for _, stored := range releases {
-		read := revision{stored.Version, stored.Info.Status.String(), stored.Manifest, "", hooksOf3(stored)}
+		read := revision{stored.Version, stored.Info.Status.String(), stored.Manifest, "", hooksOf3(stored), stored.Config}
 		if stored.Chart != nil && stored.Chart.Metadata != nil {
 			read.chartVersion = stored.Chart.Metadata.Version
 		}
@@ -160,8 +160,9 @@ func (c chart3) offerRender(d *deployment, config *action.Configuration, records
 		values, _ := chartutil.CoalesceValues(c.Chart, records.values)
 		return values
 	}
-	d.run.Render = func(_ context.Context, rewrite func(string, []byte) []byte) (map[string]string, error) {
-		values, err := chartutil.ToRenderValuesWithSchemaValidation(c.Chart, records.values, chartutil.ReleaseOptions{
+	d.run.offer(func(_ context.Context, rewrite rewriter, more map[string]any) (map[string]string, error) {
+		given := overlay(records.values, more)
+		values, err := chartutil.ToRenderValuesWithSchemaValidation(c.Chart, given, chartutil.ReleaseOptions{
 			Name: d.options.Release, Namespace: d.options.Namespace, Revision: d.templateRevision(),
 			IsInstall: !d.run.Upgrade, IsUpgrade: d.run.Upgrade,
 		}, config.Capabilities, true)
@@ -174,5 +175,5 @@ func (c chart3) offerRender(d *deployment, config *action.Configuration, records
 		}
 		renderer.EnableDNS = d.options.EnableDNS
 		return renderer.Render(c.rewritten(rewrite), values)
-	}
+	})
 }

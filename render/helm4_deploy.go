@@ -45,7 +45,7 @@ func (helm4) history(d *deployment, config *action.Configuration) (history []rev
 	}
 	for _, each := range releases {
 		if stored, isV1 := each.(*releasev1.Release); isV1 {
-			read := revision{stored.Version, stored.Info.Status.String(), stored.Manifest, "", hooksOf4(stored)}
+			read := revision{stored.Version, stored.Info.Status.String(), stored.Manifest, "", hooksOf4(stored), stored.Config}
 			if stored.Chart != nil && stored.Chart.Metadata != nil {
 				read.chartVersion = stored.Chart.Metadata.Version
 			}
@@ -177,8 +177,9 @@ func (c chart4) offerRender(d *deployment, config *action.Configuration, records
 		values, _ := util.CoalesceValues(c.Chart, records.values)
 		return values
 	}
-	d.run.Render = func(ctx context.Context, rewrite func(string, []byte) []byte) (map[string]string, error) {
-		values, err := util.ToRenderValuesWithSchemaValidation(c.Chart, records.values, common.ReleaseOptions{
+	d.run.offer(func(ctx context.Context, rewrite rewriter, more map[string]any) (map[string]string, error) {
+		given := overlay(records.values, more)
+		values, err := util.ToRenderValuesWithSchemaValidation(c.Chart, given, common.ReleaseOptions{
 			Name: d.options.Release, Namespace: d.options.Namespace, Revision: d.templateRevision(),
 			IsInstall: !d.run.Upgrade, IsUpgrade: d.run.Upgrade,
 		}, config.Capabilities, true)
@@ -191,5 +192,5 @@ func (c chart4) offerRender(d *deployment, config *action.Configuration, records
 		}
 		renderer.EnableDNS = d.options.EnableDNS
 		return renderer.RenderWithContext(ctx, c.rewritten(rewrite), values)
-	}
+	})
 }

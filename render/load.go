@@ -37,6 +37,8 @@ type Chart struct {
 	Sources []File
 	// Schemas are their values.schema.json files.
 	Schemas [][]byte
+	// Root is the chart with its subcharts.
+	Root *Part
 	// ValueFiles are the -f files, and Set is what the --set flags gave.
 	ValueFiles []File
 	Set        map[string]any
@@ -48,6 +50,11 @@ type Chart struct {
 	build  string
 	// unused saves the first deploy from parsing the chart again.
 	unused parsedChart
+}
+
+// Given is what the files and the flags gave, merged. It must not be changed.
+func (c *Chart) Given() map[string]any {
+	return c.values
 }
 
 // LoadError says that Helm would refuse the chart or its values. Chart holds what could be read.
@@ -91,7 +98,7 @@ func (h *helm) Load(ctx context.Context, source Source, values Values, log io.Wr
 			return nil, err
 		}
 	}
-	if source.NoDefaults {
+	if chart.Root = chart.unused.part(); source.NoDefaults {
 		chart.Files = slices.DeleteFunc(chart.Files, func(file File) bool { return file.Name == "values.yaml" })
 		if chart.unused, err = h.sdk.parse(chart.Files); err != nil {
 			return nil, &LoadError{chart, err}

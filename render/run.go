@@ -14,6 +14,8 @@ type Run struct {
 	Revision, StoredRevision int
 	// StoredVersion is the version of the chart in that revision.
 	StoredVersion string
+	// StoredValues are those that it was given.
+	StoredValues map[string]any
 	// Uninstalled says that the release's last revision was, before this run.
 	Uninstalled bool
 	// ServerSide says that Helm used server-side apply.
@@ -35,6 +37,20 @@ type Run struct {
 	Values func() map[string]any
 	// Render runs Helm's engine again, on the sources that rewrite returns; nil leaves one out.
 	Render func(ctx context.Context, rewrite func(name string, source []byte) []byte) (map[string]string, error)
+	// RenderWith runs it again on all sources, with these values over those in force. They may be nil.
+	RenderWith func(ctx context.Context, values map[string]any) (map[string]string, error)
+}
+
+type rewriter = func(name string, source []byte) []byte
+
+// offer gives the run its ways to render again.
+func (r *Run) offer(render func(context.Context, rewriter, map[string]any) (map[string]string, error)) {
+	r.Render = func(ctx context.Context, rewrite rewriter) (map[string]string, error) {
+		return render(ctx, rewrite, nil)
+	}
+	r.RenderWith = func(ctx context.Context, values map[string]any) (map[string]string, error) {
+		return render(ctx, func(_ string, source []byte) []byte { return source }, values)
+	}
 }
 
 // Hook is a rendered hook.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/strvals"
+	loader4 "helm.sh/helm/v4/pkg/chart/v2/loader"
 )
 
 // valueReader reads each file of -f and --set-file once, as one may be a pipe or take a password.
@@ -120,3 +121,11 @@ type renamedError struct {
 
 func (e renamedError) Error() string { return e.text }
 func (e renamedError) Unwrap() error { return e.cause }
+
+// overlay merges values as a later file's are, and changes neither.
+func overlay(values, more map[string]any) map[string]any {
+	if len(more) == 0 {
+		return values
+	}
+	return loader4.MergeMaps(values, more)
+}

@@ -201,13 +201,8 @@ func (a *attempt) findRecord(
 
 func (a *attempt) needsOf(ctx context.Context, op plan.Op, objects []*unstructured.Unstructured) *ties.Needs {
 	var sources []render.File
-	if chart, _ := a.chartOf(ctx, op); chart != nil {
-		sources = chart.Sources
-	}
-	for _, each := range cmp.Or(op.Sync, &plan.Sync{}).Charts {
-		if chart, _ := a.deployer.Load(ctx, each.Release); chart != nil {
-			sources = slices.Concat(sources, chart.Sources)
-		}
+	for _, chart := range a.chartsOf(ctx, op) {
+		sources = append(sources, chart.Sources...)
 	}
 	return needsOf(op, objects, sources)
 }

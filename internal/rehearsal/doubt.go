@@ -58,7 +58,9 @@ func (a *attempt) unseenBy(op plan.Op) (unseen []string) {
 
 // isLack is true of a fault for want of something that the operation does not itself bring too late.
 func isLack(done *played, draft rules.Draft) bool {
-	if thing, lacks := ties.Lack(draft.Explains); lacks {
+	if draft.Lack != nil {
+		return draft.Lack.Cause == evidence.Nowhere && draft.Lack.Twin == ""
+	} else if thing, lacks := ties.Lack(draft.Explains); lacks {
 		return !ties.SupplyOf(done.Evidence).Has(thing)
 	}
 	return draft.Explains != nil && slices.ContainsFunc(draft.Explains.Faults, func(fault refusal.Fault) bool {

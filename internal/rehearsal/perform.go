@@ -80,7 +80,7 @@ func (a *attempt) ready(ctx context.Context, op plan.Op) (plan.Op, error) {
 // gather completes the evidence of an operation that has run.
 func (a *attempt) gather(ctx context.Context, done *played) (err error) {
 	op, e := done.op, done.Evidence
-	e.Release, e.Journal = op.Release, a.gate.TakeJournal()
+	e.Release, e.Journal, e.Listed = op.Release, a.gate.TakeJournal(), op.Entry != nil
 	e.Output, done.chart, done.run = done.out.Output(op, e.Journal), done.out.Main.Chart, done.out.Main.Run
 	if op.Action != plan.Deploy {
 		e.Action = op.Action
@@ -93,7 +93,10 @@ func (a *attempt) gather(ctx context.Context, done *played) (err error) {
 		return err
 	}
 	e.Cluster.AssumedAdmin = a.gate.User != nil && a.gate.User.AssumedAdmin
-	if op.Role != plan.Checked {
+	if op.Role == plan.Checked || op.Unchanged && op.Role != plan.Baseline {
+		err = probe.Consequences(ctx, a.gate.Mirror, e, done.out, func() []*render.Chart { return a.checkedCharts(ctx) })
+	}
+	if op.Role != plan.Checked && err == nil {
 		err = a.gate.Age(ctx, e.Journal)
 	}
 	if op.Role != plan.Checked && !op.Unchanged {
@@ -101,6 +104,16 @@ func (a *attempt) gather(ctx context.Context, done *played) (err error) {
 		done.Evidence = e.WithoutWaiting()
 	}
 	return err
+}
+
+// checkedCharts are those of the plan's releases that load.
+func (a *attempt) checkedCharts(ctx context.Context) (charts []*render.Chart) {
+	for _, op := range a.plan.Ops {
+		if op.Role == plan.Checked {
+			charts = append(charts, a.chartsOf(ctx, op)...)
+		}
+	}
+	return charts
 }
 
 // hasLetGo is true of an owner that the plan deploys anew and that has not written an object, or not yet.

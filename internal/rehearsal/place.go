@@ -76,6 +76,9 @@ func (p *placer) locatorOf(made *deploy.Made) *chartLocator {
 
 func (p *placer) place(ctx context.Context, draft rules.Draft, wantsLine bool) finding.Finding {
 	f, made, journal := draft.Finding, p.madeOf(draft.At), p.done.Journal
+	if draft.Setting != nil {
+		made = p.madeOf(draft.Setting.Of)
+	}
 	if f.Source != nil {
 		return f
 	} else if made.Origin != nil {
@@ -86,6 +89,8 @@ func (p *placer) place(ctx context.Context, draft rules.Draft, wantsLine bool) f
 	locator := p.locatorOf(made)
 	if draft.HelmError != "" {
 		f.Place = locator.HelmError(ctx, draft.HelmError)
+	} else if setting := draft.Setting; setting != nil && made.Chart != nil {
+		f.Place = locator.Setting(relative(setting.File), setting.File == evidence.Defaults, setting.Path, draft.OnKey)
 	}
 	switch {
 	case draft.At == nil || made.Chart == nil || f.Source != nil && f.Source.Line > 0:
@@ -104,9 +109,14 @@ func (p *placer) place(ctx context.Context, draft rules.Draft, wantsLine bool) f
 	if p.done.op.Entry == nil || p.pointIntoPatch(&f, draft, made) {
 		return f
 	}
+	masked := f.Source
 	pointIntoList(&f, &made.Entry, p.findValue(&f, &made.Entry, locator.input))
 	if !made.Entry.Foreign {
 		pointOutOfArchive(&f, &made.Entry, locator.Locator)
+	}
+	if draft.Setting != nil && draft.OnKey && f.Source != nil && f.Source != masked {
+		// No Secret has the value, so nothing else would know it for a password.
+		f.Source = &finding.Source{File: f.Source.File, Line: f.Source.Line}
 	}
 	return f
 }

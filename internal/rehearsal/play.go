@@ -36,6 +36,8 @@ type played struct {
 	unrendered string
 	// isSound says that the real Helm would succeed, whatever the policy makes of the findings.
 	isSound bool
+	// lacks are its broken references, by the index of their findings.
+	lacks map[int]evidence.Lack
 	// later has what came of each action that was tried afterwards.
 	later []finding.Result
 }
@@ -105,6 +107,9 @@ func (a *attempt) run(ctx context.Context) (_ []*played, err error) {
 		return nil, errStartAgain
 	}
 	for index, op := range a.plan.Ops {
+		if checked[index] != nil {
+			a.withdrawSupplied(checked[index])
+		}
 		if caveat := a.standingOf(op).caveat(op); op.Role == plan.Checked && checked[index] == nil && caveat != "" {
 			result := a.plan.Result(index)
 			result.Verdict, result.Reason = finding.Skipped, caveat
@@ -194,4 +199,17 @@ func (r *rehearsal) chartOf(ctx context.Context, op plan.Op) (*render.Chart, err
 		return nil, nil
 	}
 	return r.deployer.Load(ctx, op.Release)
+}
+
+// chartsOf returns those of an operation's charts that load.
+func (r *rehearsal) chartsOf(ctx context.Context, op plan.Op) (charts []*render.Chart) {
+	if chart, _ := r.chartOf(ctx, op); chart != nil {
+		charts = append(charts, chart)
+	}
+	for _, each := range cmp.Or(op.Sync, &plan.Sync{}).Charts {
+		if chart, _ := r.deployer.Load(ctx, each.Release); chart != nil {
+			charts = append(charts, chart)
+		}
+	}
+	return charts
 }

@@ -99,6 +99,23 @@ func (s *State) Known(ref Ref) *unstructured.Unstructured {
 	return s.copied[ref.Key()]
 }
 
+// Brought returns the objects that the plan has written or assumed, and that are still there.
+func (s *State) Brought() (all []*unstructured.Unstructured) {
+	overlay := maps.Clone(s.assumed)
+	maps.Copy(overlay, s.written)
+	for _, key := range overlay.sortedKeys() {
+		if overlay[key] != nil {
+			all = append(all, overlay[key])
+		}
+	}
+	return all
+}
+
+// WasCopied reports whether the plan has found an object in the cluster, whatever it has done to it since.
+func (s *State) WasCopied(ref Ref) bool {
+	return s.copied[ref.Key()] != nil
+}
+
 // Get returns nil for an object that does not exist.
 func (s *State) Get(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
 	s.writing.RLock()

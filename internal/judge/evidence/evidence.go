@@ -10,6 +10,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/catalog"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/workload"
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/render"
 )
@@ -27,6 +28,10 @@ type Evidence struct {
 	Losses map[int]Loss
 	CRDs   []*ShippedCRD
 	Claims []UnboundClaim
+	Needs  Needs
+	Values Values
+	// Listed says that it is one of several releases, which a repository declares whole.
+	Listed bool
 	// Record is the release record that an upgrade started from, if the target has it.
 	Record *unstructured.Unstructured
 }
@@ -34,7 +39,17 @@ type Evidence struct {
 // WithoutWaiting returns the evidence less what only Pods and Helm's waiting would meet.
 func (e Evidence) WithoutWaiting() *Evidence {
 	e.Journal, e.Claims, e.Losses = slices.DeleteFunc(slices.Clone(e.Journal), (*Entry).IsOfWaiting), nil, nil
+	e.Needs, e.Values = Needs{}, Values{}
 	return &e
+}
+
+// MayBeMutated reports whether a webhook has changed an object or its Pods, or might have if it were asked.
+func (e *Evidence) MayBeMutated(object *render.Object) bool {
+	return slices.ContainsFunc(e.Journal, func(entry *Entry) bool {
+		return entry.Object == object && slices.ContainsFunc(entry.Calls, func(call WebhookCall) bool {
+			return call.Mutating && (call.Unasked != nil || len(call.Patched)+len(call.Unchecked) > 0)
+		})
+	})
 }
 
 // Output is what Helm made of the chart, apart from its requests.
@@ -51,6 +66,8 @@ type Output struct {
 	Error    string
 	Manifest string
 	Hooks    []render.Hook
+	// Former are the objects as the last deploy stated them.
+	Former []*render.Object
 	// UnknownHooks are the objects that Helm leaves out because their hook is unknown to it.
 	UnknownHooks []*render.Object
 	// CRDs are the objects in crds/, applied or not.
@@ -119,6 +136,8 @@ type Loss struct {
 	Pruned []fieldpath.Path
 	// Unmerged is what an update's patch left out, or left otherwise.
 	Unmerged []fieldpath.Path
+	// Survivors are the other way round: the last deploy stated them, this one does not, and they are still there.
+	Survivors []fieldpath.Path
 }
 
 // UnboundClaim is a new claim for a class of which the cluster has neither a StorageClass nor a volume.
@@ -168,6 +187,16 @@ func LastCRDWrite(entries []*Entry, name string) *Entry {
 	for _, entry := range slices.Backward(entries) {
 		if entry.Resource == crd.Resource && entry.Did(render.VerbWrite) && entry.Stated.GetName() == name {
 			return entry
+		}
+	}
+	return nil
+}
+
+// AtStart returns an object that the journal has written or deleted as it was before, or nil.
+func (e *Evidence) AtStart(name workload.Target) *unstructured.Unstructured {
+	for _, entry := range e.Journal {
+		if !entry.IsOfWaiting() && workload.TargetOf(entry.Stated) == name {
+			return entry.Before
 		}
 	}
 	return nil

@@ -39,7 +39,7 @@ type Entry struct {
 	Foreign []string
 	// Waits counts how often the deployer had by then waited for Pods, which may change the cluster.
 	Waits int
-	// Workload is set for VerbSubmit and VerbAwait.
+	// Workload is set for VerbSubmit, and for a VerbAwait that is refused.
 	Workload *workload.Workload
 }
 
@@ -49,7 +49,8 @@ const (
 	VerbSubmit render.Verb = "submit"
 	// VerbWatch is Helm's reading of a resource in order to wait. It is recorded only when denied.
 	VerbWatch render.Verb = "watch"
-	// VerbAwait is Helm's wait for a workload. It is recorded only when it would not end, though nothing is refused.
+	// VerbAwait is Helm's wait for a claim, or for a workload's new Pod. It is Refused as well where nothing
+	// is going to create that Pod.
 	VerbAwait render.Verb = "await"
 )
 

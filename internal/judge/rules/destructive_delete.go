@@ -19,10 +19,10 @@ import (
 func destructiveDelete() rule {
 	return rule{
 		name:    "destructive-delete",
-		summary: "An upgrade or an uninstall deletes something that holds data or is still in use.",
+		summary: "An upgrade or an uninstall deletes something that holds data, is still in use or is another's.",
 		meaning: `Helm deletes what the last release had and the new one lacks. A CRD takes all its objects with it, a
-Namespace all that is in it, and a claim usually its volume. An object that has become a hook, or has
-moved to crds/, counts as gone. A hook is deleted each time that it runs again. What moves from one
+Namespace all that is in it, and a claim usually its volume. It deletes an object that another release has
+adopted too. An object that has become a hook, or has moved to crds/, counts as gone. A hook is deleted each time that it runs again. What moves from one
 Kustomization or Application to another is deleted if the first prunes before the second applies.`,
 		fix: `Annotate the live object with helm.sh/resource-policy=keep before the upgrade, or go on rendering
 it.`,
@@ -56,6 +56,12 @@ func checkDestructiveDelete(e *inquiry, entry *evidence.Entry) []Draft {
 		harms = append(harms, "with everything in it")
 	case entry.Stated.GetKind() == "PersistentVolumeClaim":
 		harms = append(harms, "and its data with it unless the volume is retained")
+	case deletesClaims(entry.Before):
+		harms = append(harms, "and its claims with it, by its retention policy")
+	}
+	owner := entry.Before.GetAnnotations()["meta.helm.sh/release-name"]
+	if owner != "" && owner != e.Options.Release && e.Output.StoredRevision > 0 && !entry.Phase.IsHook() {
+		harms = append(harms, "though it now belongs to release "+owner)
 	}
 	if entry.Phase.IsHook() {
 		if len(harms) == 0 {
@@ -110,17 +116,13 @@ func isWrittenAgain(e *inquiry, deleted *evidence.Entry) bool {
 }
 
 func userOf(e *inquiry, deleted *evidence.Entry) (*evidence.Entry, fieldpath.Path) {
-	kind := deleted.Stated.GroupVersionKind()
 	for _, entry := range e.own {
 		if entry.Verb != render.VerbWrite ||
 			entry.Phase != render.PhaseManifest && entry.Phase != render.PhasePostHook {
 			continue
 		}
-		for _, used := range workload.References(entry.Stated) {
-			if used.Group == kind.Group && used.Kind == kind.Kind && used.Name == deleted.Stated.GetName() &&
-				used.Namespace == deleted.Stated.GetNamespace() {
-				return entry, used.Path
-			}
+		if uses := refersTo(entry, workload.TargetOf(deleted.Stated)); len(uses) > 0 {
+			return entry, uses[0].Path
 		}
 	}
 	return nil, nil

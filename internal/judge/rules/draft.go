@@ -20,6 +20,8 @@ type Draft struct {
 	At    *render.Object
 	Path  fieldpath.Path
 	OnKey bool
+	// Setting is a value to point at, in place of the object.
+	Setting *evidence.Setting
 	// HelmError is an error of Helm's that names its own place.
 	HelmError string
 	// SchemaFile is Helm's name for a file to be named at the end of Schema.
@@ -30,6 +32,8 @@ type Draft struct {
 
 	// Explains is the journal's entry that the finding is about, if there is one.
 	Explains *evidence.Entry
+	// Lack is the broken reference that it is about, which a later release may yet mend.
+	Lack *evidence.Lack
 	// Excuses says why the real cluster might accept what the sandbox refused, so that this is no error.
 	Excuses bool
 	// Echoes is an earlier entry from which this follows. It is left out if that has as grave a finding.

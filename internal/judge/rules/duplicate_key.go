@@ -13,10 +13,11 @@ func duplicateKey() rule {
 	return rule{
 		name:    "duplicate-key",
 		summary: "A YAML map has a key twice, and the first value is lost.",
-		meaning: `Helm keeps the last value and says nothing. A key that is repeated with the same value is not
-reported.`,
-		fix: `Merge the two.`,
+		meaning: `Helm keeps the last value and says nothing, in a template's output as in a values file. Of two objects
+with no --- between them it creates only the last. A key that is repeated with the same value is not reported.`,
+		fix: `Merge the two, or put --- between the objects.`,
 
+		check:     checkRepeatedValues,
 		eachEntry: checkDuplicateKeys,
 	}
 }
@@ -27,7 +28,15 @@ func checkDuplicateKeys(_ *inquiry, entry *evidence.Entry) (drafts []Draft) {
 	if entry.Verb != render.VerbWrite || entry.Resource == crd.Resource && len(entry.Text) > largestHandWritten {
 		return nil
 	}
-	for _, path := range fields.Duplicates(entry.Text) {
+	duplicates := fields.Duplicates(entry.Text)
+	if len(duplicates) == 0 {
+		return nil
+	} else if lost := fields.Overwritten(entry.Text); len(lost) > 0 && entry.Item < 0 {
+		return []Draft{about(finding.Warning, entry.Object, nil,
+			"it takes the place of %s, as no --- stands between them", some(lost, 4)).
+			hint("start each object with a line of ---; in a range, put that inside the loop")}
+	}
+	for _, path := range duplicates {
 		if entry.Item >= 0 {
 			if !path.HasPrefix(fieldpath.Keys("items").Item(entry.Item)) {
 				continue
@@ -36,6 +45,16 @@ func checkDuplicateKeys(_ *inquiry, entry *evidence.Entry) (drafts []Draft) {
 		}
 		draft := about(finding.Warning, entry.Object, path, "%s is given twice, and only the last value is kept", path)
 		draft.OnKey = true
+		drafts = append(drafts, draft.hint("merge the two"))
+	}
+	return drafts
+}
+
+func checkRepeatedValues(e *inquiry) (drafts []Draft) {
+	for _, repeated := range e.Values.Repeated {
+		draft := general(finding.Warning, "%s is given twice in %s, and only the last value is kept",
+			repeated.Path, repeated.File)
+		draft.Field, draft.Setting, draft.OnKey = repeated.Path.String(), &repeated, true
 		drafts = append(drafts, draft.hint("merge the two"))
 	}
 	return drafts

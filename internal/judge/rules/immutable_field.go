@@ -3,8 +3,10 @@ package rules
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
@@ -15,7 +17,8 @@ func immutableField() rule {
 		name:    "immutable-field",
 		summary: "The upgrade changes a field that cannot change.",
 		meaning: `Selectors, claim templates, a cluster IP, a roleRef and the data of an immutable ConfigMap are fixed
-when the object is made. --force does not help: it replaces in place, under the same rules.`,
+when the object is made. --force does not help: it replaces in place, under the same rules. It is a note
+if an earlier hook has the right to delete the object.`,
 		fix: `Keep the old value, give the object a new name, or delete it before the upgrade.`,
 
 		eachEntry: refusals(explainImmutable, refusal.Immutable),
@@ -38,6 +41,11 @@ func explainImmutable(e *inquiry, entry *evidence.Entry, fault refusal.Fault, dr
 			draft.Message = fmt.Sprintf("%s: %s is immutable, and would change from %s to %s",
 				draft.Object, at, old, updated)
 		}
+	}
+	if hook, mayDelete := e.Needs.Deleters[slices.Index(e.Journal, entry)]; mayDelete {
+		draft.Message += "; this passes only if hook " + hook.String() + " deletes it first, as it has the right to"
+		draft.KeepsSeverity = true
+		return draft.excuse(finding.Note).Prominently().hint("hooks are not run; see that this one does delete it")
 	}
 	name := kubectlName(entry.Stated)
 	switch entry.Stated.GetKind() {

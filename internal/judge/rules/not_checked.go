@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
@@ -129,6 +131,10 @@ func checkGaps(e *inquiry) (drafts []Draft) {
 			draft.Detail = strings.Join(missed, "\n")
 			drafts = append(drafts, draft)
 		}
+	}
+	if unread := sets.List(sets.New(e.Needs.Unread...)); len(unread) > 0 {
+		drafts = append(drafts, NotChecked("references to these were not followed: %s; %s", some(unread, 8), why).
+			hint("%s", remedy).detail(strings.Join(unread, "\n")))
 	}
 	for _, shipped := range e.CRDs {
 		if shipped.Unreplayed {

@@ -30,6 +30,7 @@ func rules() []rule {
 		policyDenied(), tooLarge(), duplicateKey(), deprecatedAPI(), lostInMerge(), destructiveDelete(),
 		serverWarning(), unservedGroup(), podRefused(), endlessWait(), missingStorageClass(), webhookUnreachable(),
 		unknownHook(), crdNameConflict(), staleCRD(), crdLeftovers(), crdHarmsObjects(), crdBreakingChange(),
+		brokenReference(), brokenContainer(), lostOnUpgrade(), keptOnUpgrade(), unusedValue(), mangledValue(),
 		strandedRelease(), testFails(), rollbackFails(), uninstallFails(),
 		webhookNotCalled(), notChecked(), adminRights(),
 	}

@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 )
 
 // Duplicates returns the map keys that a YAML document repeats so that an earlier value is lost.
@@ -78,4 +79,23 @@ func survives(earlier, kept any) bool {
 		return true
 	}
 	return reflect.DeepEqual(earlier, kept)
+}
+
+// Overwritten names the objects in a document that a later one takes the place of, for want of a
+// separator, as "ConfigMap settings".
+func Overwritten(yamlDocument string) (names []string) {
+	var document yaml.Node
+	if yaml.Unmarshal([]byte(yamlDocument), &document) != nil || len(document.Content) == 0 {
+		return nil
+	}
+	// Both come with the last one first.
+	kinds, metadata := yamldoc.Values(document.Content[0], "kind"), yamldoc.Values(document.Content[0], "metadata")
+	for i := len(kinds) - 1; i > 0 && len(kinds) == len(metadata); i-- {
+		name := kinds[i].Value
+		if named := yamldoc.Values(metadata[i], "name"); len(named) > 0 {
+			name += " " + named[0].Value
+		}
+		names = append(names, name)
+	}
+	return names
 }

@@ -57,6 +57,21 @@ func (d *Document) Scalar(path fieldpath.Path) string {
 	return Unalias(found.value).Value
 }
 
+// HasAnchor reports whether the value at a path, or one below it, has an anchor.
+func (d *Document) HasAnchor(path fieldpath.Path) bool {
+	var has func(*yaml.Node) bool
+	has = func(node *yaml.Node) bool { return node.Anchor != "" || slices.ContainsFunc(node.Content, has) }
+	for depth := range path {
+		// A map that is aliased whole may have its keys for where the alias is.
+		if found, reached := d.descend(path[:depth+1]); reached <= depth {
+			return false
+		} else if found.value.Anchor != "" || reached == len(path) {
+			return has(found.value)
+		}
+	}
+	return false
+}
+
 // Find returns the deepest entry on the path that exists, and how many steps lead to it.
 // At depth 0 the entry is the document's root.
 func (d *Document) Find(path fieldpath.Path) (Entry, int) {

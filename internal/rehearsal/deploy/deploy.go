@@ -84,7 +84,7 @@ func (d *Deployer) Run(ctx context.Context, g *gate.Gate, op plan.Op, turn Turn)
 		out, err = d.sync(ctx, g, op, turn)
 	case op.Action == plan.Deploy:
 		if out.Applied, err = d.applyCRDs(ctx, g, op, out.Main.Chart, turn); err == nil && turn.Only == nil {
-			out.Main.Run, err = d.deploy(ctx, g, op, out.Main.Chart, turn.IsFinal)
+			err = d.deploy(ctx, g, op, out, turn.IsFinal)
 		}
 	case op.Action == plan.Apply:
 		err = d.apply(ctx, g, op, out.Main.Chart)

@@ -57,34 +57,33 @@ func (d *Deployer) manage(ctx context.Context, g *gate.Gate, op plan.Op) (*rende
 	return nil, fmt.Errorf("there is no action %q", op.Action)
 }
 
-func (d *Deployer) deploy(
-	ctx context.Context, g *gate.Gate, op plan.Op, chart *render.Chart, isFinal bool,
-) (*render.Run, error) {
+func (d *Deployer) deploy(ctx context.Context, g *gate.Gate, op plan.Op, out *Outcome, isFinal bool) error {
 	release := op.Release
 	helm, cluster, err := d.connect(ctx, g, op)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// Only an upgrade heeds the status of a record.
 	cluster.Disposable = cluster.Disposable && isFinal
 	d.Progress("running Helm " + helm.Version())
 	options := release.Options
 	cluster.PostRenderer, options.SkipCRDs = postRenderer(release), options.SkipCRDs || release.CRDs != ""
-	run, err := helm.Deploy(ctx, cluster, chart, options)
+	run, err := helm.Deploy(ctx, cluster, out.Main.Chart, options)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	learnUnsentSecrets(ctx, d.Redactor, run)
 	if missed := g.Mirror.Gaps.All()[evidence.GapLookup]; run.Err != nil && len(missed) > 0 && !release.NoLookup {
-		return nil, fmt.Errorf("the chart did not render after a lookup that %s cannot answer (%s); "+
+		return fmt.Errorf("the chart did not render after a lookup that %s cannot answer (%s); "+
 			"a snapshot takes --include and --secrets: %w",
 			g.Mirror.Facts().Description, strings.Join(missed, ", "), run.Err)
 	}
 	if run.Err != nil && needsStoredValues(g.Mirror.Gaps.All(), release, run) {
-		return nil, fmt.Errorf("the chart did not render without the values of release %s, "+
+		return fmt.Errorf("the chart did not render without the values of release %s, "+
 			"whose records were not read; a snapshot takes --releases: %w", release.Options.Release, run.Err)
 	}
-	return run, nil
+	out.Main.Run, out.Former = run, cluster.Observer.(*observer).former
+	return nil
 }
 
 // needsStoredValues is true of a failure that the values which an upgrade reuses may prevent.
@@ -122,6 +121,8 @@ type observer struct {
 	redactor *redact.Redactor
 	counter  counter
 	underWay map[*render.Step]*gate.Request
+	// former is the manifest of the stored release.
+	former []*render.Object
 }
 
 func (o *observer) Built(ctx context.Context, objects []*render.Object) error {
@@ -137,6 +138,8 @@ func (o *observer) Built(ctx context.Context, objects []*render.Object) error {
 	}
 	if err := o.counter.admit(objects); err != nil {
 		return err
+	} else if len(objects) > 0 && objects[0].Phase == render.PhaseStored {
+		o.former = append(o.former, objects...)
 	}
 	// An object of which only the name is known is enough to show that another release has it.
 	return o.gate.Prefetch(ctx, objects, func(stub *unstructured.Unstructured) bool {

@@ -52,6 +52,8 @@ type Outcome struct {
 	Made    map[*render.Object]*Made
 	// Applied are the objects that a controller leaves written, however the operation ends.
 	Applied sets.Set[finding.Object]
+	// Former are the objects as the last deploy stated them.
+	Former []*render.Object
 	// Withheld is the reason why the controller does not do what the plan asks.
 	Withheld string
 }
@@ -83,7 +85,7 @@ func (out *Outcome) Output(op plan.Op, journal []*evidence.Entry) (output eviden
 	if out.Main.Run != nil {
 		output = outputOf(out.Main.Chart, out.Main.Run)
 	}
-	if op.Sync == nil {
+	if output.Former = out.Former; op.Sync == nil {
 		return output
 	}
 	output.Manifest, output.Hooks, output.UnknownHooks = "", nil, nil

@@ -50,7 +50,7 @@ func (d *Deployer) sync(ctx context.Context, g *gate.Gate, op plan.Op, turn Turn
 	if err := s.run(ctx); err != nil {
 		return nil, err
 	}
-	out.Applied = s.applied()
+	out.Applied, out.Former = s.applied(), turn.Earlier
 	return out, nil
 }
 

@@ -84,6 +84,16 @@ func (w *waiting) await(ctx context.Context, written []*evidence.Entry) error {
 		if err := w.checkRights(ctx, entry, rights...); err != nil {
 			return err
 		}
+		if entry.Stated.GetKind() == "PersistentVolumeClaim" && !entry.Phase.IsHook() {
+			w.gate.append(evidence.Entry{Object: entry.Object, Verb: evidence.VerbAwait, Outcome: evidence.Done})
+		}
+	}
+	for _, next := range pending {
+		// A DaemonSet may have no node to run on.
+		without := workload.Progress{Begun: true, New: next.Progress.New, Old: next.Progress.Old}
+		if !w.wait(next.written).Ends(next.New, without) && next.New.Kind != "DaemonSet" {
+			w.gate.append(evidence.Entry{Object: next.written.Object, Verb: evidence.VerbAwait, Outcome: evidence.Done})
+		}
 	}
 	if len(pending) == 0 {
 		return nil

@@ -85,6 +85,22 @@ func (l *Locator) Key(ctx context.Context, doc Document, path fieldpath.Path) fi
 	return l.field(ctx, doc, path, true)
 }
 
+// Setting finds where a value is set: in the defaults, in the values file of that name, or with neither in
+// the strongest. If the key is marked, the rest of its line is hidden, as it may be a password.
+func (l *Locator) Setting(file string, inDefaults bool, path fieldpath.Path, markKey bool) finding.Place {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if inDefaults {
+		file = l.sources.shown(chartFile{l.sources.root, "values.yaml"})
+	}
+	for _, s := range l.values.settings(path) {
+		if file == "" || s.file != nil && s.file.shown == file {
+			return s.place(markKey)
+		}
+	}
+	return finding.Place{}
+}
+
 // File names the file of a template, without rendering.
 func (l *Locator) File(template string) finding.Place {
 	l.mutex.Lock()

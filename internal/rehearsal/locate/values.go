@@ -2,6 +2,7 @@ package locate
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
@@ -32,6 +33,26 @@ func (s *setting) value() *finding.Value {
 		value.File, value.Line = s.file.shown, yamldoc.LineNumber(s.file.text, s.entry.Start)
 	}
 	return value
+}
+
+func (s *setting) place(markKey bool) finding.Place {
+	place := finding.Place{Value: s.value()}
+	if s.file == nil {
+		return place
+	} else if !markKey && s.entry.Scalar {
+		place.Source = s.file.source(s.entry.Value(), nil)
+		return place
+	}
+	text, key := s.file.text, s.entry.Key()
+	line := yamldoc.LineAt(text, key.Start)
+	var hidden []yamldoc.Span
+	for _, side := range []yamldoc.Span{{Start: line.Start, End: key.Start}, {Start: min(key.End+1, line.End), End: line.End}} {
+		if side = side.Trim(text); strings.Trim(side.Of(text), "- ") != "" {
+			hidden = append(hidden, side)
+		}
+	}
+	place.Source = s.file.source(key, hidden)
+	return place
 }
 
 func (v valueFinder) valueBehind(q question, explanation trace.Explanation) *finding.Value {

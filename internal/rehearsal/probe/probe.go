@@ -3,6 +3,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -10,6 +11,10 @@ import (
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/record"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/deploy"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/probe/needs"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/probe/values"
+	"github.com/chartcheck/chartcheck/render"
 )
 
 type probe struct {
@@ -26,10 +31,11 @@ func Complete(ctx context.Context, m *mirror.Mirror, e *evidence.Evidence) error
 		ServerMinor: m.Lease.Minor(), Emulated: m.Lease.IsEmulated(), APIs: m.CRDs.APIs(),
 		KnowsServiceRange: len(facts.ServiceCIDRs) > 0 && !facts.ServiceCIDRsGuessed,
 	}
-	e.Record = m.State.Known(mirror.Ref{
+	last := mirror.Ref{
 		Resource: record.Resource(e.Options.ConfigMapDriver), Namespace: e.Options.StorageNamespace,
 		Name: fmt.Sprintf("sh.helm.release.v1.%s.v%d", e.Options.Release, e.Output.StoredRevision),
-	})
+	}
+	e.Record, e.Values.IsReplayed = m.State.Known(last), !m.State.WasCopied(last)
 	p := probe{e, m}
 	for _, ask := range []func(context.Context) error{p.findUnboundClaims, p.readBack, p.compareCRDs} {
 		if err := ask(ctx); err != nil {
@@ -38,4 +44,16 @@ func Complete(ctx context.Context, m *mirror.Mirror, e *evidence.Evidence) error
 	}
 	e.Cluster.Gaps, e.Cluster.PolicyFiles = m.Gaps.All(), m.PolicyFiles
 	return m.Lease.Err()
+}
+
+// Consequences adds what may break once the deploy has succeeded. The others are the charts of the plan's other releases.
+func Consequences(
+	ctx context.Context, m *mirror.Mirror, e *evidence.Evidence, out *deploy.Outcome, others func() []*render.Chart,
+) error {
+	if err := needs.Survey(ctx, m, e); err != nil {
+		return fmt.Errorf("following the references of the release: %w", err)
+	} else if e.Action == "" {
+		values.Survey(ctx, e, out, others)
+	}
+	return cmp.Or(ctx.Err(), m.Lease.Err())
 }

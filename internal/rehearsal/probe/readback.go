@@ -14,8 +14,8 @@ import (
 	"github.com/chartcheck/chartcheck/render"
 )
 
-// readBack finds what a write left out. The server decides what the chart's object means: a
-// field counts as lost only if replacing the whole object would have kept it.
+// readBack finds what a write left out, or left in. The server decides what the chart's object means: a
+// field counts only if replacing the whole object would have done otherwise.
 func (p probe) readBack(ctx context.Context) error {
 	p.Losses = map[int]evidence.Loss{}
 	for index, entry := range p.Journal {
@@ -24,8 +24,9 @@ func (p probe) readBack(ctx context.Context) error {
 			entry.Before == nil && !converted {
 			continue
 		}
-		missing := fields.Lost(entry.Sent, entry.Stored)
-		if len(missing) == 0 {
+		former := p.formerOf(entry)
+		missing, survivors := fields.Lost(entry.Sent, entry.Stored), p.survivors(former, entry)
+		if len(missing)+len(survivors) == 0 {
 			continue
 		}
 		whole, err := p.tryWhole(ctx, entry)
@@ -41,6 +42,10 @@ func (p probe) readBack(ctx context.Context) error {
 			if _, kept := path.Get(whole.Stored.Object); converted && !kept {
 				loss.Pruned = append(loss.Pruned, path)
 			}
+		}
+		if len(survivors) > 0 {
+			replaced := fields.Lost(former, whole.Stored)
+			loss.Survivors = lists.Filter(survivors, func(path fieldpath.Path) bool { return overlaps(path, replaced) })
 		}
 		p.Losses[index] = loss
 	}

@@ -69,8 +69,8 @@ func NeedsOf(objects []*unstructured.Unstructured, home string, sources []render
 	for _, object := range objects {
 		add(n.own, thingOf(object))
 		n.used.Insert(Thing{GroupKind: thingOf(object).GroupKind}, namespace(cmp.Or(object.GetNamespace(), home)))
-		for _, named := range workload.References(object) {
-			add(n.used, Thing{schema.GroupKind{Group: named.Group, Kind: named.Kind}, named.Namespace, named.Name})
+		for _, named := range workload.Dependencies(object) {
+			add(n.used, Thing{named.GroupKind(), named.Namespace, named.Name})
 		}
 	}
 	return n

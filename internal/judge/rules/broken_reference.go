@@ -1,0 +1,152 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/workload"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
+)
+
+func brokenReference() rule {
+	return rule{
+		name:    "broken-reference",
+		summary: "An object names something that is not there when it is needed.",
+		meaning: `The server stores a reference without following it: a Pod's Secrets, ConfigMaps, keys, claims and named
+ports, a Service's selector and target ports, an Ingress's backends, a binding's role and accounts, an
+autoscaler's target. Nothing is reported that the cluster has, that a custom resource or an annotation asks
+for, or that a workload of the release has the right to make. It is a note where an unknown operator might make
+it, and on a blank cluster for what the user is expected to supply. Where Helm would wait for the Pod, it is
+an endless-wait.`,
+		fix: `Correct the name, add the object to the chart, or mark the reference optional. --objects supplies what a
+blank cluster lacks.`,
+
+		check: checkReferences,
+	}
+}
+
+func checkReferences(e *inquiry) (drafts []Draft) {
+	// One lack is told once for each object, however many of its containers have it.
+	told := map[string]bool{}
+	for _, lack := range e.Needs.Lacks {
+		draft := explainLack(e, lack)
+		if !told[draft.Message] {
+			drafts, told[draft.Message] = append(drafts, draft), true
+		}
+	}
+	return drafts
+}
+
+func explainLack(e *inquiry, lack evidence.Lack) Draft {
+	entry, path := e.Journal[lack.Entry], lack.Path
+	if lack.Part != nil {
+		path = lack.Part.Path
+	}
+	doubt, outcome := doubtOf(e, lack), outcomeOf(lack)
+	severity, isEndless := finding.Warning, lack.IsAwaited && (lack.Cause != evidence.Nowhere || !e.Listed && !lack.IsUnsure)
+	if doubt != "" {
+		severity, outcome = finding.Note, doubt
+	} else if isEndless {
+		severity, outcome = finding.Error, outcome+", and "+e.Terms.Name()+" would wait and time out"
+	}
+	draft := about(severity, entry.Object, path, "%s%s", whatIsLacked(lack), outcome).hint("%s", remedyOf(lack))
+	if draft.Explains, draft.Lack = entry, &lack; severity == finding.Error {
+		draft = e.endless(draft, entry)
+	}
+	// A team that makes the rule an error means what is known to be broken.
+	draft.KeepsSeverity = doubt != ""
+	return draft
+}
+
+// doubtOf says why a lack may be none, or is "".
+func doubtOf(e *inquiry, lack evidence.Lack) string {
+	runs, _ := workload.Of(e.Journal[lack.Entry].Stored)
+	switch {
+	case lack.Maker != "":
+		return ", unless " + lack.Maker + " adds it"
+	case runs != nil && runs.Replicas == 0:
+		return ", but it runs no Pods for now"
+	case lack.IsUnsure && !isOwnSlip(e, lack):
+		return ", so the cluster must have it"
+	case lack.Use == workload.Subject && lack.Twin == "" && hasOtherSubjects(e, lack):
+		return ", so this subject has no effect"
+	}
+	return ""
+}
+
+// isOwnSlip is true of a name that nobody but the chart is likely to supply.
+func isOwnSlip(e *inquiry, lack evidence.Lack) bool {
+	isOftenSupplied := slices.Contains([]string{"Secret", "ConfigMap", "PersistentVolumeClaim"}, lack.Kind)
+	isOfRelease := strings.HasPrefix(lack.Name+"-", e.Options.Release+"-")
+	return !lack.IsGiven && (lack.Twin != "" || isOfRelease && !isOftenSupplied)
+}
+
+func hasOtherSubjects(e *inquiry, lack evidence.Lack) bool {
+	subjects, _ := e.Journal[lack.Entry].Stated.Object["subjects"].([]any)
+	return len(subjects) > len(lists.Filter(e.Needs.Lacks, func(other evidence.Lack) bool {
+		return other.Entry == lack.Entry && other.Use == workload.Subject
+	}))
+}
+
+func partName(lack evidence.Lack) string {
+	if lack.Use == workload.Backend || lack.Use == workload.Selected {
+		return "port"
+	}
+	return "key"
+}
+
+func whatIsLacked(lack evidence.Lack) string {
+	target := lack.Kind + " " + lack.Name
+	switch {
+	case lack.Use == workload.Selected && lack.Part != nil:
+		return fmt.Sprintf("no Pod that it selects has a port named %q", lack.Part.Name)
+	case lack.Use == workload.Selected:
+		return fmt.Sprintf("no Pod has the labels %s", labels.Set(lack.Selector))
+	case lack.Part != nil && lack.Cause == evidence.Late:
+		return fmt.Sprintf("%s gets its key %q only later in the deploy", target, lack.Part.Name)
+	case lack.Part != nil:
+		return fmt.Sprintf("%s has no %s %q", target, partName(lack), lack.Part.Name)
+	case lack.Cause == evidence.Late:
+		return "it needs " + target + ", which the release makes only later"
+	case lack.Cause == evidence.CleanedUp:
+		return "it needs " + target + ", a hook that has been deleted by then"
+	case lack.IsUnsure:
+		return target + " is not in the release"
+	}
+	return target + " is in neither the release nor the cluster"
+}
+
+func outcomeOf(lack evidence.Lack) string {
+	return ", so " + map[workload.Use]string{
+		workload.Env: "its Pods cannot start", workload.Volume: "its Pods cannot start",
+		workload.Backend: "requests to this backend fail", workload.Role: "the binding grants nothing",
+		workload.Subject: "no account gets these rights", workload.Scaled: "nothing is scaled",
+		workload.Selected: "it gets no endpoints",
+	}[lack.Use]
+}
+
+func remedyOf(lack evidence.Lack) string {
+	switch {
+	case lack.Cause == evidence.Late:
+		return "make " + lack.Name + " a hook that runs earlier, or run this later"
+	case lack.Cause == evidence.CleanedUp:
+		return "take hook-succeeded out of its delete policy, or give the hook a copy of its own"
+	case lack.Use == workload.Selected && lack.Part == nil:
+		return "make the selector agree with the Pod labels of " + cmp.Or(lack.Twin, "the workload that is meant")
+	case lack.Twin != "":
+		return fmt.Sprintf("the release has %s; did you mean that?", lack.Twin)
+	case len(lack.Offered) > 0:
+		return fmt.Sprintf("add the %s, or use one of: %s", partName(lack), some(lack.Offered, 6))
+	case lack.Part != nil:
+		return "add the " + partName(lack) + ", or correct its name"
+	case lack.IsUnsure:
+		return "correct the name, or give the object with --objects if the cluster is to have it"
+	}
+	return "correct the name, add the object to the chart, or create it first"
+}

@@ -1,0 +1,87 @@
+package workload
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"path"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Offers lists the parts that a reference can ask of an object: its keys, or a Service's ports.
+func Offers(object *unstructured.Unstructured) (names []string) {
+	for _, path := range expand(object.Object, nil, "data|stringData|binaryData") {
+		data, _ := object.Object[path[0].Key].(map[string]any)
+		names = append(names, slices.Sorted(maps.Keys(data))...)
+	}
+	for _, path := range expand(object.Object, nil, "spec.ports.*.name|port") {
+		value, _ := path.Get(object.Object)
+		names = append(names, fmt.Sprint(value))
+	}
+	return names
+}
+
+// PortNames lists those that a Service can target: of the containers, and of the init containers that run on.
+func (w *Workload) PortNames() (names []string) {
+	for i, container := range slices.Concat(w.Pod.Spec.Containers, w.Pod.Spec.InitContainers) {
+		for _, port := range container.Ports {
+			if port.Name != "" && (i < len(w.Pod.Spec.Containers) || container.RestartPolicy != nil) {
+				names = append(names, port.Name)
+			}
+		}
+	}
+	return names
+}
+
+// MayMatch reports whether a selector can fit one of its Pods. A label that a controller sets may have any value.
+func (w *Workload) MayMatch(selector map[string]string) bool {
+	for key, wanted := range selector {
+		value, has := w.Pod.Labels[key]
+		varies := strings.HasSuffix(key, "-hash") || strings.HasSuffix(key, "-index") ||
+			strings.HasSuffix(key, "controller-uid")
+		if ordinals, isNumbered := strings.CutSuffix(w.Pod.Name, "0"); key == "statefulset.kubernetes.io/pod-name" {
+			varies = isNumbered && strings.HasPrefix(wanted, ordinals)
+		}
+		if !has || value != wanted && !varies {
+			return false
+		}
+	}
+	return true
+}
+
+// Mounts reports whether one of its Pods uses a claim.
+func (w *Workload) Mounts(claim Target) bool {
+	return w.MakesClaim(claim) || slices.ContainsFunc(w.Pod.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.Name &&
+			w.Pod.Namespace == claim.Namespace
+	})
+}
+
+// MakesClaim reports whether a StatefulSet makes a claim of that name for one of its Pods.
+func (w *Workload) MakesClaim(claim Target) bool {
+	const digits = "0123456789"
+	return slices.ContainsFunc(w.Claims, func(first *corev1.PersistentVolumeClaim) bool {
+		return first.Namespace == claim.Namespace &&
+			strings.TrimRight(first.Name, digits) == strings.TrimRight(claim.Name, digits)
+	})
+}
+
+// KeepsData reports whether its Pods have a claim.
+func (w *Workload) KeepsData() bool {
+	return slices.ContainsFunc(w.Pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+}
+
+// Succeeds reports whether it seems to be another workload under a new name: its first container has the same image.
+func (w *Workload) Succeeds(old *Workload) bool {
+	repository := func(c corev1.Container) string {
+		name, _, _ := strings.Cut(path.Base(strings.Split(c.Image, "@")[0]), ":")
+		return name
+	}
+	first, oldFirst := w.Pod.Spec.Containers, old.Pod.Spec.Containers
+	return w.Pod.Namespace == old.Pod.Namespace && len(first) > 0 && len(oldFirst) > 0 &&
+		repository(first[0]) == repository(oldFirst[0])
+}

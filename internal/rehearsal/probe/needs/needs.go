@@ -1,0 +1,77 @@
+// Package needs finds out whether a deploy's objects get what they need once they are stored: the
+// objects that they refer to, and the Pods that bind or free their claims.
+package needs
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
+	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
+	"github.com/chartcheck/chartcheck/internal/kube/workload"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+// survey is of one operation. It asks the target for a list only to confirm what looks like a fault.
+type survey struct {
+	*timeline
+	e *evidence.Evidence
+	// running are the deploy's workloads, and writes the indexes of all its writes that took effect.
+	running []running
+	writes  []int
+	// brought is what the plan has put into the cluster beside this deploy's objects, once it is asked for.
+	brought []*unstructured.Unstructured
+	listed  map[listing]listed
+}
+
+type running struct {
+	*workload.Workload
+	entry int
+}
+
+// Survey fills in the evidence's Needs.
+func Survey(ctx context.Context, m *mirror.Mirror, e *evidence.Evidence) error {
+	s := newSurvey(m, e)
+	for _, ask := range []func(context.Context) error{s.findLacks, s.findHeldClaims, s.findIdleClaims, s.findDeleters} {
+		if err := ask(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func newSurvey(m *mirror.Mirror, e *evidence.Evidence) *survey {
+	s := &survey{timeline: newTimeline(m, e), e: e, listed: map[listing]listed{}}
+	for index, entry := range e.Journal {
+		if !entry.Did(render.VerbWrite) || entry.Stored == nil || entry.Phase == render.PhaseRecord {
+			continue
+		}
+		s.writes = append(s.writes, index)
+		if runs, _ := workload.Of(entry.Stored); runs != nil { // The gate has read it.
+			s.running = append(s.running, running{runs, index})
+		}
+	}
+	return s
+}
+
+// findDeleters is for the chart that has a hook delete an object whose change the server would refuse.
+func (s *survey) findDeleters(ctx context.Context) error {
+	s.e.Needs.Deleters = map[int]finding.Object{}
+	for index, entry := range s.journal {
+		if entry.Verb != render.VerbWrite || !entry.HasFault(refusal.Immutable) {
+			continue
+		}
+		target := workload.TargetOf(entry.Stated)
+		hook, err := s.hookThatMay(ctx, index, action{[]string{"delete"}, []schema.GroupKind{target.GroupKind()}, target})
+		if err != nil {
+			return err
+		} else if hook != nil {
+			s.e.Needs.Deleters[index] = hook.ID()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+// Package reads works out which values a chart's templates can read, with any switches, without running them.
+//
+// It follows a value through fields, variables, helpers and the functions that only hand it on. Any other
+// use reads all that is below it, so a key that it calls unread is so for certain.
+package reads
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/support/suggest"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+// Key is a key of the values that is read, or that leads to one.
+type Key struct {
+	below map[string]*Key
+	// isWhole says that all below it is read.
+	isWhole bool
+	// parent is set for the top of a subchart's values.
+	parent *Key
+}
+
+func (k *Key) child(name string) *Key {
+	if k.parent != nil && name == "global" {
+		return k.parent.child(name)
+	} else if k.below == nil {
+		k.below = map[string]*Key{}
+	}
+	if k.below[name] == nil {
+		k.below[name] = &Key{}
+	}
+	return k.below[name]
+}
+
+func (k *Key) follow(dotted string) *Key {
+	for name := range strings.SplitSeq(strings.TrimSpace(dotted), ".") {
+		k = k.child(name)
+	}
+	return k
+}
+
+func (k *Key) readWhole() {
+	if k.isWhole = true; k.parent != nil {
+		k.child("global").isWhole = true
+	}
+}
+
+// Of returns the top of the values that a chart reads. Those in force may hold templates of their own.
+func Of(chart *render.Part, inForce map[string]any) *Key {
+	top, w := &Key{}, newWalker()
+	w.addChart(chart, chart.Name, top)
+	w.addLoose(inForce)
+	if !w.run() {
+		top.readWhole()
+	}
+	return top
+}
+
+// Reads reports whether a value is read, or any below it.
+func (k *Key) Reads(path fieldpath.Path) bool {
+	for depth, step := range path {
+		// What is only tested, as by "if", counts with all its keys.
+		if k.isWhole || len(k.below) == 0 && k.parent == nil && depth > 0 || step.IsIndex {
+			return true
+		} else if k = k.next(step.Key); k == nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (k *Key) next(name string) *Key {
+	if k.parent != nil && name == "global" {
+		return k.parent.next(name)
+	}
+	return k.below[name]
+}
+
+// Nearest returns the key that an unread one seems to mean: a sibling with a like name, or its namesake
+// in another place. It is nil if there is none.
+func (k *Key) Nearest(unread fieldpath.Path) fieldpath.Path {
+	above, name, parent := unread[:len(unread)-1], unread[len(unread)-1].Key, k
+	for _, step := range above {
+		parent = parent.next(step.Key)
+	}
+	if sibling, found := suggest.Closest(name, slices.Collect(maps.Keys(parent.below))); found {
+		return above.Child(sibling)
+	}
+	// A key is more often one level off than in another branch.
+	var nearest fieldpath.Path
+	best := 3
+	k.walk(nil, func(path fieldpath.Path) {
+		shared := 0
+		for shared < len(above) && shared < len(path)-1 && path[shared] == above[shared] {
+			shared++
+		}
+		distance := len(above) + len(path) - 1 - 2*shared
+		if path[len(path)-1].Key != name || distance > best {
+			return
+		} else if nearest = path; distance == best {
+			// Several are as near, as every component has its "enabled".
+			nearest = nil
+		}
+		best = distance
+	})
+	return nearest
+}
+
+func (k *Key) walk(at fieldpath.Path, visit func(fieldpath.Path)) {
+	for name, child := range k.below {
+		visit(at.Child(name))
+		child.walk(at.Child(name), visit)
+	}
+}

@@ -1,0 +1,91 @@
+package values
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/fields"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+// findUnused names the topmost key of each branch that is not read. A copy of a default loses nothing.
+func (s *survey) findUnused(others func() []*render.Chart) {
+	given := s.Chart.Given()
+	var unread []fieldpath.Path
+	for _, path := range leaves(given) {
+		value, _ := path.Get(given)
+		if list, isList := value.([]any); isList && len(list) == 0 || value == "" || slices.ContainsFunc(unread, path.HasPrefix) ||
+			isDefault(s.Chart.Root, path, value) || s.read().Reads(path) {
+			continue
+		}
+		for !s.read().Reads(path[:len(path)-1]) {
+			path = path[:len(path)-1]
+		}
+		unread = append(unread, path)
+	}
+	for _, path := range unread {
+		if s.holdsAnchor(path) {
+			continue
+		}
+		s.e.Values.Unused = append(s.e.Values.Unused, evidence.UnusedValue{
+			Setting: evidence.Setting{Path: path, Of: s.of}, Nearest: s.read().Nearest(path),
+			IsShared: path[0].Key == "global" || slices.ContainsFunc(others(), func(other *render.Chart) bool {
+				_, isGiven := path.Get(other.Given())
+				return isGiven && other.Name != s.Chart.Name
+			}),
+		})
+	}
+}
+
+func isDefault(chart *render.Part, path fieldpath.Path, value any) bool {
+	if stated, has := path.Get(chart.Defaults); has {
+		return isSame(stated, value)
+	}
+	return len(path) > 1 && slices.ContainsFunc(chart.Named()[path[0].Key], func(subchart *render.Part) bool {
+		return isDefault(subchart, path[1:], value)
+	})
+}
+
+// holdsAnchor is true of a key that is there for its aliases. A deployer may have resolved those, so
+// the names that are usual for such keys count too.
+func (s *survey) holdsAnchor(path fieldpath.Path) bool {
+	name := path[len(path)-1].Key
+	return strings.HasPrefix(name, "x-") || strings.IndexAny(name, "._") == 0 ||
+		slices.ContainsFunc(s.Chart.ValueFiles, func(file render.File) bool {
+			return slices.ContainsFunc(documentsOf(file), func(doc *yamldoc.Document) bool { return doc.HasAnchor(path) })
+		})
+}
+
+// valueFiles are those of the user, the strongest first, and then the chart's own if it can be edited.
+func (s *survey) valueFiles() []render.File {
+	files := slices.Clone(s.Chart.ValueFiles)
+	slices.Reverse(files)
+	for _, file := range s.Chart.Files {
+		if file.Name == "values.yaml" && s.Chart.IsDir && !s.Entry.Foreign {
+			files = append(files, render.File{Name: evidence.Defaults, Data: file.Data})
+		}
+	}
+	return files
+}
+
+func documentsOf(file render.File) (documents []*yamldoc.Document) {
+	for _, part := range yamldoc.Parts(string(file.Data)) {
+		if doc, err := yamldoc.Parse(part.Body); err == nil {
+			documents = append(documents, doc)
+		}
+	}
+	return documents
+}
+
+func (s *survey) findRepeated() {
+	for _, file := range s.valueFiles() {
+		for _, part := range yamldoc.Parts(string(file.Data)) {
+			for _, path := range fields.Duplicates(part.Body) {
+				s.e.Values.Repeated = append(s.e.Values.Repeated, evidence.Setting{Path: path, File: file.Name, Of: s.of})
+			}
+		}
+	}
+}
