@@ -38,7 +38,9 @@ func (helm3) history(d *deployment, config *action.Configuration) (history []rev
 		return nil, false, nil
 	}
 	for _, stored := range releases {
-		read := revision{stored.Version, stored.Info.Status.String(), stored.Manifest, "", hooksOf3(stored), stored.Config}
+		read := revision{
+			stored.Version, stored.Info.Status.String(), stored.Manifest, "", hooksOf3(stored), stored.Config,
+		}
 		if stored.Chart != nil && stored.Chart.Metadata != nil {
 			read.chartVersion = stored.Chart.Metadata.Version
 		}

@@ -45,7 +45,9 @@ func (helm4) history(d *deployment, config *action.Configuration) (history []rev
 	}
 	for _, each := range releases {
 		if stored, isV1 := each.(*releasev1.Release); isV1 {
-			read := revision{stored.Version, stored.Info.Status.String(), stored.Manifest, "", hooksOf4(stored), stored.Config}
+			read := revision{
+				stored.Version, stored.Info.Status.String(), stored.Manifest, "", hooksOf4(stored), stored.Config,
+			}
 			if stored.Chart != nil && stored.Chart.Metadata != nil {
 				read.chartVersion = stored.Chart.Metadata.Version
 			}

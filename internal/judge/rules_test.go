@@ -17,7 +17,7 @@ import (
 )
 
 // ruleCases is the table of all rules.
-var ruleCases = slices.Concat(refusalCases, chartCases, crdCases, clusterCases, lifecycleCases)
+var ruleCases = slices.Concat(refusalCases, chartCases, crdCases, clusterCases, lifecycleCases, harmCases)
 
 type ruleCase struct {
 	name  string

@@ -94,7 +94,9 @@ func (a *attempt) gather(ctx context.Context, done *played) (err error) {
 	}
 	e.Cluster.AssumedAdmin = a.gate.User != nil && a.gate.User.AssumedAdmin
 	if op.Role == plan.Checked || op.Unchanged && op.Role != plan.Baseline {
-		err = probe.Consequences(ctx, a.gate.Mirror, e, done.out, func() []*render.Chart { return a.checkedCharts(ctx) })
+		err = probe.Consequences(ctx, a.gate.Mirror, e, done.out, func() []*render.Chart {
+			return a.checkedCharts(ctx)
+		})
 	}
 	if op.Role != plan.Checked && err == nil {
 		err = a.gate.Age(ctx, e.Journal)

@@ -43,10 +43,10 @@ func (e Evidence) WithoutWaiting() *Evidence {
 	return &e
 }
 
-// MayBeMutated reports whether a webhook has changed an object or its Pods, or might have if it were asked.
-func (e *Evidence) MayBeMutated(object *render.Object) bool {
+// MayBeMutated reports whether a webhook has changed a written object or its Pods, or might have if it were asked.
+func (e *Evidence) MayBeMutated(write *Entry) bool {
 	return slices.ContainsFunc(e.Journal, func(entry *Entry) bool {
-		return entry.Object == object && slices.ContainsFunc(entry.Calls, func(call WebhookCall) bool {
+		return entry.IsAbout(write) && slices.ContainsFunc(entry.Calls, func(call WebhookCall) bool {
 			return call.Mutating && (call.Unasked != nil || len(call.Patched)+len(call.Unchecked) > 0)
 		})
 	})

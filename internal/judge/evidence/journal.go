@@ -98,6 +98,11 @@ func (e *Entry) IsStranding() bool {
 	return e.Phase == render.PhaseStored && e.HasFault(refusal.UnknownKind)
 }
 
+// IsAbout reports whether two entries have one object, in one phase.
+func (e *Entry) IsAbout(other *Entry) bool {
+	return e.Phase == other.Phase && e.ID() == other.ID()
+}
+
 // ID names the entry's object.
 func (e *Entry) ID() finding.Object {
 	return Identify(e.Stated)

@@ -31,9 +31,10 @@ type Lack struct {
 	Twin string
 	// Maker might make it, though nothing says so.
 	Maker string
-	// IsUnsure says that the real cluster may have it where the rehearsal does not. IsGiven then says
-	// that its name is one of the values.
-	IsUnsure, IsGiven bool
+	// IsUnsure says that the real cluster may have it where the rehearsal does not.
+	IsUnsure bool
+	// IsGiven says that its name is one of the values.
+	IsGiven bool
 }
 
 // Cause is why a target is missing.

@@ -5,7 +5,8 @@ import (
 	"github.com/chartcheck/chartcheck/render"
 )
 
-// Values is what did not get from the values into the objects as it was meant to. Each Entry is an index in the journal.
+// Values is what did not get from the values into the objects as it was meant to. Each Entry is an index in the
+// journal.
 type Values struct {
 	Unused   []UnusedValue
 	Repeated []Setting

@@ -24,9 +24,9 @@ func brokenContainer() rule {
 	return rule{
 		name:    "broken-container",
 		summary: "The server accepts a container that the kubelet will not start, or not as it was meant.",
-		meaning: `It is to run as user 0 and as non-root, its image name does not parse, its memory limit is a few bytes,
-or a subPathExpr or a resourceFieldRef names what it does not have. A variable that refers to a later one gets the
-reference as text. Where Helm would wait for a Pod that cannot start, it is an endless-wait.`,
+		meaning: `It is to run as user 0 and as non-root, its image name does not parse, its memory limit is a few
+bytes, or a subPathExpr or a resourceFieldRef names what it does not have. A variable that refers to a later one
+gets the reference as text. Where Helm would wait for a Pod that cannot start, it is an endless-wait.`,
 		fix: `Change the container as the finding says.`,
 
 		eachEntry: checkContainers,
@@ -79,7 +79,8 @@ func flawsOf(runs *workload.Workload) (all []flaw) {
 		containers []corev1.Container
 	}{{"initContainers", spec.InitContainers}, {"containers", spec.Containers}} {
 		for i, c := range group.containers {
-			for _, found := range slices.Concat(rootFlaws(spec, c), settingFlaws(c), variableFlaws(spec, c), portFlaws(c)) {
+			for _, found := range slices.Concat(rootFlaws(spec, c), settingFlaws(c), variableFlaws(spec, c),
+				portFlaws(c)) {
 				found.path = slices.Concat(runs.SpecPath.Child(group.key).Item(i), found.path)
 				found.problem = fmt.Sprintf("container %s %s", c.Name, found.problem)
 				// A Job ends whether it is ready or not.
@@ -92,7 +93,8 @@ func flawsOf(runs *workload.Workload) (all []flaw) {
 }
 
 func rootFlaws(spec *corev1.PodSpec, c corev1.Container) []flaw {
-	own, ofPod := ptr.Deref(c.SecurityContext, corev1.SecurityContext{}), ptr.Deref(spec.SecurityContext, corev1.PodSecurityContext{})
+	own, ofPod := ptr.Deref(c.SecurityContext, corev1.SecurityContext{}),
+		ptr.Deref(spec.SecurityContext, corev1.PodSecurityContext{})
 	if !ptr.Deref(cmp.Or(own.RunAsNonRoot, ofPod.RunAsNonRoot), false) ||
 		ptr.Deref(cmp.Or(own.RunAsUser, ofPod.RunAsUser), -1) != 0 || spec.OS != nil && spec.OS.Name == corev1.Windows {
 		return nil
@@ -121,8 +123,9 @@ func settingFlaws(c corev1.Container) (flaws []flaw) {
 	if limit := c.Resources.Limits.Memory(); !limit.IsZero() && limit.Value() < leastMemory {
 		flaws = append(flaws, flaw{
 			path: fieldpath.Keys("resources", "limits", "memory"), stops: true,
-			problem: fmt.Sprintf("has a memory limit of %s, in which it cannot start", count(int(limit.Value()), "byte")),
-			fix:     "give the unit, as in 512Mi; m is a thousandth of a byte",
+			problem: fmt.Sprintf("has a memory limit of %s, in which it cannot start",
+				count(int(limit.Value()), "byte")),
+			fix: "give the unit, as in 512Mi; m is a thousandth of a byte",
 		})
 	}
 	return flaws
@@ -151,17 +154,19 @@ func variableFlaws(spec *corev1.PodSpec, c corev1.Container) (flaws []flaw) {
 			if hasVariable(c.Env[i+1:], name) && !hasVariable(c.Env[i+1:], variable.Name) {
 				flaws = append(flaws, flaw{
 					path: at.Child("value"), isDoubtful: len(c.EnvFrom) > 0,
-					problem: fmt.Sprintf("gets $(%s) as text in %s, because %s is defined after it", name, variable.Name, name),
-					fix:     "move " + name + " ahead of " + variable.Name,
+					problem: fmt.Sprintf("gets $(%s) as text in %s, because %s is defined after it", name,
+						variable.Name, name),
+					fix: "move " + name + " ahead of " + variable.Name,
 				})
 			}
 		}
-		source := ptr.Deref(ptr.Deref(variable.ValueFrom, corev1.EnvVarSource{}).ResourceFieldRef, corev1.ResourceFieldSelector{})
+		source := ptr.Deref(ptr.Deref(variable.ValueFrom, corev1.EnvVarSource{}).ResourceFieldRef,
+			corev1.ResourceFieldSelector{})
 		isNamed := func(other corev1.Container) bool { return other.Name == cmp.Or(source.ContainerName, c.Name) }
 		if !slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), isNamed) {
 			flaws = append(flaws, flaw{
 				path: slices.Concat(at, fieldpath.Keys("valueFrom", "resourceFieldRef", "containerName")), stops: true,
-				problem: fmt.Sprintf("asks for the resources of %q, which the Pod lacks, so the kubelet will not start it",
+				problem: fmt.Sprintf("asks for the resources of %q, which the Pod lacks, so it cannot start",
 					source.ContainerName),
 				fix: "name one of the Pod's containers, or leave containerName out",
 			})
@@ -171,8 +176,9 @@ func variableFlaws(spec *corev1.PodSpec, c corev1.Container) (flaws []flaw) {
 		if names := undefinedIn(mount.SubPathExpr, c.Env); len(names) > 0 && len(c.EnvFrom) == 0 {
 			flaws = append(flaws, flaw{
 				path: fieldpath.Keys("volumeMounts").Item(i).Child("subPathExpr"), stops: true,
-				problem: fmt.Sprintf("has no variable %s for its subPathExpr, so the kubelet will not start it", names[0]),
-				fix:     "add " + names[0] + " to its env",
+				problem: fmt.Sprintf("has no variable %s for its subPathExpr, so the kubelet will not start it",
+					names[0]),
+				fix: "add " + names[0] + " to its env",
 			})
 		}
 	}

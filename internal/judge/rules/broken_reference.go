@@ -18,12 +18,12 @@ func brokenReference() rule {
 	return rule{
 		name:    "broken-reference",
 		summary: "An object names something that is not there when it is needed.",
-		meaning: `The server stores a reference without following it: a Pod's Secrets, ConfigMaps, keys, claims and named
-ports, a Service's selector and target ports, an Ingress's backends, a binding's role and accounts, an
-autoscaler's target. Nothing is reported that the cluster has, that a custom resource or an annotation asks
-for, or that a workload of the release has the right to make. It is a note where an unknown operator might make
-it, and on a blank cluster for what the user is expected to supply. Where Helm would wait for the Pod, it is
-an endless-wait.`,
+		meaning: `The server stores a reference without following it: a Pod's Secrets, ConfigMaps, keys, claims
+and named ports, a Service's selector and target ports, an Ingress's backends, a binding's role and accounts, an
+autoscaler's target. Nothing is reported that the cluster has, that a custom resource or an annotation asks for,
+or that a workload of the release has the right to make. It is a note where an unknown operator might make it, and
+on a blank cluster for what the user is expected to supply. Where Helm would wait for the Pod, it is an
+endless-wait.`,
 		fix: `Correct the name, add the object to the chart, or mark the reference optional. --objects supplies what a
 blank cluster lacks.`,
 
@@ -49,7 +49,8 @@ func explainLack(e *inquiry, lack evidence.Lack) Draft {
 		path = lack.Part.Path
 	}
 	doubt, outcome := doubtOf(e, lack), outcomeOf(lack)
-	severity, isEndless := finding.Warning, lack.IsAwaited && (lack.Cause != evidence.Nowhere || !e.Listed && !lack.IsUnsure)
+	severity, isEndless := finding.Warning, lack.IsAwaited &&
+		(lack.Cause != evidence.Nowhere || !e.Listed && !lack.IsUnsure)
 	if doubt != "" {
 		severity, outcome = finding.Note, doubt
 	} else if isEndless {
@@ -74,8 +75,8 @@ func doubtOf(e *inquiry, lack evidence.Lack) string {
 		return ", but it runs no Pods for now"
 	case lack.IsUnsure && !isOwnSlip(e, lack):
 		return ", so the cluster must have it"
-	case lack.Use == workload.Subject && lack.Twin == "" && hasOtherSubjects(e, lack):
-		return ", so this subject has no effect"
+	case lack.Use == workload.Subject && lack.Twin == "" && (lack.IsGiven || hasOtherSubjects(e, lack)):
+		return ", so this subject has no effect until it is made"
 	}
 	return ""
 }
@@ -123,6 +124,9 @@ func whatIsLacked(lack evidence.Lack) string {
 }
 
 func outcomeOf(lack evidence.Lack) string {
+	if lack.Use == workload.Selected && lack.Part != nil {
+		return ", so that port gets no endpoints"
+	}
 	return ", so " + map[workload.Use]string{
 		workload.Env: "its Pods cannot start", workload.Volume: "its Pods cannot start",
 		workload.Backend: "requests to this backend fail", workload.Role: "the binding grants nothing",

@@ -72,7 +72,8 @@ func checkDataLeftBehind(e *inquiry, deleted *evidence.Entry) []Draft {
 }
 
 func deletesClaims(statefulSet *unstructured.Unstructured) bool {
-	policy, _, _ := unstructured.NestedString(statefulSet.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+	policy, _, _ := unstructured.NestedString(statefulSet.Object, "spec", "persistentVolumeClaimRetentionPolicy",
+		"whenDeleted")
 	return policy == "Delete"
 }
 
@@ -102,7 +103,9 @@ func checkReplicas(e *inquiry, entry *evidence.Entry) []Draft {
 	draft := about(finding.Warning, entry.Object, path, "its replicas drop from %d to %d", before, after)
 	if stated, _ := path.Get(entry.Stated.Object); stated == nil {
 		draft.Message += ", as the field is no longer stated"
-		return []Draft{draft.hint("go on stating it, or deploy this when %s can bear the load", count(int(after), "Pod"))}
+		return []Draft{
+			draft.hint("go on stating it, or deploy this when %s can bear the load", count(int(after), "Pod")),
+		}
 	}
 	for _, scaler := range e.own {
 		if scaler.Stored != nil && scaler.Before != nil && scaler.Stored.GetKind() == "HorizontalPodAutoscaler" &&
@@ -130,7 +133,8 @@ func checkRegenerated(e *inquiry) (drafts []Draft) {
 		if _, isPlain := path.Get(entry.Stated.Object); !isPlain {
 			path = fieldpath.Keys("data", regenerated.Key)
 		}
-		draft := about(finding.Note, entry.Object, path, "its key %s is made up anew with each deploy", regenerated.Key).
+		draft := about(finding.Note, entry.Object, path, "its key %s is made up anew with each deploy",
+			regenerated.Key).
 			hint("%s", cmp.Or(e.Terms.KeepGenerated, "read the live value back with lookup, or set it in the values"))
 		if keeper := e.keeperOf(entry, regenerated.Key); keeper != nil {
 			draft.Severity = finding.Warning
@@ -167,7 +171,8 @@ func checkForgotten(e *inquiry) []Draft {
 		hint("pass them again (helm get values %s shows them), or add --reset-then-reuse-values; "+
 			"--reset-values says that they are to go", helmName(e))
 	// Who passes the same values each time has taken these out.
-	if hasFiles := len(e.Chart.Values.Files) > 0; e.Values.IsReplayed || hasFiles && again > 0 || again > len(forgotten) {
+	if hasFiles := len(e.Chart.Values.Files) > 0; e.Values.IsReplayed || hasFiles && again > 0 ||
+		again > len(forgotten) {
 		draft.Severity, draft.KeepsSeverity = finding.Note, true
 	}
 	draft.Setting = &evidence.Setting{Path: forgotten[0]}
@@ -179,7 +184,7 @@ func checkSkippedDefaults(e *inquiry) []Draft {
 	if len(skipped) == 0 {
 		return nil
 	}
-	draft := general(finding.Warning, "reusing the last release's values leaves out defaults that are new in the chart: %s",
+	draft := general(finding.Warning, "reusing the values leaves out defaults that are new in the chart: %s",
 		some(namesOf(skipped), 5)).hint("set them, or use --reset-then-reuse-values in place of --reuse-values")
 	draft.Setting = &evidence.Setting{Path: skipped[0], File: evidence.Defaults}
 	return []Draft{draft}

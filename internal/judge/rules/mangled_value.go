@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,11 +15,11 @@ func mangledValue() rule {
 	return rule{
 		name:    "mangled-value",
 		summary: "A number or a missing value is rendered as something else.",
-		meaning: `To Helm each number in a values file is a float, so 1000000 is printed as 1e+06, the tag 1.10 as 1.1, and
-0123 as 83. printf and toString print a value that is not set as <nil>, and one of the wrong type as %!d(float64=3).
-A number is reported only where rendering it as it was meant gives another text.`,
-		fix: `Put a version or an ID in quotes. In the template, pass a whole number through int64, and give a value that
-may be missing a default, or make it required.`,
+		meaning: `To Helm each number in a values file is a float, so 1000000 is printed as 1e+06, the tag 1.10 as
+1.1, and 0123 as 83. printf and toString print a value that is not set as <nil>, and one of the wrong type as
+%!d(float64=3). A number is reported only where rendering it as it was meant gives another text.`,
+		fix: `Put a version or an ID in quotes. In the template, pass a whole number through int64, and give a
+value that may be missing a default, or make it required.`,
 
 		check: checkMangledValues,
 	}
@@ -41,7 +42,8 @@ func checkMangledValues(e *inquiry) (drafts []Draft) {
 		case isSecret:
 			draft.Message += "the value " + mangled.Value.String() + " in another form, as it is read as a number"
 		default:
-			draft.Message += mangled.Rendered + " for the value " + mangled.Value.String() + ", which is " + mangled.Meant
+			draft.Message += fmt.Sprintf("%s for the value %s, which is %s",
+				mangled.Rendered, mangled.Value, mangled.Meant)
 		}
 		if draft.Explains = entry; mangled.NeedsQuotes {
 			draft.Setting, draft.OnKey = &evidence.Setting{Path: mangled.Value, Of: entry.Object}, isSecret

@@ -71,7 +71,9 @@ type Part struct {
 
 // Dependencies are the references to single objects without which an object does not work.
 func Dependencies(object *unstructured.Unstructured) []Reference {
-	return slices.DeleteFunc(References(object), func(r Reference) bool { return r.Use == Subject || r.Use == Selected })
+	return slices.DeleteFunc(References(object), func(r Reference) bool {
+		return r.Use == Subject || r.Use == Selected
+	})
 }
 
 // References lists what an object refers to and does not mark optional, once for each place.

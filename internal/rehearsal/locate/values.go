@@ -46,7 +46,8 @@ func (s *setting) place(markKey bool) finding.Place {
 	text, key := s.file.text, s.entry.Key()
 	line := yamldoc.LineAt(text, key.Start)
 	var hidden []yamldoc.Span
-	for _, side := range []yamldoc.Span{{Start: line.Start, End: key.Start}, {Start: min(key.End+1, line.End), End: line.End}} {
+	for _, side := range []yamldoc.Span{{Start: line.Start, End: key.Start},
+		{Start: min(key.End+1, line.End), End: line.End}} {
 		if side = side.Trim(text); strings.Trim(side.Of(text), "- ") != "" {
 			hidden = append(hidden, side)
 		}

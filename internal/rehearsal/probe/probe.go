@@ -46,7 +46,8 @@ func Complete(ctx context.Context, m *mirror.Mirror, e *evidence.Evidence) error
 	return m.Lease.Err()
 }
 
-// Consequences adds what may break once the deploy has succeeded. The others are the charts of the plan's other releases.
+// Consequences adds what may break once the deploy has succeeded. The others are the charts of the plan's other
+// releases.
 func Consequences(
 	ctx context.Context, m *mirror.Mirror, e *evidence.Evidence, out *deploy.Outcome, others func() []*render.Chart,
 ) error {

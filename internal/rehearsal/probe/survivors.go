@@ -55,11 +55,13 @@ func (p probe) survivors(former *unstructured.Unstructured, entry *evidence.Entr
 	})
 }
 
-// mayBeHandedOver is true where a server-side apply may have left a field to another manager, as replicas to an autoscaler.
+// mayBeHandedOver is true where a server-side apply may have left a field to another manager, as replicas to an
+// autoscaler.
 func (p probe) mayBeHandedOver(entry *evidence.Entry, path fieldpath.Path) bool {
 	name := `"f:` + path[len(path)-1].Key + `"`
 	return slices.ContainsFunc(entry.Stored.GetManagedFields(), func(manager metav1.ManagedFieldsEntry) bool {
-		return manager.FieldsV1 != nil && p.Output.ServerSide && bytes.Contains(manager.FieldsV1.GetRawBytes(), []byte(name))
+		return manager.FieldsV1 != nil && p.Output.ServerSide &&
+			bytes.Contains(manager.FieldsV1.GetRawBytes(), []byte(name))
 	})
 }
 

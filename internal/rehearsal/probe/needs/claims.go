@@ -152,7 +152,8 @@ func (s *survey) isUsedElsewhere(ctx context.Context, claim workload.Target, mom
 	return isReserved, err
 }
 
-// longestGap is the time between runs of a CronJob. It starts from a fixed day, so that a verdict does not go by the hour.
+// longestGap is the time between runs of a CronJob. It starts from a fixed day, so that a verdict does not go by
+// the hour.
 func longestGap(cronJob *unstructured.Unstructured) (longest time.Duration) {
 	const runs = 2000
 	text, _, _ := unstructured.NestedString(cronJob.Object, "spec", "schedule")

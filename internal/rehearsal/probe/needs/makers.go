@@ -53,7 +53,8 @@ func IsSupplied(m *mirror.Mirror, lack evidence.Lack) bool {
 	isAskedFor, _ := s.askers(lack, 0)
 	return isAskedFor || slices.ContainsFunc(s.others(), func(object *unstructured.Unstructured) bool {
 		if runs, _ := workload.Of(object); lack.Use == workload.Selected {
-			return runs != nil && fits(runs, lack) && (lack.Part == nil || slices.Contains(runs.PortNames(), lack.Part.Name))
+			return runs != nil && fits(runs, lack) &&
+				(lack.Part == nil || slices.Contains(runs.PortNames(), lack.Part.Name))
 		}
 		return workload.TargetOf(object) == lack.Target &&
 			(lack.Part == nil || slices.Contains(workload.Offers(object), lack.Part.Name))

@@ -66,7 +66,9 @@ func (s *survey) findDeleters(ctx context.Context) error {
 			continue
 		}
 		target := workload.TargetOf(entry.Stated)
-		hook, err := s.hookThatMay(ctx, index, action{[]string{"delete"}, []schema.GroupKind{target.GroupKind()}, target})
+		hook, err := s.hookThatMay(ctx, index, action{
+			[]string{"delete"}, []schema.GroupKind{target.GroupKind()}, target,
+		})
 		if err != nil {
 			return err
 		} else if hook != nil {

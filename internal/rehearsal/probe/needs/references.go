@@ -128,7 +128,8 @@ func (s *survey) missingParts(want evidence.Lack, object *unstructured.Unstructu
 	if kind, _, _ := unstructured.NestedString(object.Object, "spec", "type"); kind == "ExternalName" {
 		return nil
 	}
-	for _, part := range lists.Filter(want.Parts, func(p workload.Part) bool { return !slices.Contains(offered, p.Name) }) {
+	for _, part := range lists.Filter(want.Parts,
+		func(p workload.Part) bool { return !slices.Contains(offered, p.Name) }) {
 		lack := want
 		lack.Part, lack.Maker = &part, fillerOf(object)
 		if s.touches[want.Target] != nil {

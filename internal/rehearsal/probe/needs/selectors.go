@@ -44,7 +44,8 @@ func (s *survey) followSelector(ctx context.Context, want evidence.Lack) ([]evid
 	var lacks []evidence.Lack
 	for _, port := range lists.Filter(want.Parts, isMissing) {
 		lack := want
-		lack.Part, lack.Cause, lack.Offered = &port, evidence.Incomplete, slices.Compact(slices.Sorted(slices.Values(ports)))
+		lack.Part, lack.Cause, lack.Offered = &port, evidence.Incomplete,
+			slices.Compact(slices.Sorted(slices.Values(ports)))
 		if lack.Twin = nearest(port.Name, ports); lack.Twin == "" && slices.ContainsFunc(selected, s.mayGetSidecar) {
 			lack.Maker = "a webhook that adds a sidecar"
 		}
@@ -86,5 +87,5 @@ func (s *survey) nearlySelected(want evidence.Lack) (name string) {
 func (s *survey) mayGetSidecar(runs running) bool {
 	asks := func(key string) bool { return strings.Contains(key, "inject") || strings.Contains(key, "sidecar") }
 	return slices.ContainsFunc(sortedKeys(runs.Pod.Labels, runs.Pod.Annotations), asks) ||
-		s.e.MayBeMutated(s.journal[runs.entry].Object)
+		s.e.MayBeMutated(s.journal[runs.entry])
 }

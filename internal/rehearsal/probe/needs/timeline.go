@@ -48,7 +48,8 @@ func (t *timeline) end() int {
 // lastTouch returns the entry that has left an object as it is at that moment, or nil.
 func (t *timeline) lastTouch(name workload.Target, moment int) *evidence.Entry {
 	for _, index := range slices.Backward(t.touches[name]) {
-		if entry := t.journal[index]; index < moment && (entry.Verb != render.VerbDelete || entry.Outcome == evidence.Done) {
+		if entry := t.journal[index]; index < moment &&
+			(entry.Verb != render.VerbDelete || entry.Outcome == evidence.Done) {
 			return entry
 		}
 	}

@@ -24,7 +24,8 @@ import (
 
 var (
 	// complaint is what Go prints for a missing value, or for one of another type than printf was told.
-	complaint = regexp.MustCompile(`%![a-zA-Z]?\((?:<nil>|MISSING|NOVERB|EXTRA [^)]*|(?:float64|int64|int|string|bool)=[^)]*)\)|<nil>`)
+	complaint = regexp.MustCompile(
+		`%![a-zA-Z]?\((?:<nil>|MISSING|NOVERB|EXTRA [^)]*|(?:float64|int64|int|string|bool)=[^)]*)\)|<nil>`)
 	// lossyNumber has a leading or a trailing zero, or is a hash that YAML takes for a power of ten.
 	lossyNumber = regexp.MustCompile(`(?m)(?:^|[\s\[,])(?:0\d+|\d+\.\d*0|\d+[eE]\d+)[ \t]*(?:$|[\r#,\]}])`)
 	versionKey  = regexp.MustCompile(`(?i)(?:tag|version|release|revision|commit|sha)s?$`)
@@ -64,8 +65,10 @@ func (s *survey) fieldsWith(words []string, visit func(index int, at fieldpath.P
 func (s *survey) findComplaints() {
 	s.fieldsWith([]string{"%!", "nil"}, func(index int, at fieldpath.Path, text string) {
 		for _, found := range complaint.FindAllString(text, -1) {
-			if !isWritten(s.Chart.Root, found) && !s.hasText(func(value string) bool { return strings.Contains(value, found) }) {
-				s.e.Values.Mangled = append(s.e.Values.Mangled, evidence.Mangled{Entry: index, Field: at, Rendered: found})
+			if !isWritten(s.Chart.Root, found) &&
+				!s.hasText(func(value string) bool { return strings.Contains(value, found) }) {
+				s.e.Values.Mangled = append(s.e.Values.Mangled,
+					evidence.Mangled{Entry: index, Field: at, Rendered: found})
 				return
 			}
 		}
@@ -112,7 +115,8 @@ func (s *survey) oddNumbers() (numbers []number) {
 		odd := number{Mangled: evidence.Mangled{Value: at, Rendered: fmt.Sprint(float)}}
 		if written := writtenAs(documents, at, float); lossyNumber.MatchString(written) && written != odd.Rendered {
 			odd.Meant, odd.standIn, odd.NeedsQuotes = written, written, true
-		} else if strings.Contains(odd.Rendered, "e+") && math.Abs(float) < math.MaxInt64 && float == math.Trunc(float) {
+		} else if strings.Contains(odd.Rendered, "e+") && math.Abs(float) < math.MaxInt64 &&
+			float == math.Trunc(float) {
 			odd.Meant, odd.standIn = strconv.FormatInt(int64(float), 10), int64(float)
 		}
 		if odd.standIn != nil {
@@ -144,7 +148,8 @@ func (n number) matters(field fieldpath.Path, text string) bool {
 		return !strings.Contains(text, "\n")
 	}
 	// 0.50 and 1e3 are numbers like any other, unless they name a version.
-	return versionKey.MatchString(n.Value[len(n.Value)-1].Key) || name == "image" && strings.Contains(text, ":"+n.Rendered)
+	return versionKey.MatchString(n.Value[len(n.Value)-1].Key) ||
+		name == "image" && strings.Contains(text, ":"+n.Rendered)
 }
 
 // findMangledNumbers renders the chart with each suspect as it was meant, to see which fields it is in.

@@ -17,7 +17,8 @@ func (s *survey) findUnused(others func() []*render.Chart) {
 	var unread []fieldpath.Path
 	for _, path := range leaves(given) {
 		value, _ := path.Get(given)
-		if list, isList := value.([]any); isList && len(list) == 0 || value == "" || slices.ContainsFunc(unread, path.HasPrefix) ||
+		if list, isList := value.([]any); isList && len(list) == 0 || value == "" ||
+			slices.ContainsFunc(unread, path.HasPrefix) ||
 			isDefault(s.Chart.Root, path, value) || s.read().Reads(path) {
 			continue
 		}
@@ -55,7 +56,9 @@ func (s *survey) holdsAnchor(path fieldpath.Path) bool {
 	name := path[len(path)-1].Key
 	return strings.HasPrefix(name, "x-") || strings.IndexAny(name, "._") == 0 ||
 		slices.ContainsFunc(s.Chart.ValueFiles, func(file render.File) bool {
-			return slices.ContainsFunc(documentsOf(file), func(doc *yamldoc.Document) bool { return doc.HasAnchor(path) })
+			return slices.ContainsFunc(documentsOf(file), func(doc *yamldoc.Document) bool {
+				return doc.HasAnchor(path)
+			})
 		})
 }
 
@@ -84,7 +87,8 @@ func (s *survey) findRepeated() {
 	for _, file := range s.valueFiles() {
 		for _, part := range yamldoc.Parts(string(file.Data)) {
 			for _, path := range fields.Duplicates(part.Body) {
-				s.e.Values.Repeated = append(s.e.Values.Repeated, evidence.Setting{Path: path, File: file.Name, Of: s.of})
+				s.e.Values.Repeated = append(s.e.Values.Repeated,
+					evidence.Setting{Path: path, File: file.Name, Of: s.of})
 			}
 		}
 	}

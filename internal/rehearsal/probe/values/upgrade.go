@@ -52,7 +52,8 @@ func (s *survey) findSkippedDefaults(ctx context.Context) {
 	skipped := slices.DeleteFunc(leaves(defaults), func(path fieldpath.Path) bool {
 		value, _ := path.Get(defaults)
 		isSet, _ := template.IsTrue(value)
-		return !isSet || isGiven(s.Run.Values(), path) || isGiven(s.Run.StoredValues, path) || isGiven(s.Chart.Given(), path)
+		return !isSet || isGiven(s.Run.Values(), path) || isGiven(s.Run.StoredValues, path) ||
+			isGiven(s.Chart.Given(), path)
 	})
 	if len(skipped) == 0 {
 		return

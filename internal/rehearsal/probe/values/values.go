@@ -62,7 +62,7 @@ func Survey(ctx context.Context, e *evidence.Evidence, out *deploy.Outcome, othe
 
 func (s *survey) markGiven() {
 	for i, lack := range s.e.Needs.Lacks {
-		if lack.IsUnsure && lack.Name != "" && s.hasText(func(text string) bool { return text == lack.Name }) {
+		if lack.Name != "" && s.hasText(func(text string) bool { return text == lack.Name }) {
 			s.e.Needs.Lacks[i].IsGiven = true
 		}
 	}

@@ -138,7 +138,9 @@ func (w *walker) include(name, argument value) {
 	if !name.isConstant() {
 		literal := regexp.QuoteMeta(strings.ToValidUTF8(name.pattern(), anyText))
 		fits := regexp.MustCompile("^" + strings.ReplaceAll(literal, anyText, ".*") + "$")
-		names = slices.DeleteFunc(slices.Sorted(maps.Keys(w.named)), func(n string) bool { return !fits.MatchString(n) })
+		names = slices.DeleteFunc(slices.Sorted(maps.Keys(w.named)), func(n string) bool {
+			return !fits.MatchString(n)
+		})
 	}
 	for _, each := range names {
 		for _, tree := range w.named[each] {
