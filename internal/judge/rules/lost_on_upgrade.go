@@ -102,9 +102,9 @@ func checkReplicas(e *inquiry, entry *evidence.Entry) []Draft {
 	path := fieldpath.Keys("spec", "replicas")
 	draft := about(finding.Warning, entry.Object, path, "its replicas drop from %d to %d", before, after)
 	if stated, _ := path.Get(entry.Stated.Object); stated == nil {
-		draft.Message += ", as the field is no longer stated"
+		draft.Message += ", as the field is not stated"
 		return []Draft{
-			draft.hint("go on stating it, or deploy this when %s can bear the load", count(int(after), "Pod")),
+			draft.hint("state it, or deploy this when %s can bear the load", count(int(after), "Pod")),
 		}
 	}
 	for _, scaler := range e.own {

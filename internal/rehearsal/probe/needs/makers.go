@@ -50,8 +50,10 @@ func (s *survey) unlessMade(ctx context.Context, lacks []evidence.Lack, moment i
 // IsSupplied reports whether the plan, now that it has ended, has brought what an earlier deploy lacked.
 func IsSupplied(m *mirror.Mirror, lack evidence.Lack) bool {
 	s := newSurvey(m, &evidence.Evidence{Listed: true})
-	isAskedFor, _ := s.askers(lack, 0)
-	return isAskedFor || slices.ContainsFunc(s.others(), func(object *unstructured.Unstructured) bool {
+	if isAskedFor, maker := s.askers(lack, 0); isAskedFor || maker != "" && lack.Maker == "" {
+		return true
+	}
+	return slices.ContainsFunc(s.others(), func(object *unstructured.Unstructured) bool {
 		if runs, _ := workload.Of(object); lack.Use == workload.Selected {
 			return runs != nil && fits(runs, lack) &&
 				(lack.Part == nil || slices.Contains(runs.PortNames(), lack.Part.Name))
@@ -80,6 +82,8 @@ func (s *survey) askers(lack evidence.Lack, moment int) (isAskedFor bool, maker 
 			objects = append(objects, entry.Stated)
 		}
 	}
+	// An operator's Pods may well share some labels with the release's.
+	isSlip := lack.Twin != "" && lack.Use != workload.Selected
 	for i, object := range objects {
 		name := workload.TargetOf(object)
 		isOperated := !catalog.IsBuiltIn(name.Group) && !passiveKind.MatchString(name.Kind) &&
@@ -87,24 +91,14 @@ func (s *survey) askers(lack evidence.Lack, moment int) (isAskedFor bool, maker 
 		isBeside := name.Namespace == lack.Namespace || name.Namespace == "" && i >= len(s.brought)
 		if name == lack.Target {
 			continue
-		} else if isOperated && (mentions(object.Object, lack) || isBeside && isNamedAfter(lack, name.Name)) ||
+		} else if isOperated && mentions(object.Object, lack) ||
 			name.Namespace == lack.Namespace && asksByAnnotation(object, lack) {
 			return true, ""
-		} else if isOperated && isBeside && maker == "" {
+		} else if isOperated && isBeside && maker == "" && !isSlip {
 			maker = "the operator of " + name.String()
 		}
 	}
 	return false, maker
-}
-
-// isNamedAfter is true of what an operator would name after its resource, or label with that name.
-func isNamedAfter(lack evidence.Lack, name string) bool {
-	for _, value := range lack.Selector {
-		if value == name {
-			return true
-		}
-	}
-	return name != "" && strings.Contains(lack.Name, name)
 }
 
 func mentions(content any, lack evidence.Lack) (found bool) {
@@ -127,15 +121,17 @@ func asksByAnnotation(object *unstructured.Unstructured, lack evidence.Lack) boo
 	return false
 }
 
-// fillerOf names what may add keys to a Secret or a ConfigMap, or is "".
-func fillerOf(object *unstructured.Unstructured) string {
+// fillerOf names what may add keys to a Secret or a ConfigMap, or is "". A mark that its user has too is
+// one that the chart gives to all.
+func fillerOf(object, user *unstructured.Unstructured) string {
 	if object.GetKind() == "Service" {
 		return ""
 	} else if object.Object["type"] == "kubernetes.io/service-account-token" {
 		return "the token controller"
 	}
+	common := sortedKeys(user.GetAnnotations(), user.GetLabels())
 	for _, key := range sortedKeys(object.GetAnnotations(), object.GetLabels()) {
-		if !deployerMark.MatchString(key) {
+		if !deployerMark.MatchString(key) && !slices.Contains(common, key) {
 			return "a controller that heeds " + key
 		}
 	}

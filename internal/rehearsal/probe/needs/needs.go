@@ -25,7 +25,10 @@ type survey struct {
 	writes  []int
 	// brought is what the plan has put into the cluster beside this deploy's objects, once it is asked for.
 	brought []*unstructured.Unstructured
+	// used are the objects that something refers to.
+	used    map[workload.Target]bool
 	listed  map[listing]listed
+	granted map[grantee]granted
 }
 
 type running struct {
@@ -45,7 +48,10 @@ func Survey(ctx context.Context, m *mirror.Mirror, e *evidence.Evidence) error {
 }
 
 func newSurvey(m *mirror.Mirror, e *evidence.Evidence) *survey {
-	s := &survey{timeline: newTimeline(m, e), e: e, listed: map[listing]listed{}}
+	s := &survey{
+		timeline: newTimeline(m, e), e: e,
+		used: map[workload.Target]bool{}, listed: map[listing]listed{}, granted: map[grantee]granted{},
+	}
 	for index, entry := range e.Journal {
 		if !entry.Did(render.VerbWrite) || entry.Stored == nil || entry.Phase == render.PhaseRecord {
 			continue

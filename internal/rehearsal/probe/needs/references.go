@@ -22,7 +22,7 @@ func (s *survey) findLacks(ctx context.Context) error {
 	var wanted []evidence.Lack
 	for _, index := range s.writes {
 		for _, reference := range workload.References(s.journal[index].Stated) {
-			if s.isJudged(reference) {
+			if s.used[reference.Target] = s.used[reference.Target] || reference.Use != ""; s.isJudged(reference) {
 				wanted = append(wanted, evidence.Lack{Entry: index, Reference: reference, Cause: evidence.Nowhere})
 			}
 		}
@@ -131,8 +131,8 @@ func (s *survey) missingParts(want evidence.Lack, object *unstructured.Unstructu
 	for _, part := range lists.Filter(want.Parts,
 		func(p workload.Part) bool { return !slices.Contains(offered, p.Name) }) {
 		lack := want
-		lack.Part, lack.Maker = &part, fillerOf(object)
-		if s.touches[want.Target] != nil {
+		if lack.Part = &part; s.touches[want.Target] != nil {
+			lack.Maker = fillerOf(object, s.journal[want.Entry].Stored)
 			lack.Cause, lack.Offered, lack.Twin = evidence.Incomplete, offered, nearest(part.Name, offered)
 		}
 		if s.gainsLater(want.Target, part) {

@@ -22,6 +22,18 @@ type action struct {
 	on    workload.Target
 }
 
+// grantee is an account, for its rights in a namespace at a moment.
+type grantee struct {
+	rbac.Account
+	in     string
+	moment int
+}
+
+type granted struct {
+	rules []rbacv1.PolicyRule
+	err   error
+}
+
 // hookThatMay returns a hook that has run by that moment and has the right, or nil.
 func (s *survey) hookThatMay(ctx context.Context, moment int, a action) (*evidence.Entry, error) {
 	for _, runs := range s.running {
@@ -42,13 +54,18 @@ func (s *survey) may(ctx context.Context, runs running, a action) (bool, error) 
 	if entry := s.journal[runs.entry]; entry.Phase.IsHook() {
 		moment = cmp.Or(s.awaits[entry.Object], runs.entry)
 	}
-	rules, err := s.rulesOf(ctx, account, a.on.Namespace, moment)
+	key := grantee{account, a.on.Namespace, moment}
+	if _, isKnown := s.granted[key]; !isKnown {
+		rules, err := s.rulesOf(ctx, account, a.on.Namespace, moment)
+		s.granted[key] = granted{rules, err}
+	}
+	rules, err := s.granted[key].rules, s.granted[key].err
 	if err != nil && !isUnreadable(err) {
 		return false, err
 	} else if err != nil && account.Name != "default" {
 		return true, nil
 	}
-	return slices.ContainsFunc(a.kinds, func(kind schema.GroupKind) bool {
+	return len(rules) > 0 && slices.ContainsFunc(a.kinds, func(kind schema.GroupKind) bool {
 		served := s.mirror.CRDs.APIs().Versions(kind)
 		return len(served) > 0 && slices.ContainsFunc(a.verbs, func(verb string) bool {
 			return rbac.Allow(rules, verb, kind.Group, served[0].Name, a.on.Name)
@@ -73,8 +90,8 @@ func (s *survey) rulesOf(
 		}
 		for _, object := range bindings {
 			if binding := as[rbacv1.RoleBinding](object); account.IsBoundBy(binding) {
-				granted, roleErr := s.grantedBy(ctx, binding, moment)
-				rules, err = append(rules, granted...), cmp.Or(err, roleErr)
+				more, roleErr := s.grantedBy(ctx, binding, moment)
+				rules, err = append(rules, more...), cmp.Or(err, roleErr)
 			}
 		}
 	}

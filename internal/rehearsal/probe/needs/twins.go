@@ -23,22 +23,15 @@ func nearest(name string, names []string) string {
 
 // twinOf names an object of the release that a reference seems to mean, and that has no such use yet.
 func (s *survey) twinOf(missing workload.Target) string {
-	used := map[workload.Target]bool{}
-	for _, index := range s.writes {
-		for _, reference := range workload.References(s.journal[index].Stated) {
-			used[reference.Target] = used[reference.Target] || reference.Use != ""
-		}
-	}
 	var names []string
 	for _, index := range s.writes {
 		own := workload.TargetOf(s.journal[index].Stated)
-		runsPods := slices.ContainsFunc(s.running, func(runs running) bool { return runs.entry == index })
 		switch {
-		case used[own]:
+		case s.used[own]:
 		case own.GroupKind() == missing.GroupKind() && own.Namespace == missing.Namespace:
 			names = append(names, own.Name)
 		case own.Name != missing.Name:
-		case own.Kind == missing.Kind, areAlike(own.Kind, missing.Kind), runsPods && missing.Group == own.Group:
+		case own.Kind == missing.Kind, areAlike(own.Kind, missing.Kind), own.Group == "apps" && missing.Group == "apps":
 			return s.journal[index].Stated.GetAPIVersion() + " " + own.String()
 		}
 	}

@@ -81,6 +81,9 @@ func isWritten(chart *render.Part, text string) bool {
 		return bytes.Contains(file.Data, []byte(text)) && !strings.HasSuffix(file.Name, ".md")
 	}
 	inTemplate := func(file render.File) bool {
+		if !inFile(file) {
+			return false
+		}
 		source, inActions := string(file.Data), 0
 		for _, action := range trace.Actions(source) {
 			if within := action.Of(source); strings.Contains(within, "eq ") || strings.Contains(within, "ne ") {
