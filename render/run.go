@@ -37,7 +37,7 @@ type Run struct {
 	Values func() map[string]any
 	// Render runs Helm's engine again, on the sources that rewrite returns; nil leaves one out.
 	Render func(ctx context.Context, rewrite func(name string, source []byte) []byte) (map[string]string, error)
-	// RenderWith runs it again on all sources, with these values over those in force. They may be nil.
+	// RenderWith runs it again on all sources, with these values over those that it was given. Null takes one away.
 	RenderWith func(ctx context.Context, values map[string]any) (map[string]string, error)
 }
 

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/strvals"
-	loader4 "helm.sh/helm/v4/pkg/chart/v2/loader"
 )
 
 // valueReader reads each file of -f and --set-file once, as one may be a pipe or take a password.
@@ -122,10 +121,20 @@ type renamedError struct {
 func (e renamedError) Error() string { return e.text }
 func (e renamedError) Unwrap() error { return e.cause }
 
-// overlay merges values as a later file's are, and changes neither.
+// overlay merges values as a later file's are, and changes neither. Null takes a key away, so that its default applies.
 func overlay(values, more map[string]any) map[string]any {
-	if len(more) == 0 {
-		return values
+	merged := map[string]any{}
+	maps.Copy(merged, values)
+	for key, value := range more {
+		earlier, _ := values[key].(map[string]any)
+		switch later, isMap := value.(map[string]any); {
+		case value == nil:
+			delete(merged, key)
+		case isMap:
+			merged[key] = overlay(earlier, later)
+		default:
+			merged[key] = value
+		}
 	}
-	return loader4.MergeMaps(values, more)
+	return merged
 }

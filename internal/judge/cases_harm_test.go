@@ -14,6 +14,8 @@ const (
 	ofContainer = " Pod demo/once spec.containers[0]."
 )
 
+var remover = finding.Object{Kind: "Job", Name: "remove"}
+
 var listed = set(func(e *evidence.Evidence) { e.Listed = true })
 
 // awaited has Helm wait for the request before it.
@@ -108,6 +110,8 @@ var harmCases = []ruleCase{
 		finds("warning lost-on-upgrade StatefulSet demo/primary metadata.name", "data-db-0"),
 	when("one whose claims are ready", write(statefulSet("primary", "db:2")), remove(statefulSet("db", "db:1"))),
 	when("one of another program", write(statefulSet("primary", "db:2")), remove(statefulSet("db", "cache")), newClaim),
+	when("one of another publisher's", write(statefulSet("primary", "acme/db")), remove(statefulSet("old", "other/db")),
+		newClaim),
 	when("fewer replicas, as stated",
 		write("Deployment web {spec: {replicas: 2}}").over("Deployment web {spec: {replicas: 6}}")),
 	when("stated replicas beside an autoscaler",
@@ -123,9 +127,14 @@ scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web},
 		finds("warning kept-on-upgrade Secret demo/env stringData.PROXY", "use data"),
 	when("an immutable change behind a hook", write(web).refused(refusal.Immutable, "spec.selector", "is immutable"),
 		set(func(e *evidence.Evidence) {
-			e.Needs.Deleters = map[int]finding.Object{0: {Kind: "Job", Name: "remove"}}
+			e.Needs.Deleters = map[int]evidence.Deleter{0: {Hook: remover, IsSure: true}}
 		})).
 		finds("note immutable-field Deployment demo/web spec.selector", "only if hook Job remove"),
+	when("one behind a hook of unknown rights", write(web).refused(refusal.Immutable, "spec.selector", "is immutable"),
+		set(func(e *evidence.Evidence) { e.Needs.Deleters = map[int]evidence.Deleter{0: {Hook: remover}} })).
+		finds("error immutable-field Deployment demo/web spec.selector", "is not known"),
+	when("the default account, no longer stated", write("Pod once {spec: {serviceAccountName: default}}"),
+		loses(evidence.Loss{Survivors: paths("spec.serviceAccountName")})),
 
 	when("an unread value", values(evidence.Values{Unused: []evidence.UnusedValue{
 		{Setting: evidence.Setting{Path: path("tag")}, Nearest: path("image.tag"), IsShared: true},

@@ -135,7 +135,8 @@ type Patches string
 type Terms struct {
 	Deployer string
 	// Each of these says how to have the deployer do that.
-	CreateNamespace, ApplyCRDs, ApplyServerSide, Recreate, Keep, TakeOwnership, Follow, KeepGenerated string
+	CreateNamespace, ApplyCRDs, ApplyServerSide, Recreate, Keep, TakeOwnership, Follow string
+	KeepGenerated, MakeEarlier                                                         string
 }
 
 // Name is the deployer's.

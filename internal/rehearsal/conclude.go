@@ -7,10 +7,8 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge"
-	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/judge/rules"
 	"github.com/chartcheck/chartcheck/internal/plan"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/probe/needs"
 )
 
 // conclude gives the verdict, and then the lines: the locator needs the cluster as this operation left it.
@@ -44,7 +42,7 @@ func (a *attempt) conclude(ctx context.Context, index int, done *played, drafts 
 		result.Effects = effectsOf(changes, a.plan.Extras, a.session.redactor)
 		result.Runs = runsOf(done.Evidence, a.plan.Extras, a.session.redactor)
 		a.order.note(index, done, drafts, changes)
-		done.lacks = lacksOf(drafts)
+		a.noteDangling(ctx, index, done, drafts)
 		// A list can be long, and nothing reads these again.
 		if done.Journal, from.objects = nil, nil; done.run != nil {
 			done.run.Steps = nil
@@ -52,31 +50,6 @@ func (a *attempt) conclude(ctx context.Context, index int, done *played, drafts 
 		if done.op.Sync != nil {
 			done.out = nil
 		}
-	}
-}
-
-// lacksOf leaves out those that fail the deploy before another release can mend them.
-func lacksOf(drafts []rules.Draft) map[int]evidence.Lack {
-	lacks := map[int]evidence.Lack{}
-	for i, draft := range drafts {
-		if draft.Lack != nil && draft.Lack.Cause == evidence.Nowhere {
-			lacks[i] = *draft.Lack
-		}
-	}
-	return lacks
-}
-
-// withdrawSupplied takes back the findings on what a later release has brought: a Pod waits for that, and then starts.
-func (a *attempt) withdrawSupplied(done *played) {
-	var kept []finding.Finding
-	for i, f := range done.result.Findings {
-		if lack, isLack := done.lacks[i]; !isLack || !needs.IsSupplied(a.gate.Mirror, lack) {
-			kept = append(kept, f)
-		}
-	}
-	if len(kept) < len(done.result.Findings) {
-		done.result.Findings = append(done.result.Findings[:0], kept...)
-		done.result.Judge(a.policyOf(done.op).Strict)
 	}
 }
 

@@ -36,8 +36,8 @@ type played struct {
 	unrendered string
 	// isSound says that the real Helm would succeed, whatever the policy makes of the findings.
 	isSound bool
-	// lacks are its broken references, by the index of their findings.
-	lacks map[int]evidence.Lack
+	// withdrawn are its findings that a later release has mended.
+	withdrawn []*finding.Finding
 	// later has what came of each action that was tried afterwards.
 	later []finding.Result
 }
@@ -74,6 +74,7 @@ type attempt struct {
 	notes     []rules.Draft
 	standings map[releaseKey]*standing
 	order     order
+	dangling  []dangling
 	// isVoid says that a Baseline must be played more exactly. The attempt goes on only to find all such.
 	isVoid bool
 	trials []retry.Trial
@@ -108,7 +109,7 @@ func (a *attempt) run(ctx context.Context) (_ []*played, err error) {
 	}
 	for index, op := range a.plan.Ops {
 		if checked[index] != nil {
-			a.withdrawSupplied(checked[index])
+			a.withdraw(checked[index])
 		}
 		if caveat := a.standingOf(op).caveat(op); op.Role == plan.Checked && checked[index] == nil && caveat != "" {
 			result := a.plan.Result(index)

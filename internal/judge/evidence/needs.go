@@ -11,10 +11,16 @@ type Needs struct {
 	Lacks []Lack
 	Held  []HeldClaim
 	Idle  []IdleClaim
-	// Deleters has, by the index of a refused write, an earlier hook that has the right to delete the object.
-	Deleters map[int]finding.Object
+	// Deleters has, by the index of a refused write, an earlier hook that may delete the object.
+	Deleters map[int]Deleter
 	// Unread names the objects that are needed, and that could not be read.
 	Unread []string
+}
+
+// Deleter is a hook. IsSure says that it has the right, and otherwise its rights could not be read.
+type Deleter struct {
+	Hook   finding.Object
+	IsSure bool
 }
 
 // Lack is a reference that leads nowhere, and whose target nothing is known to make.
@@ -25,6 +31,8 @@ type Lack struct {
 	Part    *workload.Part
 	Offered []string
 	Cause   Cause
+	// Through is the custom resource of which a Late target is made, if it is.
+	Through string
 	// IsAwaited says that it is missing while the deployer waits for a Pod that needs it.
 	IsAwaited bool
 	// Twin is the release's own object or part that seems to be meant.
@@ -33,7 +41,7 @@ type Lack struct {
 	Maker string
 	// IsUnsure says that the real cluster may have it where the rehearsal does not.
 	IsUnsure bool
-	// IsGiven says that its name is one of the values.
+	// IsGiven says that its name, or a value of its selector, is one of the values.
 	IsGiven bool
 }
 

@@ -61,7 +61,7 @@ func checkContainers(e *inquiry, entry *evidence.Entry) (drafts []Draft) {
 			continue
 		}
 		draft := about(finding.Warning, entry.Object, found.path, "%s", found.problem).hint("%s", found.fix)
-		if draft.Rule = found.rule; found.isDoubtful {
+		if draft.Rule = found.rule; found.isDoubtful || stated.Replicas == 0 {
 			draft.Severity, draft.KeepsSeverity = finding.Note, true
 		} else if isWaitedFor {
 			draft.Message += ", and " + e.Terms.Name() + " would wait and time out"

@@ -3,7 +3,6 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -56,7 +55,7 @@ func explainLack(e *inquiry, lack evidence.Lack) Draft {
 	} else if isEndless {
 		severity, outcome = finding.Error, outcome+", and "+e.Terms.Name()+" would wait and time out"
 	}
-	draft := about(severity, entry.Object, path, "%s%s", whatIsLacked(lack), outcome).hint("%s", remedyOf(lack))
+	draft := about(severity, entry.Object, path, "%s%s", whatIsLacked(lack), outcome).hint("%s", remedyOf(e, lack))
 	if draft.Explains, draft.Lack = entry, &lack; severity == finding.Error {
 		draft = e.endless(draft, entry)
 	}
@@ -83,9 +82,8 @@ func doubtOf(e *inquiry, lack evidence.Lack) string {
 
 // isOwnSlip is true of a name that nobody but the chart is likely to supply.
 func isOwnSlip(e *inquiry, lack evidence.Lack) bool {
-	isOftenSupplied := slices.Contains([]string{"Secret", "ConfigMap", "PersistentVolumeClaim"}, lack.Kind)
-	isOfRelease := strings.HasPrefix(lack.Name+"-", e.Options.Release+"-")
-	return !lack.IsGiven && (lack.Twin != "" || isOfRelease && !isOftenSupplied)
+	scalesOwn := lack.Use == workload.Scaled && strings.HasPrefix(lack.Name+"-", e.Options.Release+"-")
+	return !lack.IsGiven && (lack.Twin != "" || scalesOwn)
 }
 
 func hasOtherSubjects(e *inquiry, lack evidence.Lack) bool {
@@ -113,6 +111,8 @@ func whatIsLacked(lack evidence.Lack) string {
 		return fmt.Sprintf("%s gets its key %q only later in the deploy", target, lack.Part.Name)
 	case lack.Part != nil:
 		return fmt.Sprintf("%s has no %s %q", target, partName(lack), lack.Part.Name)
+	case lack.Through != "":
+		return "it needs " + target + ", which comes of " + lack.Through + ", and the release makes that only later"
 	case lack.Cause == evidence.Late:
 		return "it needs " + target + ", which the release makes only later"
 	case lack.Cause == evidence.CleanedUp:
@@ -135,10 +135,11 @@ func outcomeOf(lack evidence.Lack) string {
 	}[lack.Use]
 }
 
-func remedyOf(lack evidence.Lack) string {
+func remedyOf(e *inquiry, lack evidence.Lack) string {
 	switch {
 	case lack.Cause == evidence.Late:
-		return "make " + lack.Name + " a hook that runs earlier, or run this later"
+		return cmp.Or(e.Terms.MakeEarlier,
+			"make "+cmp.Or(lack.Through, lack.Name)+" a hook that runs earlier, or run this later")
 	case lack.Cause == evidence.CleanedUp:
 		return "take hook-succeeded out of its delete policy, or give the hook a copy of its own"
 	case lack.Use == workload.Selected && lack.Part == nil:
@@ -153,4 +154,12 @@ func remedyOf(lack evidence.Lack) string {
 		return "correct the name, or give the object with --objects if the cluster is to have it"
 	}
 	return "correct the name, add the object to the chart, or create it first"
+}
+
+// SuppliedTooLate says of a broken reference that the release which would mend it waits for this one.
+func SuppliedTooLate(f *finding.Finding, release string) {
+	f.Message += "; release " + release + " may bring it, but only once the wait for these Pods has ended"
+	if f.Hint = "deploy " + release + " first"; f.Severity == finding.Note {
+		f.Prominent = true
+	}
 }

@@ -20,11 +20,11 @@ func destructiveDelete() rule {
 	return rule{
 		name:    "destructive-delete",
 		summary: "An upgrade or an uninstall deletes something that holds data, is still in use or is another's.",
-		meaning: `Helm deletes what the last release had and the new one lacks. A CRD takes all its objects with it, a
-Namespace all that is in it, and a claim usually its volume. It deletes an object that another release has
-adopted too. An object that has become a hook, or has moved to crds/,
- counts as gone. A hook is deleted each time that it runs again. What moves from one
-Kustomization or Application to another is deleted if the first prunes before the second applies.`,
+		meaning: `Helm deletes what the last release had and the new one lacks, even if another release has adopted it.
+A CRD takes all its objects with it, a Namespace all that is in it, and a claim usually its volume. An object
+that has become a hook, or has moved to crds/, counts as gone. A hook is deleted each time that it runs again.
+What moves from one Kustomization or Application to another is deleted if the first prunes before the second
+applies.`,
 		fix: `Annotate the live object with helm.sh/resource-policy=keep before the upgrade, or go on rendering
 it.`,
 

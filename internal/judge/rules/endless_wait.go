@@ -79,14 +79,14 @@ func checkHeldClaims(e *inquiry) (drafts []Draft) {
 
 func checkIdleClaims(e *inquiry) (drafts []Draft) {
 	for _, idle := range e.Needs.Idle {
-		entry, user := e.Journal[idle.Entry], "no Pod uses it"
+		entry, user := e.Journal[idle.Entry], "no Pod uses it by then"
 		if idle.CronJob != "" {
 			user = "only " + idle.CronJob + " uses it"
 		}
 		draft := about(finding.Error, entry.Object, atName(),
 			"its class %s binds it on first use and %s, so %s would wait and time out", idle.Class, user,
 			e.Terms.Name()).
-			hint("use a class that binds at once, add a Job that mounts the claim, or do not wait")
+			hint("use a class that binds at once, have a Pod mount the claim during the wait, or do not wait")
 		if draft.Explains = entry; idle.MayRun {
 			draft.Severity, draft.Message = finding.Warning, draft.Message+", unless that happens to run meanwhile"
 		}

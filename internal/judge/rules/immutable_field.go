@@ -42,10 +42,13 @@ func explainImmutable(e *inquiry, entry *evidence.Entry, fault refusal.Fault, dr
 				draft.Object, at, old, updated)
 		}
 	}
-	if hook, mayDelete := e.Needs.Deleters[slices.Index(e.Journal, entry)]; mayDelete {
-		draft.Message += "; this passes only if hook " + hook.String() + " deletes it first, as it has the right to"
+	if deleter, mayDelete := e.Needs.Deleters[slices.Index(e.Journal, entry)]; deleter.IsSure {
+		draft.Message += "; this passes only if hook " + deleter.Hook.String() + " deletes it first, as it may"
 		draft.KeepsSeverity = true
 		return draft.excuse(finding.Note).Prominently().hint("hooks are not run; see that this one does delete it")
+	} else if mayDelete {
+		draft = draft.hint("whether hook %s may delete it first is not known, as its roles could not be read",
+			deleter.Hook)
 	}
 	name := kubectlName(entry.Stated)
 	switch entry.Stated.GetKind() {

@@ -28,7 +28,10 @@ func checkSurvivors(e *inquiry, entry *evidence.Entry) (drafts []Draft) {
 		name, value := path[len(path)-1].Key, ""
 		fix := fmt.Sprintf("state the value that you want, or remove it by hand: kubectl edit %s",
 			kubectlName(entry.Stated))
-		if kept, _ := path.Get(entry.Stored.Object); name == "serviceAccountName" || name == "serviceAccount" {
+		kept, _ := path.Get(entry.Stored.Object)
+		if isAccount := name == "serviceAccountName" || name == "serviceAccount"; isAccount && kept == "default" {
+			continue
+		} else if isAccount {
 			value, fix = fmt.Sprintf(" (%v)", kept), "state "+name+": default"
 		} else if path[0].Key == "stringData" {
 			fix = fmt.Sprintf("remove the key by hand, and use data from then on: kubectl edit %s",

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -125,74 +124,4 @@ func refersTo(entry *evidence.Entry, target workload.Target) (references []workl
 		}
 	}
 	return references
-}
-
-func checkRegenerated(e *inquiry) (drafts []Draft) {
-	for _, regenerated := range e.Values.Regenerated {
-		entry, path := e.Journal[regenerated.Entry], fieldpath.Keys("stringData", regenerated.Key)
-		if _, isPlain := path.Get(entry.Stated.Object); !isPlain {
-			path = fieldpath.Keys("data", regenerated.Key)
-		}
-		draft := about(finding.Note, entry.Object, path, "its key %s is made up anew with each deploy",
-			regenerated.Key).
-			hint("%s", cmp.Or(e.Terms.KeepGenerated, "read the live value back with lookup, or set it in the values"))
-		if keeper := e.keeperOf(entry, regenerated.Key); keeper != nil {
-			draft.Severity = finding.Warning
-			draft.Message += ", while the data on the volume of " + keeper.ID().String() + " goes by the old one"
-		}
-		draft.Explains, draft.KeepsSeverity = entry, draft.Severity == finding.Note
-		drafts = append(drafts, draft)
-	}
-	return drafts
-}
-
-// keeperOf returns a workload that reads the key of a Secret, and has had a claim since before the deploy.
-func (e *inquiry) keeperOf(secret *evidence.Entry, key string) *evidence.Entry {
-	readsKey := func(reference workload.Reference) bool {
-		return len(reference.Parts) == 0 ||
-			slices.ContainsFunc(reference.Parts, func(part workload.Part) bool { return part.Name == key })
-	}
-	for _, entry := range e.own {
-		if runs, _ := workload.Of(entry.Before); runs != nil && entry.Verb == render.VerbWrite && runs.KeepsData() &&
-			runs.Completions == 0 && slices.ContainsFunc(refersTo(entry, workload.TargetOf(secret.Stated)), readsKey) {
-			return entry
-		}
-	}
-	return nil
-}
-
-func checkForgotten(e *inquiry) []Draft {
-	forgotten, again := e.Values.Forgotten, e.Values.GivenAgain
-	if len(forgotten) == 0 {
-		return nil
-	}
-	draft := general(finding.Warning, "the upgrade is given values, so Helm forgets these of the last release: %s",
-		some(namesOf(forgotten), 5)).
-		hint("pass them again (helm get values %s shows them), or add --reset-then-reuse-values; "+
-			"--reset-values says that they are to go", helmName(e))
-	// Who passes the same values each time has taken these out.
-	if hasFiles := len(e.Chart.Values.Files) > 0; e.Values.IsReplayed || hasFiles && again > 0 ||
-		again > len(forgotten) {
-		draft.Severity, draft.KeepsSeverity = finding.Note, true
-	}
-	draft.Setting = &evidence.Setting{Path: forgotten[0]}
-	return []Draft{draft.detail(strings.Join(namesOf(forgotten), "\n"))}
-}
-
-func checkSkippedDefaults(e *inquiry) []Draft {
-	skipped := e.Values.SkippedDefaults
-	if len(skipped) == 0 {
-		return nil
-	}
-	draft := general(finding.Warning, "reusing the values leaves out defaults that are new in the chart: %s",
-		some(namesOf(skipped), 5)).hint("set them, or use --reset-then-reuse-values in place of --reuse-values")
-	draft.Setting = &evidence.Setting{Path: skipped[0], File: evidence.Defaults}
-	return []Draft{draft}
-}
-
-func namesOf(paths []fieldpath.Path) (names []string) {
-	for _, path := range paths {
-		names = append(names, path.String())
-	}
-	return names
 }

@@ -29,11 +29,14 @@ func checkMangledValues(e *inquiry) (drafts []Draft) {
 	for _, mangled := range e.Values.Mangled {
 		entry := e.Journal[mangled.Entry]
 		isSecret := entry.Stated.GetKind() == "Secret" ||
-			len(mangled.Value) > 0 && fields.HoldsCredential(mangled.Value[len(mangled.Value)-1].Key)
+			slices.ContainsFunc(mangled.Value, func(step fieldpath.Step) bool {
+				return fields.HoldsCredential(strings.TrimSuffix(step.Key, "s")) || fields.HoldsCredential(step.Key)
+			})
 		draft := about(finding.Warning, entry.Object, mangled.Field, "%s gets ", mangled.Field)
 		switch isMissing := strings.Contains(mangled.Rendered, "<nil>"); {
 		case isMissing:
-			draft.Message += mangled.Rendered + " for a value that is not set"
+			// The rest of what printf says can quote its other values.
+			draft.Message += "<nil> for a value that is not set"
 			draft = draft.hint("set the value; in the template, give it a default or make it required")
 		case mangled.Value == nil:
 			verb, _, _ := strings.Cut(mangled.Rendered, "=")
@@ -45,7 +48,7 @@ func checkMangledValues(e *inquiry) (drafts []Draft) {
 			draft.Message += fmt.Sprintf("%s for the value %s, which is %s",
 				mangled.Rendered, mangled.Value, mangled.Meant)
 		}
-		if draft.Explains = entry; mangled.NeedsQuotes {
+		if draft.Explains = entry; mangled.NeedsQuotes || isSecret && mangled.Value != nil {
 			draft.Setting, draft.OnKey = &evidence.Setting{Path: mangled.Value, Of: entry.Object}, isSecret
 			draft = draft.hint("put the value in quotes")
 		} else if mangled.Value != nil {

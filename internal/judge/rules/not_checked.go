@@ -133,8 +133,11 @@ func checkGaps(e *inquiry) (drafts []Draft) {
 		}
 	}
 	if unread := sets.List(sets.New(e.Needs.Unread...)); len(unread) > 0 {
-		drafts = append(drafts, NotChecked("references to these were not followed: %s; %s", some(unread, 8), why).
-			hint("%s", remedy).detail(strings.Join(unread, "\n")))
+		draft := NotChecked("references to these were not followed: %s; %s", some(unread, 8), why)
+		if e.NoLookup {
+			draft.Message += ", or --no-lookup is set"
+		}
+		drafts = append(drafts, draft.hint("%s", remedy).detail(strings.Join(unread, "\n")))
 	}
 	for _, shipped := range e.CRDs {
 		if shipped.Unreplayed {

@@ -3,11 +3,11 @@ package workload
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
-	"path"
-
+	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -75,13 +75,24 @@ func (w *Workload) KeepsData() bool {
 	return slices.ContainsFunc(w.Pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
 }
 
-// Succeeds reports whether it seems to be another workload under a new name: its first container has the same image.
+// Succeeds reports whether it seems to be another workload under a new name, by the image of its first container.
 func (w *Workload) Succeeds(old *Workload) bool {
-	repository := func(c corev1.Container) string {
-		name, _, _ := strings.Cut(path.Base(strings.Split(c.Image, "@")[0]), ":")
-		return name
+	now, then := w.repository(), old.repository()
+	overlap := func(a, b string) bool { return strings.Contains(a, b) || strings.Contains(b, a) }
+	// Another publisher's image is the same program if the names agree too.
+	isOfOther := overlap(path.Base(now), path.Base(then)) &&
+		(path.Base(now) != path.Base(then) || overlap(w.Pod.GenerateName, old.Pod.GenerateName))
+	return w.Pod.Namespace == old.Pod.Namespace && now != "" && then != "" && (now == then || isOfOther)
+}
+
+// repository is without its registry, and empty for a name that does not parse.
+func (w *Workload) repository() string {
+	if len(w.Pod.Spec.Containers) == 0 {
+		return ""
 	}
-	first, oldFirst := w.Pod.Spec.Containers, old.Pod.Spec.Containers
-	return w.Pod.Namespace == old.Pod.Namespace && len(first) > 0 && len(oldFirst) > 0 &&
-		repository(first[0]) == repository(oldFirst[0])
+	named, err := reference.ParseNormalizedNamed(w.Pod.Spec.Containers[0].Image)
+	if err != nil {
+		return ""
+	}
+	return strings.TrimPrefix(reference.Path(named), "library/")
 }

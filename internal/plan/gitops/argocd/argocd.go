@@ -186,6 +186,7 @@ func (r *reader) newJob(object tree.Object) *job {
 		Keep: "to keep it, first sync it with the annotation argocd.argoproj.io/sync-options: Prune=false,Delete=false",
 		Follow: "Argo CD applies nothing while a kind is missing; give the object a later sync wave, and the " +
 			"annotation argocd.argoproj.io/sync-options: SkipDryRunOnMissingResource=true",
+		MakeEarlier:   "give what it needs an earlier argocd.argoproj.io/sync-wave, or make that a PreSync hook",
 		KeepGenerated: "set it in the values, or name an existing Secret; lookup finds nothing under Argo CD",
 		TakeOwnership: "leave out FailOnSharedResource=true",
 	}

@@ -34,7 +34,7 @@ func (s *survey) findHeldClaims(ctx context.Context) error {
 		}
 		name := workload.TargetOf(holder)
 		freeing := action{[]string{"delete", "update", "patch"}, []schema.GroupKind{name.GroupKind()}, name}
-		if hook, err := s.hookThatMay(ctx, index, freeing); err != nil {
+		if hook, _, err := s.whoMay(ctx, s.hooksBefore(index), freeing); err != nil {
 			return err
 		} else if hook == nil {
 			s.e.Needs.Held = append(s.e.Needs.Held, evidence.HeldClaim{Entry: index, Holder: evidence.Identify(holder)})
@@ -130,8 +130,8 @@ func (s *survey) idleClaim(ctx context.Context, index, moment int) (*evidence.Id
 
 // isUsedElsewhere is true where another's Pod may bind the claim, or a volume is reserved for it.
 func (s *survey) isUsedElsewhere(ctx context.Context, claim workload.Target, moment int) (bool, error) {
-	isAskedFor, maker := s.askers(evidence.Lack{Reference: workload.Reference{Target: claim}}, moment)
-	if isAskedFor || maker != "" {
+	asker, bystander := s.askers(evidence.Lack{Reference: workload.Reference{Target: claim}}, moment)
+	if asker != nil || bystander != nil {
 		return true, nil
 	}
 	others, err := s.neighbours(ctx, claim.Namespace, "")

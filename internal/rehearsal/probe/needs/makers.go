@@ -1,6 +1,7 @@
 package needs
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"regexp"
@@ -16,12 +17,15 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/catalog"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 var (
 	// passiveKind matches the custom resources that only configure their operator.
-	passiveKind = regexp.MustCompile(`(?:Monitor|Probe|Rule|Route|Dashboard|Autoscaler)$`)
+	passiveKind = regexp.MustCompile(`(?:Monitor|Probe|Rule|Route|Dashboard|Autoscaler|Issuer|SecretStore)$`)
+	// secretKind matches those of which it makes just the Secret that they name.
+	secretKind = regexp.MustCompile(`(?:Secret|Certificate|SecretProviderClass)$`)
 	// deployerGroup matches those whose work a plan rehearses itself.
 	deployerGroup = regexp.MustCompile(`\.toolkit\.fluxcd\.io/|^argoproj\.io/App`)
 	// deployerMark matches the labels and annotations that ask no controller to do anything.
@@ -32,35 +36,48 @@ var (
 // unlessMade leaves out what something is meant, or has the right, to make by that moment.
 func (s *survey) unlessMade(ctx context.Context, lacks []evidence.Lack, moment int) (left []evidence.Lack, _ error) {
 	for _, lack := range lacks {
-		isAskedFor, maker := s.askers(lack, moment)
-		if isAskedFor {
+		asker, bystander := s.askers(lack, moment)
+		if asker != nil {
 			continue
-		} else if lack.Maker == "" && lack.Cause == evidence.Nowhere {
-			lack.Maker = maker
 		}
-		if mayMake, err := s.workloadMayMake(ctx, lack, moment); err != nil {
+		maker, isSure, err := s.workloadThatMayMake(ctx, lack, moment)
+		later, _ := s.askers(lack, s.end())
+		switch {
+		case err != nil:
 			return nil, err
-		} else if !mayMake {
-			left = append(left, lack)
+		case isSure:
+			continue
+		case later != nil && secretKind.MatchString(later.GetKind()):
+			lack.Cause, lack.Through, lack.IsUnsure = evidence.Late, workload.TargetOf(later).String(), false
+		case lack.Twin != "" && lack.Use != workload.Selected:
+			// A slip is likelier than a maker. But an operator's Pods may well share labels with the release's.
+			lack.Maker = ""
+		case maker != nil:
+			lack.Maker = maker.ID().String() + ", whose rights are not known,"
+		case bystander != nil && lack.Cause == evidence.Nowhere:
+			lack.Maker = "the operator of " + workload.TargetOf(bystander).String()
 		}
+		left = append(left, lack)
 	}
 	return left, nil
 }
 
-// IsSupplied reports whether the plan, now that it has ended, has brought what an earlier deploy lacked.
-func IsSupplied(m *mirror.Mirror, lack evidence.Lack) bool {
-	s := newSurvey(m, &evidence.Evidence{Listed: true})
-	if isAskedFor, maker := s.askers(lack, 0); isAskedFor || maker != "" && lack.Maker == "" {
-		return true
-	}
-	return slices.ContainsFunc(s.others(), func(object *unstructured.Unstructured) bool {
-		if runs, _ := workload.Of(object); lack.Use == workload.Selected {
-			return runs != nil && fits(runs, lack) &&
-				(lack.Part == nil || slices.Contains(runs.PortNames(), lack.Part.Name))
+// Supplier returns a test of whether a deploy brings what an earlier one has lacked, or might.
+func Supplier(ctx context.Context, m *mirror.Mirror, e *evidence.Evidence) func(evidence.Lack) bool {
+	s := newSurvey(m, e)
+	s.brought = []*unstructured.Unstructured{}
+	return func(lack evidence.Lack) bool {
+		lack.Entry = -1
+		if left, err := s.unlessMade(ctx, []evidence.Lack{lack}, s.end()); err == nil &&
+			(len(left) == 0 || lack.Maker == "" && left[0].Maker != "") {
+			return true
+		} else if lack.Use == workload.Selected {
+			return slices.ContainsFunc(s.running, func(runs running) bool { return fits(runs.Workload, lack) })
 		}
-		return workload.TargetOf(object) == lack.Target &&
-			(lack.Part == nil || slices.Contains(workload.Offers(object), lack.Part.Name))
-	})
+		last := s.lastTouch(lack.Target, s.end())
+		return last != nil && last.Verb != render.VerbDelete &&
+			(lack.Part == nil || slices.Contains(workload.Offers(last.Stated), lack.Part.Name))
+	}
 }
 
 // others are the objects that the rest of the plan has brought.
@@ -73,32 +90,32 @@ func (s *survey) others() []*unstructured.Unstructured {
 	return s.brought
 }
 
-// askers looks for an object that asks a controller for the target. Failing that, it names a custom
-// resource beside it, of which an operator may make anything.
-func (s *survey) askers(lack evidence.Lack, moment int) (isAskedFor bool, maker string) {
+// askers looks for an object that asks a controller for the target. Failing that, the bystander is a
+// custom resource beside it, of which an operator may make anything.
+func (s *survey) askers(lack evidence.Lack, moment int) (asker, bystander *unstructured.Unstructured) {
 	objects := slices.Clone(s.others())
 	for index, entry := range s.journal {
 		if !entry.IsOfWaiting() && entry.Verb != render.VerbDelete && (index < moment || entry.Before != nil) {
 			objects = append(objects, entry.Stated)
 		}
 	}
-	// An operator's Pods may well share some labels with the release's.
-	isSlip := lack.Twin != "" && lack.Use != workload.Selected
 	for i, object := range objects {
 		name := workload.TargetOf(object)
+		makesSecrets := secretKind.MatchString(name.Kind)
 		isOperated := !catalog.IsBuiltIn(name.Group) && !passiveKind.MatchString(name.Kind) &&
-			!(s.e.Listed && deployerGroup.MatchString(name.Group+"/"+name.Kind))
+			(!makesSecrets || lack.Kind == "Secret") &&
+			(!s.e.Listed || !deployerGroup.MatchString(name.Group+"/"+name.Kind))
 		isBeside := name.Namespace == lack.Namespace || name.Namespace == "" && i >= len(s.brought)
-		if name == lack.Target {
-			continue
-		} else if isOperated && mentions(object.Object, lack) ||
-			name.Namespace == lack.Namespace && asksByAnnotation(object, lack) {
-			return true, ""
-		} else if isOperated && isBeside && maker == "" && !isSlip {
-			maker = "the operator of " + name.String()
+		switch {
+		case name == lack.Target:
+		case isOperated && mentions(object.Object, lack), name.Namespace == lack.Namespace &&
+			asksByAnnotation(object, lack):
+			return object, nil
+		case isOperated && isBeside && !makesSecrets:
+			bystander = cmp.Or(bystander, object)
 		}
 	}
-	return false, maker
+	return nil, bystander
 }
 
 func mentions(content any, lack evidence.Lack) (found bool) {
@@ -112,7 +129,8 @@ func mentions(content any, lack evidence.Lack) (found bool) {
 
 // asksByAnnotation is true of a Service that asks for a serving certificate, or an Ingress for its TLS Secret.
 func asksByAnnotation(object *unstructured.Unstructured, lack evidence.Lack) bool {
-	for key, value := range object.GetAnnotations() {
+	ofPods, _, _ := unstructured.NestedStringMap(object.Object, "spec", "template", "metadata", "annotations")
+	for key, value := range labels.Merge(object.GetAnnotations(), ofPods) {
 		if !deployerMark.MatchString(key) && !strings.Contains(key, "reload") && (value == lack.Name && value != "" ||
 			object.GetKind() == "Ingress" && lack.Kind == "Secret" && mentions(object.Object["spec"], lack)) {
 			return true
@@ -138,12 +156,14 @@ func fillerOf(object, user *unstructured.Unstructured) string {
 	return ""
 }
 
-// workloadMayMake goes by rights alone, as nothing says what a container does.
-func (s *survey) workloadMayMake(ctx context.Context, lack evidence.Lack, moment int) (bool, error) {
+// workloadThatMayMake goes by rights alone, as nothing says what a container does.
+func (s *survey) workloadThatMayMake(
+	ctx context.Context, lack evidence.Lack, moment int,
+) (_ *evidence.Entry, isSure bool, _ error) {
 	making := action{[]string{"create"}, []schema.GroupKind{lack.GroupKind()}, lack.Target}
 	switch {
 	case lack.Use == workload.Selected && lack.Part != nil:
-		return false, nil
+		return nil, false, nil
 	case lack.Use == workload.Selected:
 		// A Pod may also label itself, as a database does with its role.
 		making.verbs, making.kinds = []string{"create", "update", "patch"}, []schema.GroupKind{{Kind: "Pod"}}
@@ -153,17 +173,11 @@ func (s *survey) workloadMayMake(ctx context.Context, lack evidence.Lack, moment
 	case lack.Part != nil:
 		making.verbs = []string{"update", "patch"}
 	}
-	for _, runs := range s.running {
+	return s.whoMay(ctx, lists.Filter(s.running, func(runs running) bool {
 		// A Pod cannot make its own volume, but an init container can make what a later one reads.
 		isItself := runs.entry == lack.Entry && (lack.Use == workload.Volume || len(runs.Pod.Spec.InitContainers) == 0)
-		if isItself || runs.entry >= moment && s.journal[runs.entry].Before == nil {
-			continue
-		}
-		if may, err := s.may(ctx, runs, making); may || err != nil {
-			return may, err
-		}
-	}
-	return false, nil
+		return !isItself && (runs.entry < moment || s.journal[runs.entry].Before != nil)
+	}), making)
 }
 
 func sortedKeys(first, second map[string]string) []string {

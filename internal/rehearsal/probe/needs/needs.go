@@ -1,17 +1,14 @@
 // Package needs finds out whether a deploy's objects get what they need once they are stored: the
-// objects that they refer to, and the Pods that bind or free their claims.
+// objects that they refer to, the Pods that bind or free their claims, and the hooks that make way for them.
 package needs
 
 import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
-	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
-	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
 	"github.com/chartcheck/chartcheck/render"
 )
@@ -62,24 +59,4 @@ func newSurvey(m *mirror.Mirror, e *evidence.Evidence) *survey {
 		}
 	}
 	return s
-}
-
-// findDeleters is for the chart that has a hook delete an object whose change the server would refuse.
-func (s *survey) findDeleters(ctx context.Context) error {
-	s.e.Needs.Deleters = map[int]finding.Object{}
-	for index, entry := range s.journal {
-		if entry.Verb != render.VerbWrite || !entry.HasFault(refusal.Immutable) {
-			continue
-		}
-		target := workload.TargetOf(entry.Stated)
-		hook, err := s.hookThatMay(ctx, index, action{
-			[]string{"delete"}, []schema.GroupKind{target.GroupKind()}, target,
-		})
-		if err != nil {
-			return err
-		} else if hook != nil {
-			s.e.Needs.Deleters[index] = hook.ID()
-		}
-	}
-	return nil
 }

@@ -22,7 +22,11 @@ func (s *survey) findLacks(ctx context.Context) error {
 	var wanted []evidence.Lack
 	for _, index := range s.writes {
 		for _, reference := range workload.References(s.journal[index].Stated) {
-			if s.used[reference.Target] = s.used[reference.Target] || reference.Use != ""; s.isJudged(reference) {
+			// An account that only Pods use is one that a binding may mean.
+			if reference.Kind != "ServiceAccount" || reference.Use == workload.Subject {
+				s.used[reference.Target] = true
+			}
+			if s.isJudged(reference) {
 				wanted = append(wanted, evidence.Lack{Entry: index, Reference: reference, Cause: evidence.Nowhere})
 			}
 		}
@@ -114,8 +118,8 @@ func (s *survey) lacksAt(ctx context.Context, want evidence.Lack, moment int) ([
 		want.Cause = evidence.Late
 	case last != nil && last.Before != nil && last.Phase.IsHook():
 		want.Cause = evidence.CleanedUp
-	case want.Use == workload.Subject && s.isOtherHook(want.Target),
-		want.Use == workload.Role && s.isOtherHook(want.Target), s.isClaimOfStatefulSet(want.Target):
+	case (want.Use == workload.Subject || want.Use == workload.Role) && s.isOtherHook(want.Target),
+		s.isClaimOfStatefulSet(want.Target):
 		return nil, nil
 	default:
 		want.IsUnsure, want.Twin = s.isNew(want.Namespace), s.twinOf(want.Target)

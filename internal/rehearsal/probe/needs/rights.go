@@ -12,7 +12,10 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/rbac"
+	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
+	"github.com/chartcheck/chartcheck/render"
 )
 
 // action is any of the verbs on any of the kinds, for an object of that namespace and name.
@@ -34,43 +37,64 @@ type granted struct {
 	err   error
 }
 
-// hookThatMay returns a hook that has run by that moment and has the right, or nil.
-func (s *survey) hookThatMay(ctx context.Context, moment int, a action) (*evidence.Entry, error) {
-	for _, runs := range s.running {
-		if hook := s.journal[runs.entry]; runs.entry < moment && hook.Phase.IsHook() {
-			if may, err := s.may(ctx, runs, a); may || err != nil {
-				return hook, err
-			}
+// findDeleters is for the chart that has a hook delete an object whose change the server would refuse.
+func (s *survey) findDeleters(ctx context.Context) error {
+	s.e.Needs.Deleters = map[int]evidence.Deleter{}
+	for index, entry := range s.journal {
+		if entry.Verb != render.VerbWrite || !entry.HasFault(refusal.Immutable) {
+			continue
+		}
+		target := workload.TargetOf(entry.Stated)
+		deleting := action{[]string{"delete"}, []schema.GroupKind{target.GroupKind()}, target}
+		hook, isSure, err := s.whoMay(ctx, s.hooksBefore(index), deleting)
+		if err != nil {
+			return err
+		} else if hook != nil {
+			s.e.Needs.Deleters[index] = evidence.Deleter{Hook: hook.ID(), IsSure: isSure}
 		}
 	}
-	return nil, nil
+	return nil
 }
 
-// may takes a hook's rights from the time that it ran. The sandbox cannot be asked, as they are gone by
-// now. What cannot be read is taken to allow it, unless the account is the default one.
-func (s *survey) may(ctx context.Context, runs running, a action) (bool, error) {
-	account := rbac.Account{Namespace: runs.Pod.Namespace, Name: cmp.Or(runs.Pod.Spec.ServiceAccountName, "default")}
-	moment := s.end()
-	if entry := s.journal[runs.entry]; entry.Phase.IsHook() {
-		moment = cmp.Or(s.awaits[entry.Object], runs.entry)
+func (s *survey) hooksBefore(moment int) []running {
+	return lists.Filter(s.running, func(runs running) bool {
+		return runs.entry < moment && s.journal[runs.entry].Phase.IsHook()
+	})
+}
+
+// whoMay returns the write of a workload that has the right, or else of one with an account of its own whose
+// rights cannot be read, or nil. The sandbox cannot be asked, as a hook's rights are gone by now.
+func (s *survey) whoMay(ctx context.Context, among []running, a action) (who *evidence.Entry, isSure bool, _ error) {
+	for _, runs := range among {
+		entry := s.journal[runs.entry]
+		key := grantee{in: a.on.Namespace, moment: s.end()}
+		key.Namespace, key.Name = runs.Pod.Namespace, cmp.Or(runs.Pod.Spec.ServiceAccountName, "default")
+		if entry.Phase.IsHook() {
+			key.moment = cmp.Or(s.awaits[entry.Object], runs.entry)
+		}
+		if _, isKnown := s.granted[key]; !isKnown {
+			rules, err := s.rulesOf(ctx, key.Account, key.in, key.moment)
+			s.granted[key] = granted{rules, err}
+		}
+		switch has := s.granted[key]; {
+		case has.err != nil && !isUnreadable(has.err):
+			return nil, false, has.err
+		case s.allow(has.rules, a):
+			return entry, true, nil
+		case has.err != nil && key.Name != "default":
+			who = entry
+		}
 	}
-	key := grantee{account, a.on.Namespace, moment}
-	if _, isKnown := s.granted[key]; !isKnown {
-		rules, err := s.rulesOf(ctx, account, a.on.Namespace, moment)
-		s.granted[key] = granted{rules, err}
-	}
-	rules, err := s.granted[key].rules, s.granted[key].err
-	if err != nil && !isUnreadable(err) {
-		return false, err
-	} else if err != nil && account.Name != "default" {
-		return true, nil
-	}
+	return who, false, nil
+}
+
+func (s *survey) allow(rules []rbacv1.PolicyRule, a action) bool {
 	return len(rules) > 0 && slices.ContainsFunc(a.kinds, func(kind schema.GroupKind) bool {
 		served := s.mirror.CRDs.APIs().Versions(kind)
 		return len(served) > 0 && slices.ContainsFunc(a.verbs, func(verb string) bool {
 			return rbac.Allow(rules, verb, kind.Group, served[0].Name, a.on.Name)
 		})
-	}), nil
+	})
 }
 
 // rulesOf returns what it could read, with any error.

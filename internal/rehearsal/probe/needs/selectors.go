@@ -64,9 +64,9 @@ func (s *survey) selectsRefused(want evidence.Lack) bool {
 	})
 }
 
-// nearlySelected names the release's workload that has the most of the selector's labels, if one has any.
+// nearlySelected names the release's workload that has the most of the selector's labels, if one has half.
 func (s *survey) nearlySelected(want evidence.Lack) (name string) {
-	most := 0
+	most := (len(want.Selector) - 1) / 2
 	for _, runs := range s.running {
 		entry, shared := s.journal[runs.entry], 0
 		for key, value := range want.Selector {

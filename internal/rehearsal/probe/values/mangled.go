@@ -28,7 +28,10 @@ var (
 		`%![a-zA-Z]?\((?:<nil>|MISSING|NOVERB|EXTRA [^)]*|(?:float64|int64|int|string|bool)=[^)]*)\)|<nil>`)
 	// lossyNumber has a leading or a trailing zero, or is a hash that YAML takes for a power of ten.
 	lossyNumber = regexp.MustCompile(`(?m)(?:^|[\s\[,])(?:0\d+|\d+\.\d*0|\d+[eE]\d+)[ \t]*(?:$|[\r#,\]}])`)
-	versionKey  = regexp.MustCompile(`(?i)(?:tag|version|release|revision|commit|sha)s?$`)
+	// takesExponents matches the fields of quantities and of queries.
+	takesExponents = regexp.MustCompile(
+		`\.(?:limits|requests|hard|capacity)[.\[]|\.(?:sizeLimit|storage|memory|expr|query)$`)
+	versionKey = regexp.MustCompile(`(?i)(?:tag|version|release|revision|commit|sha)s?$`)
 )
 
 // eachText visits the texts of an object. Those of a Secret's data are decoded.
@@ -145,7 +148,8 @@ func writtenAs(documents []*yamldoc.Document, at fieldpath.Path, value float64) 
 func (n number) matters(field fieldpath.Path, text string) bool {
 	name := field[len(field)-1].Key
 	if !n.NeedsQuotes {
-		return name != "expr" && name != "query"
+		isOperand := regexp.MustCompile(`(?:[<>*/+]|[<>!=]=) ` + regexp.QuoteMeta(n.Rendered)).MatchString(text)
+		return !isOperand && !takesExponents.MatchString(field.String())
 	} else if !strings.ContainsAny(n.Meant, ".eE") {
 		// A mode in octal is the same number in a document that is itself YAML.
 		return !strings.Contains(text, "\n")

@@ -1,6 +1,7 @@
 package values
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 )
 
 // findUnused names the topmost key of each branch that is not read. A copy of a default loses nothing.
-func (s *survey) findUnused(others func() []*render.Chart) {
+func (s *survey) findUnused(ctx context.Context, others func() []*render.Chart) {
 	given := s.Chart.Given()
 	var unread []fieldpath.Path
 	for _, path := range leaves(given) {
@@ -27,8 +28,17 @@ func (s *survey) findUnused(others func() []*render.Chart) {
 		}
 		unread = append(unread, path)
 	}
+	// A key can count without being named, as when it is all that makes its map true.
+	unread = slices.DeleteFunc(unread, s.holdsAnchor)
+	counting := culprits(unread, len(unread), func(paths []fieldpath.Path) bool {
+		if s.Run.Err != nil {
+			return false
+		}
+		changes, err := s.changes(ctx, nested(paths, nil))
+		return changes || err != nil
+	})
 	for _, path := range unread {
-		if s.holdsAnchor(path) {
+		if slices.ContainsFunc(counting, path.HasPrefix) {
 			continue
 		}
 		s.e.Values.Unused = append(s.e.Values.Unused, evidence.UnusedValue{

@@ -4,6 +4,7 @@ package values
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -24,6 +25,8 @@ type survey struct {
 	of     *render.Object
 	// read returns the values that the templates can read.
 	read func() *reads.Key
+	// renderTwice shows what is random. A failure leaves nothing to compare.
+	renderTwice func() (first, second map[string]string)
 }
 
 // Survey fills in the evidence's Values, and says of its Lacks which are named by a value.
@@ -46,8 +49,13 @@ func Survey(ctx context.Context, e *evidence.Evidence, out *deploy.Outcome, othe
 		if s.Chart == nil || s.Run == nil {
 			continue
 		}
-		s.read = sync.OnceValue(func() *reads.Key { return reads.Of(s.Chart.Root, s.Chart.Given()) })
-		s.findUnused(others)
+		s.read = sync.OnceValue(func() *reads.Key { return reads.Of(s.Chart.Root, s.Run.Values()) })
+		s.renderTwice = sync.OnceValues(func() (first, second map[string]string) {
+			first, _ = s.Run.RenderWith(ctx, nil)
+			second, _ = s.Run.RenderWith(ctx, nil)
+			return first, second
+		})
+		s.findUnused(ctx, others)
 		s.findRepeated()
 		if s.Run.Err == nil {
 			s.markGiven()
@@ -55,14 +63,15 @@ func Survey(ctx context.Context, e *evidence.Evidence, out *deploy.Outcome, othe
 			s.findMangledNumbers(ctx)
 			s.findForgotten()
 			s.findSkippedDefaults(ctx)
-			s.findRegenerated(ctx)
+			s.findRegenerated()
 		}
 	}
 }
 
 func (s *survey) markGiven() {
 	for i, lack := range s.e.Needs.Lacks {
-		if lack.Name != "" && s.hasText(func(text string) bool { return text == lack.Name }) {
+		names := append(slices.Collect(maps.Values(lack.Selector)), lack.Name)
+		if s.hasText(func(text string) bool { return text != "" && slices.Contains(names, text) }) {
 			s.e.Needs.Lacks[i].IsGiven = true
 		}
 	}
@@ -89,7 +98,7 @@ func leaves(values any) (paths []fieldpath.Path) {
 	return paths
 }
 
-// nested returns values that hold only these of the others.
+// nested returns values that hold only these of the others, with null for one that those lack.
 func nested(paths []fieldpath.Path, from map[string]any) map[string]any {
 	values := map[string]any{}
 	for _, path := range paths {

@@ -42,6 +42,7 @@ func (w *walker) apply(function string, arguments []value, isOwn bool) value {
 		}
 		// Whatever else holds the map can now read these under another name.
 		union(rest...).readWhole()
+		first.forgetTexts()
 		return first
 	case "include":
 		first.readWhole()

@@ -1,7 +1,7 @@
 // Package reads works out which values a chart's templates can read, with any switches, without running them.
 //
 // It follows a value through fields, variables, helpers and the functions that only hand it on. Any other
-// use reads all that is below it, so a key that it calls unread is so for certain.
+// use reads all that is below it.
 package reads
 
 import (

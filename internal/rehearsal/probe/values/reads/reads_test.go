@@ -60,6 +60,7 @@ func TestWhatATemplateReads(t *testing.T) {
 		{`{{ $d := dict }}{{ $_ := merge $d .Values.a }}{{ $_ := set $d "k" .Values.b }}{{ $d.k.c }}`, `a.x b.c`, `c`},
 		{`{{ tpl "{{ .Values.a }}" . }}`, `a`, `b`},
 		{`{{ tpl (printf "{{ .Values.%s }}" "a") . }}`, `a b`, ``},
+		{`{{ $d := dict "k" "a" }}{{ $_ := set $d "k" "b" }}{{ index .Values $d.k }}`, `b`, ``},
 		{`{{ toJson . }}`, `a`, ``},
 		{`{{ .Values.YAML }}`, `a`, ``},
 		{`{{ does not parse`, `a`, ``},

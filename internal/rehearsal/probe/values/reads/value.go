@@ -125,6 +125,16 @@ func (v value) readWhole() {
 	}
 }
 
+// forgetTexts is for a dict that is changed in place.
+func (v value) forgetTexts() {
+	for _, fields := range v.built {
+		for name, member := range fields {
+			member.text = ""
+			fields[name] = member
+		}
+	}
+}
+
 // describe is the same for values that a template would treat alike. It is false past a size that only
 // a helper which nests its own argument reaches.
 func (v value) describe(into *strings.Builder) bool {
