@@ -24,14 +24,16 @@ func (a *attempt) noteDangling(ctx context.Context, index int, done *played, dra
 	if len(a.dangling) > 0 && done.hasRun {
 		supplies := needs.Supplier(ctx, a.gate.Mirror, done.Evidence)
 		a.dangling = slices.DeleteFunc(a.dangling, func(earlier dangling) bool {
-			isSupplied := supplies(earlier.Lack)
-			if isSupplied && earlier.IsAwaited &&
-				(done.op.Control == nil || slices.Contains(done.op.Needs, earlier.op)) {
+			does, might := supplies(earlier.Lack)
+			switch isHeldUp := done.op.Control == nil || slices.Contains(done.op.Needs, earlier.op); {
+			case earlier.IsAwaited && isHeldUp && does:
 				rules.SuppliedTooLate(earlier.finding, done.result.Release)
-			} else if isSupplied {
+			case earlier.IsAwaited && isHeldUp, !does && (!might || earlier.finding.Severity == finding.Note):
+				return false
+			default:
 				earlier.of.withdrawn = append(earlier.of.withdrawn, earlier.finding)
 			}
-			return isSupplied
+			return true
 		})
 	}
 	for i, draft := range drafts {

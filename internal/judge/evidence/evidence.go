@@ -34,6 +34,8 @@ type Evidence struct {
 	Listed bool
 	// Record is the release record that an upgrade started from, if the target has it.
 	Record *unstructured.Unstructured
+	// IsReplayed says that this is a release which the plan has made.
+	IsReplayed bool
 }
 
 // WithoutWaiting returns the evidence less what only Pods and Helm's waiting would meet.

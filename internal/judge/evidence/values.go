@@ -14,8 +14,6 @@ type Values struct {
 	// Forgotten are the last release's values that this upgrade does without, and GivenAgain counts its others.
 	Forgotten  []fieldpath.Path
 	GivenAgain int
-	// IsReplayed says that the last release is one that the plan has made.
-	IsReplayed bool
 	// SkippedDefaults are new in the chart, would change the objects, and are left out by --reuse-values.
 	SkippedDefaults []fieldpath.Path
 	Regenerated     []Regenerated

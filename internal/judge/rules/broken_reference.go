@@ -105,6 +105,8 @@ func whatIsLacked(lack evidence.Lack) string {
 	switch {
 	case lack.Use == workload.Selected && lack.Part != nil:
 		return fmt.Sprintf("no Pod that it selects has a port named %q", lack.Part.Name)
+	case lack.Use == workload.Selected && lack.IsUnsure:
+		return fmt.Sprintf("the release has no Pod with the labels %s", labels.Set(lack.Selector))
 	case lack.Use == workload.Selected:
 		return fmt.Sprintf("no Pod has the labels %s", labels.Set(lack.Selector))
 	case lack.Part != nil && lack.Cause == evidence.Late:

@@ -35,7 +35,7 @@ func Complete(ctx context.Context, m *mirror.Mirror, e *evidence.Evidence) error
 		Resource: record.Resource(e.Options.ConfigMapDriver), Namespace: e.Options.StorageNamespace,
 		Name: fmt.Sprintf("sh.helm.release.v1.%s.v%d", e.Options.Release, e.Output.StoredRevision),
 	}
-	e.Record, e.Values.IsReplayed = m.State.Known(last), !m.State.WasCopied(last)
+	e.Record, e.IsReplayed = m.State.Known(last), e.Output.StoredRevision > 0 && !m.State.WasCopied(last)
 	p := probe{e, m}
 	for _, ask := range []func(context.Context) error{p.findUnboundClaims, p.readBack, p.compareCRDs} {
 		if err := ask(ctx); err != nil {

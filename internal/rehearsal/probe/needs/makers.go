@@ -62,21 +62,22 @@ func (s *survey) unlessMade(ctx context.Context, lacks []evidence.Lack, moment i
 	return left, nil
 }
 
-// Supplier returns a test of whether a deploy brings what an earlier one has lacked, or might.
-func Supplier(ctx context.Context, m *mirror.Mirror, e *evidence.Evidence) func(evidence.Lack) bool {
+// Supplier returns a test of whether a deploy brings what an earlier one has lacked, or else might.
+func Supplier(ctx context.Context, m *mirror.Mirror, e *evidence.Evidence) func(evidence.Lack) (does, might bool) {
 	s := newSurvey(m, e)
+	all := s.running
+	// An operator has the right to make most things, and no reason to make another release's.
+	s.running = lists.Filter(all, func(runs running) bool { return runs.Completions > 0 })
 	s.brought = []*unstructured.Unstructured{}
-	return func(lack evidence.Lack) bool {
-		lack.Entry = -1
-		if left, err := s.unlessMade(ctx, []evidence.Lack{lack}, s.end()); err == nil &&
-			(len(left) == 0 || lack.Maker == "" && left[0].Maker != "") {
-			return true
-		} else if lack.Use == workload.Selected {
-			return slices.ContainsFunc(s.running, func(runs running) bool { return fits(runs.Workload, lack) })
+	return func(lack evidence.Lack) (does, might bool) {
+		if last := s.lastTouch(lack.Target, s.end()); lack.Use == workload.Selected {
+			does = slices.ContainsFunc(all, func(runs running) bool { return fits(runs.Workload, lack) })
+		} else if last != nil && last.Verb != render.VerbDelete {
+			does = lack.Part == nil || slices.Contains(workload.Offers(last.Stated), lack.Part.Name)
 		}
-		last := s.lastTouch(lack.Target, s.end())
-		return last != nil && last.Verb != render.VerbDelete &&
-			(lack.Part == nil || slices.Contains(workload.Offers(last.Stated), lack.Part.Name))
+		lack.Entry = -1
+		left, err := s.unlessMade(ctx, []evidence.Lack{lack}, s.end())
+		return does || err == nil && len(left) == 0, len(left) > 0 && lack.Maker == "" && left[0].Maker != ""
 	}
 }
 

@@ -122,7 +122,7 @@ func (s *survey) lacksAt(ctx context.Context, want evidence.Lack, moment int) ([
 		s.isClaimOfStatefulSet(want.Target):
 		return nil, nil
 	default:
-		want.IsUnsure, want.Twin = s.isNew(want.Namespace), s.twinOf(want.Target)
+		want.IsUnsure, want.Twin = s.mayHoldMore(want.Namespace), s.twinOf(want.Target)
 	}
 	return s.unlessMade(ctx, []evidence.Lack{want}, moment)
 }
@@ -152,10 +152,11 @@ func (s *survey) gainsLater(name workload.Target, part workload.Part) bool {
 	return last != nil && last.Verb != render.VerbDelete && slices.Contains(workload.Offers(last.Stated), part.Name)
 }
 
-// isNew is true of a namespace that says nothing of what the real one holds, or what controllers put into it.
-func (s *survey) isNew(namespace string) bool {
-	return s.e.Cluster.Blank || namespace != "" &&
-		!s.mirror.State.WasCopied(mirror.Ref{Resource: mirror.Namespaces, Name: namespace})
+// mayHoldMore is true of a namespace that says nothing of the real one: controllers may fill a new one, and the
+// hooks of a deploy that was only rehearsed have made nothing.
+func (s *survey) mayHoldMore(namespace string) bool {
+	isNew := namespace != "" && !s.mirror.State.WasCopied(mirror.Ref{Resource: mirror.Namespaces, Name: namespace})
+	return s.e.Cluster.Blank || isNew || s.e.IsReplayed
 }
 
 // isOtherHook is true of a hook of an event that this deploy does not have.

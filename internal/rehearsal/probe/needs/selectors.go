@@ -35,7 +35,7 @@ func (s *survey) followSelector(ctx context.Context, want evidence.Lack) ([]evid
 	if len(selected) == 0 && len(others) > 0 {
 		return nil, nil
 	} else if len(selected) == 0 {
-		want.IsUnsure, want.Twin = err != nil || s.isNew(want.Namespace), s.nearlySelected(want)
+		want.IsUnsure, want.Twin = err != nil || s.mayHoldMore(want.Namespace), s.nearlySelected(want)
 		return s.unlessMade(ctx, []evidence.Lack{want}, s.end())
 	}
 	for _, runs := range others {
