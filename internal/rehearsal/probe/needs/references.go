@@ -35,7 +35,7 @@ func (s *survey) findLacks(ctx context.Context) error {
 	for _, want := range wanted {
 		lacks, err := s.follow(ctx, want)
 		if isUnreadable(err) {
-			s.e.Needs.Unread = append(s.e.Needs.Unread, want.Target.String())
+			s.e.Needs.Unread = append(s.e.Needs.Unread, want.String())
 		} else if err != nil {
 			return err
 		}
