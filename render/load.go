@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
@@ -39,7 +41,7 @@ type Chart struct {
 	Schemas [][]byte
 	// Root is the chart with its subcharts.
 	Root *Part
-	// ValueFiles are the -f files, and Set is what the --set flags gave.
+	// ValueFiles are the -f files, in UTF-8 once they have loaded, and Set is what the --set flags gave.
 	ValueFiles []File
 	Set        map[string]any
 	// Size is the bytes of all files, with subcharts unpacked, and Depth the nesting of the deepest values.
@@ -106,6 +108,10 @@ func (h *helm) Load(ctx context.Context, source Source, values Values, log io.Wr
 	}
 	if chart.values, err = reader.merge(chart.ValueFiles); err != nil {
 		return nil, &LoadError{chart, err}
+	}
+	for i, file := range chart.ValueFiles {
+		// Helm has read the file, so it decodes.
+		chart.ValueFiles[i].Data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), file.Data)
 	}
 	size, defaults := chart.unused.contents()
 	for _, each := range append(defaults, chart.values) {

@@ -5,6 +5,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 const (
@@ -137,9 +138,15 @@ scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web},
 		loses(evidence.Loss{Survivors: paths("spec.serviceAccountName")})),
 
 	when("an unread value", values(evidence.Values{Unused: []evidence.UnusedValue{
-		{Setting: evidence.Setting{Path: path("tag")}, Nearest: path("image.tag"), IsShared: true},
+		{Setting: evidence.Setting{Path: path("tag")}, Nearest: path("image.tag")},
+		{Setting: evidence.Setting{Path: path("replica")}, Nearest: path("replicas"), IsShared: true},
+		{Setting: evidence.Setting{Path: path("port")}, Nearest: path("service.port"), IsShared: true},
 		{Setting: evidence.Setting{Path: path("global.zone")}, IsShared: true},
-	}})).finds("warning unused-value tag", "did you mean image.tag").finds("note unused-value global.zone"),
+	}})).finds("warning unused-value tag", "did you mean image.tag").finds("warning unused-value replica").
+		finds("note unused-value", "port, global.zone"),
+	when("a key that joined values repeat", values(evidence.Values{Repeated: []evidence.Setting{
+		{Path: path("workers"), File: plan.MadeUp("the values of Application shop")},
+	}})).finds("note duplicate-key workers"),
 	when("a number for %d", write("ConfigMap settings"), values(evidence.Values{Mangled: []evidence.Mangled{
 		{Field: path("data.port"), Rendered: "%!d(float64=80)"},
 	}})).finds("warning mangled-value ConfigMap demo/settings data.port", "%!d(float64…)"),

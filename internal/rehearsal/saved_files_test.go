@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/chartcheck/chartcheck/internal/finding"
 )
 
@@ -67,6 +69,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			})
 		}
 	}
+
+	t.Run("values in UTF-16", func(t *testing.T) {
+		wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(values)
+		if err != nil {
+			t.Fatal(err)
+		}
+		request := onBlank(files{"templates/w.yaml": template}.withCRDs(definition).chart(t), 3)
+		outside := files{"wide.yaml": wide}.write(t, t.TempDir())
+		request.Ops[0].Release.Chart.Values.Files = []string{filepath.Join(outside, "wide.yaml")}
+		wantPlaces(t, session.check(t, request), "w.yaml:5", "wide.yaml:3")
+	})
 
 	t.Run("anchors and files of comments", func(t *testing.T) {
 		const comments = "# nothing yet\n"

@@ -6,6 +6,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -14,7 +15,8 @@ func duplicateKey() rule {
 		name:    "duplicate-key",
 		summary: "A YAML map has a key twice, and the first value is lost.",
 		meaning: `Helm keeps the last value and says nothing, in a template's output as in a values file. Of two objects
-with no --- between them it creates only the last. A key that is repeated with the same value is not reported.`,
+with no --- between them it creates only the last. A key that is repeated with the same value is not reported. It
+is a note in values that a deployer hands on as a text, as a template may have joined them on purpose.`,
 		fix: `Merge the two, or put --- between the objects.`,
 
 		check:     checkRepeatedValues,
@@ -54,7 +56,12 @@ func checkRepeatedValues(e *inquiry) (drafts []Draft) {
 	for _, repeated := range e.Values.Repeated {
 		draft := general(finding.Warning, "%s is given twice in %s, and only the last value is kept",
 			repeated.Path, repeated.File)
-		draft.Field, draft.Setting, draft.OnKey = repeated.Path.String(), &repeated, true
+		if draft.Field = repeated.Path.String(); plan.IsMadeUp(repeated.File) {
+			// A template that joins common values and a release's own means the later to win.
+			draft.Severity, draft.KeepsSeverity = finding.Note, true
+		} else {
+			draft.Setting, draft.OnKey = &repeated, true
+		}
 		drafts = append(drafts, draft.hint("merge the two"))
 	}
 	return drafts
