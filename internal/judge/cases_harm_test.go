@@ -1,6 +1,8 @@
 package judge_test
 
 import (
+	"strings"
+
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
@@ -53,6 +55,16 @@ func values(found evidence.Values) set { return func(e *evidence.Evidence) { e.V
 func statefulSet(name, image string) string {
 	return "StatefulSet " + name + " {spec: {volumeClaimTemplates: [{metadata: {name: data}}], " +
 		"template: {spec: {containers: [{name: db, image: '" + image + "'}]}}}}"
+}
+
+var regenerated = values(evidence.Values{Regenerated: []evidence.Regenerated{{Key: "root"}}})
+
+// database has the password read by the container of that name.
+func database(reader string) request {
+	text := strings.Replace(`StatefulSet db {spec: {volumeClaimTemplates: [{metadata: {name: data}}], template: {spec: {
+		containers: [{name: db, volumeMounts: [{name: data}], image: db}, {name: exporter, image: exporter}]}}}}`,
+		"image: "+reader, "image: db, env: [{name: PASSWORD, valueFrom: {secretKeyRef: {name: login, key: root}}}]", 1)
+	return write(text).over(text)
 }
 
 var newClaim = submit(statefulSet("primary", "db:2")).with(func(r *request) {
@@ -113,6 +125,14 @@ var harmCases = []ruleCase{
 	when("one of another program", write(statefulSet("primary", "db:2")), remove(statefulSet("db", "cache")), newClaim),
 	when("one of another publisher's", write(statefulSet("primary", "acme/db")), remove(statefulSet("old", "other/db")),
 		newClaim),
+	when("a Deployment that leaves its claim", write(statefulSet("primary", "db:2")), newClaim,
+		remove(`Deployment db {spec: {template: {spec: {
+			containers: [{name: db, image: db}], volumes: [{name: v, persistentVolumeClaim: {claimName: kept}}]}}}}`)).
+		finds("warning lost-on-upgrade StatefulSet demo/primary metadata.name", "Deployment db", "is in kept"),
+	when("a database's password under a plain key", write("Secret login"), regenerated, database("db")).
+		finds("warning lost-on-upgrade Secret demo/login data.root", "StatefulSet demo/db"),
+	when("one that only a sidecar reads", write("Secret login"), regenerated, database("exporter")).
+		finds("note lost-on-upgrade Secret demo/login data.root"),
 	when("fewer replicas, as stated",
 		write("Deployment web {spec: {replicas: 2}}").over("Deployment web {spec: {replicas: 6}}")),
 	when("stated replicas beside an autoscaler",

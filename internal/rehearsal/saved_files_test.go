@@ -49,7 +49,7 @@ func wantPlaces(t *testing.T, result finding.Result, template, value string) {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	session := newSession(t)
 	template, definition := widget("{{ .Values.widget.size }}")+"\n", widgets("type: integer")
-	const values = "other: 1\nwidget:\n  size: groß\n"
+	const values = "other: null\nwidget:\n  size: groß\n"
 	for name, form := range forms() {
 		for _, helm := range []int{3, 4} {
 			t.Run(fmt.Sprintf("%s, Helm %d", name, helm), func(t *testing.T) {

@@ -31,7 +31,8 @@ type Lack struct {
 	Part    *workload.Part
 	Offered []string
 	Cause   Cause
-	// Through is the custom resource of which a Late target is made, if it is.
+	// Through comes too late. It is the custom resource of which a Late target is made, or a workload that may make one
+	// that is Nowhere.
 	Through string
 	// IsAwaited says that it is missing while the deployer waits for a Pod that needs it.
 	IsAwaited bool

@@ -113,7 +113,7 @@ func whatIsLacked(lack evidence.Lack) string {
 		return fmt.Sprintf("%s gets its key %q only later in the deploy", target, lack.Part.Name)
 	case lack.Part != nil:
 		return fmt.Sprintf("%s has no %s %q", target, partName(lack), lack.Part.Name)
-	case lack.Through != "":
+	case lack.Cause == evidence.Late && lack.Through != "":
 		return "it needs " + target + ", which comes of " + lack.Through + ", and the release makes that only later"
 	case lack.Cause == evidence.Late:
 		return "it needs " + target + ", which the release makes only later"
@@ -142,6 +142,8 @@ func remedyOf(e *inquiry, lack evidence.Lack) string {
 	case lack.Cause == evidence.Late:
 		return cmp.Or(e.Terms.MakeEarlier,
 			"make "+cmp.Or(lack.Through, lack.Name)+" a hook that runs earlier, or run this later")
+	case lack.Through != "":
+		return lack.Through + " has the right to make it, but runs only after the wait; if it does, run it earlier"
 	case lack.Cause == evidence.CleanedUp:
 		return "take hook-succeeded out of its delete policy, or give the hook a copy of its own"
 	case lack.Use == workload.Selected && lack.Part == nil:

@@ -10,6 +10,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -39,35 +40,39 @@ func checkDataLeftBehind(e *inquiry, deleted *evidence.Entry) []Draft {
 		return nil
 	}
 	old, _ := workload.Of(deleted.Before)
-	if old == nil || len(old.Claims) == 0 {
+	if old == nil || old.Completions > 0 {
 		return nil
 	}
-	var successor *evidence.Entry
-	for _, entry := range e.own {
+	// A claim that is deleted too has a finding of its own.
+	claims := lists.Filter(old.ClaimNames(), func(name string) bool {
+		claim := workload.Target{Kind: "PersistentVolumeClaim", Namespace: old.Pod.Namespace, Name: name}
+		return !slices.ContainsFunc(e.own, func(entry *evidence.Entry) bool {
+			return entry.Did(render.VerbDelete) && workload.TargetOf(entry.Stated) == claim ||
+				entry.Verb == render.VerbWrite && mounts(entry, claim)
+		})
+	})
+	if len(claims) == 0 {
+		return nil
+	}
+	at := slices.IndexFunc(e.own, func(entry *evidence.Entry) bool {
 		runs, _ := workload.Of(entry.Stored)
-		if runs == nil {
-			continue
-		} else if runs.Mounts(workload.Target{Namespace: old.Pod.Namespace, Name: old.Claims[0].Name}) {
-			// It goes on with the data, or copies it.
-			return nil
-		} else if successor == nil && entry.Before == nil && runs.Succeeds(old) && e.getsNewClaims(entry, runs) {
-			successor = entry
-		}
-	}
-	if successor == nil {
+		return runs != nil && entry.Before == nil && runs.Succeeds(old) && e.getsNewClaims(entry, runs)
+	})
+	if at < 0 {
 		return nil
-	}
-	var claims []string
-	for _, claim := range old.Claims {
-		claims = append(claims, claim.Name)
-	}
-	if old.Replicas > 1 {
+	} else if len(old.Claims) > 0 && old.Replicas > 1 {
 		claims = append(claims, "those of its other replicas")
 	}
-	return []Draft{about(finding.Warning, successor.Object, atName(),
-		"it takes the place of StatefulSet %s and starts on empty claims, while the data is in %s",
-		deleted.Stated.GetName(), strings.Join(claims, ", ")).
-		hint("keep the name %s, or move the data to claims with the new names first", deleted.Stated.GetName())}
+	return []Draft{about(finding.Warning, e.own[at].Object, atName(),
+		"it takes the place of %s and starts on empty claims, while the data is in %s",
+		subjectOf(deleted), strings.Join(claims, ", ")).
+		hint("keep the name and kind, mount the old claim, or move the data to claims with the new names first")}
+}
+
+// mounts is true of a workload that goes on with a claim's data, or copies it.
+func mounts(entry *evidence.Entry, claim workload.Target) bool {
+	runs, _ := workload.Of(entry.Stored)
+	return runs != nil && runs.Mounts(claim)
 }
 
 func deletesClaims(statefulSet *unstructured.Unstructured) bool {
@@ -100,18 +105,20 @@ func checkReplicas(e *inquiry, entry *evidence.Entry) []Draft {
 	}
 	path := fieldpath.Keys("spec", "replicas")
 	draft := about(finding.Warning, entry.Object, path, "its replicas drop from %d to %d", before, after)
-	if stated, _ := path.Get(entry.Stated.Object); stated == nil {
+	at := slices.IndexFunc(e.own, func(scaler *evidence.Entry) bool {
+		return scaler.Stored != nil && scaler.Stored.GetKind() == "HorizontalPodAutoscaler" &&
+			refersTo(scaler, workload.TargetOf(entry.Stored)) != nil
+	})
+	switch stated, _ := path.Get(entry.Stated.Object); {
+	case stated == nil && at >= 0:
+		draft.Message += " until " + e.own[at].ID().String() + " acts, as the field is no longer stated"
+		return []Draft{draft.hint("this happens once; deploy it when %s can bear the load", count(int(after), "Pod"))}
+	case stated == nil:
 		draft.Message += ", as the field is not stated"
-		return []Draft{
-			draft.hint("state it, or deploy this when %s can bear the load", count(int(after), "Pod")),
-		}
-	}
-	for _, scaler := range e.own {
-		if scaler.Stored != nil && scaler.Before != nil && scaler.Stored.GetKind() == "HorizontalPodAutoscaler" &&
-			refersTo(scaler, workload.TargetOf(entry.Stored)) != nil {
-			draft.Message += ", which undoes the work of " + scaler.ID().String()
-			return []Draft{draft.hint("leave the field out where there is an autoscaler")}
-		}
+		return []Draft{draft.hint("state the number that you want")}
+	case at >= 0 && e.own[at].Before != nil:
+		draft.Message += ", which undoes the work of " + e.own[at].ID().String()
+		return []Draft{draft.hint("leave the field out where there is an autoscaler")}
 	}
 	return nil
 }

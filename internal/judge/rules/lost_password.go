@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 
@@ -21,9 +22,9 @@ func checkRegenerated(e *inquiry) (drafts []Draft) {
 		draft := about(finding.Note, entry.Object, path, "its key %s is made up anew with each deploy",
 			regenerated.Key).
 			hint("%s", cmp.Or(e.Terms.KeepGenerated, "read the live value back with lookup, or set it in the values"))
-		if keeper := e.keeperOf(entry, regenerated.Key); keeper != nil && mayGuardData(regenerated.Key) {
+		if keeper := e.keeperOf(entry, regenerated.Key); keeper != nil {
 			draft.Severity = finding.Warning
-			draft.Message += ", while the data on the volume of " + keeper.ID().String() + " goes by the old one"
+			draft.Message += ", while " + keeper.ID().String() + " reads it and keeps its data from before"
 		}
 		draft.Explains, draft.KeepsSeverity = entry, draft.Severity == finding.Note
 		drafts = append(drafts, draft)
@@ -40,17 +41,40 @@ func mayGuardData(key string) bool {
 	return guardingKey.MatchString(key) && !fleetingKey.MatchString(key)
 }
 
-// keeperOf returns a workload that reads the key of a Secret, and has had a claim since before the deploy.
+// keeperOf returns a workload that has had a claim since before the deploy, and may guard its data with the key.
 func (e *inquiry) keeperOf(secret *evidence.Entry, key string) *evidence.Entry {
-	readsKey := func(reference workload.Reference) bool {
-		return len(reference.Parts) == 0 ||
-			slices.ContainsFunc(reference.Parts, func(part workload.Part) bool { return part.Name == key })
-	}
 	for _, entry := range e.own {
-		if runs, _ := workload.Of(entry.Before); runs != nil && entry.Verb == render.VerbWrite && runs.KeepsData() &&
-			runs.Completions == 0 && slices.ContainsFunc(refersTo(entry, workload.TargetOf(secret.Stated)), readsKey) {
-			return entry
+		before, _ := workload.Of(entry.Before)
+		if before == nil || entry.Verb != render.VerbWrite || len(before.ClaimNames()) == 0 || before.Completions > 0 {
+			continue
+		}
+		for _, use := range refersTo(entry, workload.TargetOf(secret.Stated)) {
+			isRead := len(use.Parts) == 0 ||
+				slices.ContainsFunc(use.Parts, func(part workload.Part) bool { return part.Name == key })
+			if isRead && (mayGuardData(key) || mayGuardData(variableOf(entry, use))) && !isOfSidecar(entry, use) {
+				return entry
+			}
 		}
 	}
 	return nil
+}
+
+// variableOf names the variable that a reference gives its value, or is "".
+func variableOf(entry *evidence.Entry, use workload.Reference) string {
+	at := slices.Index(use.Path, fieldpath.Step{Key: "valueFrom"})
+	if at < 0 {
+		return ""
+	}
+	name, _ := use.Path[:at].Child("name").Get(entry.Stated.Object)
+	return fmt.Sprint(name)
+}
+
+// isOfSidecar is true of a variable of a container that leaves the data to another.
+func isOfSidecar(entry *evidence.Entry, use workload.Reference) bool {
+	runs, _ := workload.Of(entry.Stated)
+	if runs == nil || use.Path[len(runs.SpecPath)].Key != "containers" {
+		return false
+	}
+	reader := runs.Pod.Spec.Containers[use.Path[len(runs.SpecPath)+1].Index]
+	return !runs.HasData(reader) && slices.ContainsFunc(runs.Pod.Spec.Containers, runs.HasData)
 }

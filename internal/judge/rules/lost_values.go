@@ -18,8 +18,7 @@ func checkForgotten(e *inquiry) []Draft {
 		hint("pass them again (helm get values %s shows them), or add --reset-then-reuse-values; "+
 			"--reset-values says that they are to go", helmName(e))
 	// Who passes the same values each time has taken these out.
-	if hasFiles := len(e.Chart.Values.Files) > 0; e.IsReplayed || hasFiles && again > 0 ||
-		again > len(forgotten) {
+	if e.IsReplayed || again > len(forgotten) {
 		draft.Severity, draft.KeepsSeverity = finding.Note, true
 	}
 	draft.Setting = &evidence.Setting{Path: forgotten[0]}

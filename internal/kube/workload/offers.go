@@ -30,11 +30,19 @@ func (w *Workload) PortNames() (names []string) {
 	for i, container := range slices.Concat(w.Pod.Spec.Containers, w.Pod.Spec.InitContainers) {
 		for _, port := range container.Ports {
 			if port.Name != "" && (i < len(w.Pod.Spec.Containers) || container.RestartPolicy != nil) {
-				names = append(names, port.Name)
+				names = append(names, portName(port.Name, string(port.Protocol)))
 			}
 		}
 	}
 	return names
+}
+
+// portName tells the protocols apart, as a Service finds a port by both.
+func portName(name, protocol string) string {
+	if protocol == "" || protocol == string(corev1.ProtocolTCP) {
+		return name
+	}
+	return name + "/" + protocol
 }
 
 // MayMatch reports whether a selector can fit one of its Pods. A label that a controller sets may have any value.
@@ -55,10 +63,7 @@ func (w *Workload) MayMatch(selector map[string]string) bool {
 
 // Mounts reports whether one of its Pods uses a claim.
 func (w *Workload) Mounts(claim Target) bool {
-	return w.MakesClaim(claim) || slices.ContainsFunc(w.Pod.Spec.Volumes, func(v corev1.Volume) bool {
-		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.Name &&
-			w.Pod.Namespace == claim.Namespace
-	})
+	return w.MakesClaim(claim) || w.Pod.Namespace == claim.Namespace && slices.Contains(w.ClaimNames(), claim.Name)
 }
 
 // MakesClaim reports whether a StatefulSet makes a claim of that name for one of its Pods.
@@ -70,9 +75,24 @@ func (w *Workload) MakesClaim(claim Target) bool {
 	})
 }
 
-// KeepsData reports whether its Pods have a claim.
-func (w *Workload) KeepsData() bool {
-	return slices.ContainsFunc(w.Pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+// ClaimNames are those of its first Pod.
+func (w *Workload) ClaimNames() (names []string) {
+	for _, volume := range w.Pod.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			names = append(names, volume.PersistentVolumeClaim.ClaimName)
+		}
+	}
+	return names
+}
+
+// HasData reports whether one of its containers mounts a claim.
+func (w *Workload) HasData(container corev1.Container) bool {
+	return slices.ContainsFunc(w.Pod.Spec.Volumes, func(volume corev1.Volume) bool {
+		return volume.PersistentVolumeClaim != nil &&
+			slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool {
+				return m.Name == volume.Name
+			})
+	})
 }
 
 // Succeeds reports whether it seems to be another workload under a new name, by the image of its first container.

@@ -156,6 +156,9 @@ func (c *collector) addSelector() {
 	named := slices.DeleteFunc(c.parts(nil, "spec.ports.*.targetPort"), func(port Part) bool {
 		return textAt(c.root, port.Path) == ""
 	})
+	for i, port := range named {
+		named[i].Name = portName(port.Name, textAt(c.root, sibling(port.Path, "protocol")))
+	}
 	c.found = append(c.found, Reference{c.local("Pod"), selector, Selected, fieldpath.Keys("spec", "selector"), named})
 }
 

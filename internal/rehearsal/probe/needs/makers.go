@@ -28,6 +28,9 @@ var (
 	secretKind = regexp.MustCompile(`(?:Secret|Certificate|SecretProviderClass)$`)
 	// deployerGroup matches those whose work a plan rehearses itself.
 	deployerGroup = regexp.MustCompile(`\.toolkit\.fluxcd\.io/|^argoproj\.io/App`)
+	// fillingMark matches the labels and annotations that ask for data.
+	fillingMark = regexp.MustCompile(
+		`inject|generat|replicat|reflect|sync|copy|clone|mirror|from|source|cert|vault|secret`)
 	// deployerMark matches the labels and annotations that ask no controller to do anything.
 	deployerMark = regexp.MustCompile(
 		`^[^./]*(?:/|$)|(?:helm\.sh|(?:app|kubectl)\.kubernetes\.io|fluxcd\.io|argoproj\.io)/`)
@@ -42,20 +45,26 @@ func (s *survey) unlessMade(ctx context.Context, lacks []evidence.Lack, moment i
 		}
 		maker, isSure, err := s.workloadThatMayMake(ctx, lack, moment)
 		later, _ := s.askers(lack, s.end())
+		// A slip is likelier than a maker. But an operator's Pods may well share labels with the release's.
+		isSlip := lack.Twin != "" && lack.Use != workload.Selected
 		switch {
 		case err != nil:
 			return nil, err
-		case isSure:
+		case isSure && (!isSlip || maker.Stored.GetKind() == "Job"):
 			continue
 		case later != nil && secretKind.MatchString(later.GetKind()):
 			lack.Cause, lack.Through, lack.IsUnsure = evidence.Late, workload.TargetOf(later).String(), false
-		case lack.Twin != "" && lack.Use != workload.Selected:
-			// A slip is likelier than a maker. But an operator's Pods may well share labels with the release's.
+		case isSlip:
 			lack.Maker = ""
 		case maker != nil:
 			lack.Maker = maker.ID().String() + ", whose rights are not known,"
 		case bystander != nil && lack.Cause == evidence.Nowhere:
 			lack.Maker = "the operator of " + workload.TargetOf(bystander).String()
+		case lack.Cause == evidence.Nowhere:
+			// This only words the hint, so what cannot be read is passed over.
+			if late, isSure, _ := s.workloadThatMayMake(ctx, lack, s.end()); isSure {
+				lack.Through = late.ID().String()
+			}
 		}
 		left = append(left, lack)
 	}
@@ -140,17 +149,13 @@ func asksByAnnotation(object *unstructured.Unstructured, lack evidence.Lack) boo
 	return false
 }
 
-// fillerOf names what may add keys to a Secret or a ConfigMap, or is "". A mark that its user has too is
-// one that the chart gives to all.
-func fillerOf(object, user *unstructured.Unstructured) string {
-	if object.GetKind() == "Service" {
-		return ""
-	} else if object.Object["type"] == "kubernetes.io/service-account-token" {
+// fillerOf names what may add keys to a Secret or a ConfigMap, or is "".
+func fillerOf(object *unstructured.Unstructured) string {
+	if object.Object["type"] == "kubernetes.io/service-account-token" {
 		return "the token controller"
 	}
-	common := sortedKeys(user.GetAnnotations(), user.GetLabels())
 	for _, key := range sortedKeys(object.GetAnnotations(), object.GetLabels()) {
-		if !deployerMark.MatchString(key) && !slices.Contains(common, key) {
+		if object.GetKind() != "Service" && fillingMark.MatchString(key) && !deployerMark.MatchString(key) {
 			return "a controller that heeds " + key
 		}
 	}

@@ -136,7 +136,7 @@ func (s *survey) missingParts(want evidence.Lack, object *unstructured.Unstructu
 		func(p workload.Part) bool { return !slices.Contains(offered, p.Name) }) {
 		lack := want
 		if lack.Part = &part; s.touches[want.Target] != nil {
-			lack.Maker = fillerOf(object, s.journal[want.Entry].Stored)
+			lack.Maker = fillerOf(object)
 			lack.Cause, lack.Offered, lack.Twin = evidence.Incomplete, offered, nearest(part.Name, offered)
 		}
 		if s.gainsLater(want.Target, part) {

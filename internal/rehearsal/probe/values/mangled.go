@@ -28,8 +28,8 @@ var (
 		`%![a-zA-Z]?\((?:<nil>|MISSING|NOVERB|EXTRA [^)]*|(?:float64|int64|int|string|bool)=[^)]*)\)|<nil>`)
 	// lossyNumber has a leading or a trailing zero, or is a hash that YAML takes for a power of ten.
 	lossyNumber = regexp.MustCompile(`(?m)(?:^|[\s\[,])(?:0\d+|\d+\.\d*0|\d+[eE]\d+)[ \t]*(?:$|[\r#,\]}])`)
-	// takesExponents matches the fields of quantities and of queries.
-	takesExponents = regexp.MustCompile(
+	// takesNumbers matches the fields of quantities and of queries.
+	takesNumbers = regexp.MustCompile(
 		`\.(?:limits|requests|hard|capacity)[.\[]|\.(?:sizeLimit|storage|memory|expr|query)$`)
 	versionKey = regexp.MustCompile(`(?i)(?:tag|version|release|revision|commit|sha)s?$`)
 )
@@ -104,6 +104,8 @@ type number struct {
 	evidence.Mangled
 	// standIn prints as it was meant.
 	standIn any
+	// isText says that the chart has a text for its default.
+	isText bool
 }
 
 func (s *survey) oddNumbers() (numbers []number) {
@@ -121,6 +123,7 @@ func (s *survey) oddNumbers() (numbers []number) {
 		odd := number{Mangled: evidence.Mangled{Value: at, Rendered: fmt.Sprint(float)}}
 		if written := writtenAs(documents, at, float); lossyNumber.MatchString(written) && written != odd.Rendered {
 			odd.Meant, odd.standIn, odd.NeedsQuotes = written, written, true
+			_, odd.isText = defaultOf(s.Chart.Root, at).(string)
 		} else if strings.Contains(odd.Rendered, "e+") && math.Abs(float) < math.MaxInt64 &&
 			float == math.Trunc(float) {
 			odd.Meant, odd.standIn = strconv.FormatInt(int64(float), 10), int64(float)
@@ -145,18 +148,26 @@ func writtenAs(documents []*yamldoc.Document, at fieldpath.Path, value float64) 
 }
 
 // matters is false where the one form is as good as the other.
-func (n number) matters(field fieldpath.Path, text string) bool {
+func (n number) matters(object *unstructured.Unstructured, field fieldpath.Path, text string) bool {
 	name := field[len(field)-1].Key
-	if !n.NeedsQuotes {
-		isOperand := regexp.MustCompile(`(?:[<>*/+]|[<>!=]=) ` + regexp.QuoteMeta(n.Rendered)).MatchString(text)
-		return !isOperand && !takesExponents.MatchString(field.String())
+	if takesNumbers.MatchString(field.String()) {
+		return false
+	} else if !n.NeedsQuotes {
+		// In a query an exponent is as good.
+		return !regexp.MustCompile(`(?:[<>*/+]|[<>!=]=) ` + regexp.QuoteMeta(n.Rendered)).MatchString(text)
 	} else if !strings.ContainsAny(n.Meant, ".eE") {
 		// A mode in octal is the same number in a document that is itself YAML.
 		return !strings.Contains(text, "\n")
 	}
 	// 0.50 and 1e3 are numbers like any other, unless they name a version.
-	return versionKey.MatchString(n.Value[len(n.Value)-1].Key) ||
-		name == "image" && strings.Contains(text, ":"+n.Rendered)
+	variable, _ := field[:len(field)-1].Child("name").Get(object.Object)
+	names := []string{name, fmt.Sprint(variable)}
+	for _, step := range n.Value[max(0, len(n.Value)-2):] {
+		names = append(names, step.Key)
+	}
+	isImage := name == "image" && strings.Contains(text, ":"+n.Rendered)
+	return isImage || n.isText && !strings.HasPrefix(n.Meant, "0.") ||
+		slices.ContainsFunc(names, versionKey.MatchString)
 }
 
 // findMangledNumbers renders the chart with each suspect as it was meant, to see which fields it is in.
@@ -167,7 +178,8 @@ func (s *survey) findMangledNumbers(ctx context.Context) {
 		var suspects []evidence.Mangled
 		word := regexp.MustCompile(`(?:^|[^\d.])` + regexp.QuoteMeta(odd.Rendered) + `(?:$|\D)`)
 		s.fieldsWith([]string{odd.Rendered}, func(index int, at fieldpath.Path, text string) {
-			if odd.matters(at, text) && word.MatchString(text) && !complaint.MatchString(text) {
+			if odd.matters(s.e.Journal[index].Stated, at, text) && word.MatchString(text) &&
+				!complaint.MatchString(text) {
 				odd.Entry, odd.Field = index, at
 				suspects = append(suspects, odd.Mangled)
 			}

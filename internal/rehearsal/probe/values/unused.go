@@ -20,7 +20,7 @@ func (s *survey) findUnused(ctx context.Context, others func() []*render.Chart) 
 		value, _ := path.Get(given)
 		if list, isList := value.([]any); isList && len(list) == 0 || value == "" ||
 			slices.ContainsFunc(unread, path.HasPrefix) ||
-			isDefault(s.Chart.Root, path, value) || s.read().Reads(path) {
+			isSame(defaultOf(s.Chart.Root, path), value) || s.read().Reads(path) {
 			continue
 		}
 		for !s.read().Reads(path[:len(path)-1]) {
@@ -42,7 +42,7 @@ func (s *survey) findUnused(ctx context.Context, others func() []*render.Chart) 
 			continue
 		}
 		s.e.Values.Unused = append(s.e.Values.Unused, evidence.UnusedValue{
-			Setting: evidence.Setting{Path: path, Of: s.of}, Nearest: s.read().Nearest(path),
+			Setting: evidence.Setting{Path: path, Of: s.of}, Nearest: s.nearestTo(path),
 			IsShared: path[0].Key == "global" || slices.ContainsFunc(others(), func(other *render.Chart) bool {
 				_, isGiven := path.Get(other.Given())
 				return isGiven && other.Name != s.Chart.Name
@@ -51,13 +51,23 @@ func (s *survey) findUnused(ctx context.Context, others func() []*render.Chart) 
 	}
 }
 
-func isDefault(chart *render.Part, path fieldpath.Path, value any) bool {
-	if stated, has := path.Get(chart.Defaults); has {
-		return isSame(stated, value)
+// defaultOf is nil where neither the chart nor the subchart has one.
+func defaultOf(chart *render.Part, path fieldpath.Path) any {
+	stated, has := path.Get(chart.Defaults)
+	if subcharts := chart.Named()[path[0].Key]; !has && len(path) > 1 && len(subcharts) > 0 {
+		return defaultOf(subcharts[0], path[1:])
 	}
-	return len(path) > 1 && slices.ContainsFunc(chart.Named()[path[0].Key], func(subchart *render.Part) bool {
-		return isDefault(subchart, path[1:], value)
-	})
+	return stated
+}
+
+// nearestTo knows that a subchart with an alias gets no values by its own name.
+func (s *survey) nearestTo(unread fieldpath.Path) fieldpath.Path {
+	for _, dependency := range s.Chart.Root.Dependencies {
+		if dependency.Alias != "" && slices.Equal(unread, fieldpath.Keys(dependency.Name)) {
+			return fieldpath.Keys(dependency.Alias)
+		}
+	}
+	return s.read().Nearest(unread)
 }
 
 // holdsAnchor is true of a key that is there for its aliases. A deployer may have resolved those, so
