@@ -1,98 +1,22 @@
 package rehearsal
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
-	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
-	"github.com/chartcheck/chartcheck/internal/judge/rules"
 	"github.com/chartcheck/chartcheck/internal/kube/record"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/plan"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/deploy"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/gate"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/retry"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/ties"
 	"github.com/chartcheck/chartcheck/render"
 )
-
-type releaseKey struct{ kind, namespace, name string }
-
-func keyOf(op plan.Op) releaseKey {
-	return releaseKey{
-		cmp.Or(op.Entry, &plan.Entry{}).Kind, op.Release.Options.StorageNamespace, op.Release.Options.Release,
-	}
-}
-
-// provenance is where the state of a release has come from.
-type provenance int
-
-const (
-	nowhere provenance = iota
-	onTarget
-	replayed
-	// sketched has the release's objects, but nothing that Helm could upgrade.
-	sketched
-)
-
-// standing is how a release stood before its Checked operation.
-type standing struct {
-	origin provenance
-	// isAssumed says that a live target lacks it, and that the list is taken to install it.
-	isAssumed bool
-	// base names the commit of its Baseline.
-	base string
-	// failure says why that did not deploy, and unavailable why it could not be tried.
-	failure     string
-	unavailable error
-	// unbuilt are the objects that are in its stored manifest only because the rehearsal went on.
-	unbuilt []finding.Object
-	// needs are an unchanged release's, and old its faults on the base. They are nil where they are not known.
-	needs *ties.Needs
-	old   sets.Set[string]
-	// stillFails is an error among those that it has after the change too.
-	stillFails string
-	// objects and version are those that a Sync had, as it keeps no record.
-	objects []*render.Object
-	version string
-	begun   begun
-	// applied are those that it has after its Checked operation.
-	applied sets.Set[finding.Object]
-}
-
-func (a *attempt) standingOf(op plan.Op) *standing {
-	if a.standings[keyOf(op)] == nil {
-		a.standings[keyOf(op)] = &standing{}
-	}
-	return a.standings[keyOf(op)]
-}
-
-func (s *standing) forgive(journal []*evidence.Entry) {
-	for _, entry := range journal {
-		if entry.Verb == render.VerbBuild {
-			s.unbuilt = append(s.unbuilt, entry.ID())
-		}
-	}
-}
-
-// demandExact has the next attempt really deploy an unchanged release on the base. It is false if this one has.
-func (a *attempt) demandExact(op plan.Op) bool {
-	if a.standingOf(op).old != nil {
-		return false
-	}
-	a.exact.Insert(keyOf(op))
-	a.isVoid = true
-	return true
-}
 
 // restoreAll plays the Baselines.
 func (a *attempt) restoreAll(ctx context.Context) (err error) {
@@ -170,12 +94,6 @@ func (a *attempt) restoreSync(ctx context.Context, index int) error {
 		s.remember(out)
 	}
 	return err
-}
-
-func (s *standing) remember(out *deploy.Outcome) {
-	if s.objects = out.Objects; out.Main.Chart != nil {
-		s.version = out.Main.Chart.Version
-	}
 }
 
 // findRecord returns the target's record of the release as it is deployed, or else says whether it has the name of one.
@@ -280,71 +198,4 @@ func statedIn(journal []*evidence.Entry) (objects []*unstructured.Unstructured) 
 		}
 	}
 	return objects
-}
-
-// learnOldFaults deploys an unchanged release ahead of the changes, just as it will be after them.
-func (a *attempt) learnOldFaults(ctx context.Context, op plan.Op) error {
-	s := a.standingOf(op)
-	s.old, op.Role = sets.New[string](), plan.Setup
-	if err := a.endRelease(ctx); err != nil {
-		return err
-	}
-	_, drafts, err := a.perform(ctx, op)
-	for _, draft := range drafts {
-		s.old.Insert(faultOf(draft))
-	}
-	return err
-}
-
-func faultOf(draft rules.Draft) string {
-	return fmt.Sprintln(draft.Severity, draft.Rule, cmp.Or(draft.Object, &finding.Object{}), draft.Field, draft.By)
-}
-
-// caveat is what must be said of an unchanged release that is not judged, if anything.
-func (s *standing) caveat(op plan.Op) string {
-	if op.IsBroken() && s.failure != "" {
-		return fmt.Sprintf("it is unchanged, and already fails at %s: %s", s.base, s.failure)
-	} else if s.unavailable != nil {
-		return "it is unchanged, and the others were judged without it: " + s.unavailable.Error()
-	} else if s.isAssumed {
-		return "it is unchanged but not on the cluster, and the others were judged as if it were"
-	}
-	return ""
-}
-
-// setAgainstStart takes from a release's findings what is owed to the state that it started from.
-func (a *attempt) setAgainstStart(done *played, drafts []rules.Draft) []rules.Draft {
-	from := a.standingOf(done.op)
-	drafts = slices.DeleteFunc(drafts, func(draft rules.Draft) bool {
-		entry := draft.Explains
-		return entry != nil && entry.Phase == render.PhaseStored && slices.Contains(from.unbuilt, entry.ID())
-	})
-	for i, draft := range drafts {
-		if draft.Severity != finding.Note && from.old.Has(faultOf(draft)) {
-			drafts[i] = rules.Old(draft, from.base)
-			from.stillFails = cmp.Or(from.stillFails, a.failureOf(done, []rules.Draft{draft}))
-		}
-	}
-	if from.origin == nowhere && done.op.Action == plan.Deploy && !done.op.Unchanged {
-		why := "does not deploy: " + from.failure
-		if from.unavailable != nil {
-			why = "could not be tried: " + from.unavailable.Error()
-		}
-		if from.failure != "" || from.unavailable != nil {
-			a.notes = append(a.notes, rules.NotChecked("%s", noUpgradeFrom(from.base, why)).Prominently())
-		}
-	}
-	return drafts
-}
-
-// settleUnchanged keeps a release that was already broken from failing the change, and from passing.
-func (a *attempt) settleUnchanged(done *played, drafts []rules.Draft) {
-	from := a.standingOf(done.op)
-	if slices.ContainsFunc(drafts, func(draft rules.Draft) bool { return draft.Severity != finding.Note }) {
-		a.demandExact(done.op)
-	}
-	if from.stillFails != "" && done.result.Verdict == finding.Pass {
-		done.result.Reason = fmt.Sprintf("it is unchanged, and already fails at %s: %s", from.base, from.stillFails)
-		done.result.Judge(a.plan.Policy.Strict)
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/companion"
 	"github.com/chartcheck/chartcheck/internal/cluster/egress"
@@ -94,9 +95,8 @@ func (a *attempt) gather(ctx context.Context, done *played) (err error) {
 	}
 	e.Cluster.AssumedAdmin = a.gate.User != nil && a.gate.User.AssumedAdmin
 	if op.Role == plan.Checked || op.Unchanged && op.Role != plan.Baseline {
-		err = probe.Consequences(ctx, a.gate.Mirror, e, done.out, func() []*render.Chart {
-			return a.checkedCharts(ctx)
-		})
+		others := sync.OnceValue(func() []*render.Chart { return a.checkedCharts(ctx) })
+		err = probe.Consequences(ctx, a.gate.Mirror, e, done.out, others)
 	}
 	if op.Role != plan.Checked && err == nil {
 		err = a.gate.Age(ctx, e.Journal)

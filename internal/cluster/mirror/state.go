@@ -99,10 +99,18 @@ func (s *State) Known(ref Ref) *unstructured.Unstructured {
 	return s.copied[ref.Key()]
 }
 
-// Brought returns the objects that the plan has written or assumed, and that are still there.
-func (s *State) Brought() (all []*unstructured.Unstructured) {
+// overlay is a copy of all that the plan has put in place of the target's objects.
+func (s *State) overlay() objects {
+	s.writing.RLock()
+	defer s.writing.RUnlock()
 	overlay := maps.Clone(s.assumed)
 	maps.Copy(overlay, s.written)
+	return overlay
+}
+
+// Brought returns the objects that the plan has written or assumed, and that are still there.
+func (s *State) Brought() (all []*unstructured.Unstructured) {
+	overlay := s.overlay()
 	for _, key := range overlay.sortedKeys() {
 		if overlay[key] != nil {
 			all = append(all, overlay[key])
@@ -133,10 +141,7 @@ func (s *State) List(ctx context.Context, query target.Query, visit func(*unstru
 	if err != nil {
 		return fmt.Errorf("reading the selector %q: %w", query.LabelSelector, err)
 	}
-	s.writing.RLock()
-	overlay := maps.Clone(s.assumed)
-	maps.Copy(overlay, s.written)
-	s.writing.RUnlock()
+	overlay := s.overlay()
 	maps.DeleteFunc(overlay, func(key sandbox.Key, _ *unstructured.Unstructured) bool {
 		return key.Resource != query.Resource.GroupResource() ||
 			query.Namespace != "" && query.Namespace != key.Namespace

@@ -52,9 +52,13 @@ func checkContainers(e *inquiry, entry *evidence.Entry) (drafts []Draft) {
 	if stated == nil {
 		return nil
 	}
+	flaws := flawsOf(stated)
+	if len(flaws) == 0 {
+		return nil
+	}
 	stored, _ := workload.Of(entry.Stored)
 	remaining := flawsOf(cmp.Or(stored, stated))
-	for _, found := range flawsOf(stated) {
+	for _, found := range flaws {
 		isWaitedFor := found.stops && e.isAwaited(entry)
 		if !slices.ContainsFunc(remaining, func(other flaw) bool { return other.problem == found.problem }) ||
 			!isWaitedFor && e.isMangled(entry, found.path) {

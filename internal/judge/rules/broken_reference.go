@@ -31,13 +31,8 @@ blank cluster lacks.`,
 }
 
 func checkReferences(e *inquiry) (drafts []Draft) {
-	// One lack is told once for each object, however many of its containers have it.
-	told := map[string]bool{}
 	for _, lack := range e.Needs.Lacks {
-		draft := explainLack(e, lack)
-		if !told[draft.Message] {
-			drafts, told[draft.Message] = append(drafts, draft), true
-		}
+		drafts = append(drafts, explainLack(e, lack))
 	}
 	return drafts
 }

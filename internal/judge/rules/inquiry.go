@@ -7,12 +7,12 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
+	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
 	"github.com/chartcheck/chartcheck/render"
@@ -81,13 +81,6 @@ func (e *inquiry) schemaOf(entry *evidence.Entry) *apiextensionsv1.JSONSchemaPro
 	return crd.Schema(e.converted[entry.CRD], entry.Resource.Version)
 }
 
-// typed converts an object that the server has stored, which cannot fail.
-func typed[T any](object *unstructured.Unstructured) *T {
-	value := new(T)
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, value)
-	return value
-}
-
 func (e *inquiry) written(kind string) []*unstructured.Unstructured {
 	var objects []*unstructured.Unstructured
 	for _, entry := range e.own {
@@ -105,7 +98,7 @@ func (e *inquiry) mayWriteCRDs(object *unstructured.Unstructured) bool {
 		return false
 	}
 	for _, stored := range e.written("ClusterRoleBinding") {
-		binding := typed[rbacv1.ClusterRoleBinding](stored)
+		binding := fields.As[rbacv1.ClusterRoleBinding](stored)
 		if !slices.ContainsFunc(binding.Subjects, func(subject rbacv1.Subject) bool {
 			return subject.Kind == rbacv1.ServiceAccountKind && subject.Name == runs.Pod.Spec.ServiceAccountName
 		}) {
@@ -113,7 +106,7 @@ func (e *inquiry) mayWriteCRDs(object *unstructured.Unstructured) bool {
 		}
 		grants := func(role *unstructured.Unstructured) bool {
 			return role.GetName() == binding.RoleRef.Name &&
-				slices.ContainsFunc(typed[rbacv1.ClusterRole](role).Rules, writesCRDs)
+				slices.ContainsFunc(fields.As[rbacv1.ClusterRole](role).Rules, writesCRDs)
 		}
 		if binding.RoleRef.Name == "cluster-admin" || slices.ContainsFunc(e.written("ClusterRole"), grants) {
 			return true

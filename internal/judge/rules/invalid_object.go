@@ -13,6 +13,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/render"
 )
@@ -75,7 +76,7 @@ func explainInvalidCRD(entry *evidence.Entry, fault refusal.Fault, draft Draft) 
 	switch {
 	case strings.Contains(fault.Message, "storedVersions"):
 		draft.Path = fieldpath.Keys("spec", "versions")
-		storage, _ := apihelpers.GetCRDStorageVersion(typed[apiextensionsv1.CustomResourceDefinition](entry.Stated))
+		storage, _ := apihelpers.GetCRDStorageVersion(fields.As[apiextensionsv1.CustomResourceDefinition](entry.Stated))
 		return draft.hint("objects may still be stored at that version, so the server will not let it go. "+
 			"Keep it with served: false and "+
 			"storage: false for one release, rewrite every object, and then take it off the list:\n"+

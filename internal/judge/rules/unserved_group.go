@@ -10,6 +10,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/kube/fields"
 )
 
 func unservedGroup() rule {
@@ -30,7 +31,7 @@ func checkUnservedGroups(e *inquiry, entry *evidence.Entry) []Draft {
 	}
 	var groups []string
 	var first fieldpath.Path
-	for i, granted := range typed[rbacv1.ClusterRole](entry.Stated).Rules {
+	for i, granted := range fields.As[rbacv1.ClusterRole](entry.Stated).Rules {
 		for j, group := range granted.APIGroups {
 			if group == "*" || e.Cluster.APIs.Served[group] != nil || slices.Contains(groups, group) ||
 				aggregates(e, group) {

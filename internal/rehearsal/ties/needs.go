@@ -19,24 +19,25 @@ import (
 )
 
 // Thing is an object, or without a name a kind.
-type Thing struct {
-	schema.GroupKind
-	Namespace, Name string
-}
+type Thing workload.Target
 
 func (t Thing) String() string {
 	if t.Name == "" {
-		return "the kind " + t.GroupKind.String()
+		return "the kind " + workload.Target(t).GroupKind().String()
 	}
 	return t.Kind + " " + t.Name
 }
 
 func thingOf(object *unstructured.Unstructured) Thing {
-	return Thing{object.GroupVersionKind().GroupKind(), object.GetNamespace(), object.GetName()}
+	return Thing(workload.TargetOf(object))
+}
+
+func ofKind(kind schema.GroupKind) Thing {
+	return Thing{Group: kind.Group, Kind: kind.Kind}
 }
 
 func namespace(name string) Thing {
-	return Thing{GroupKind: schema.GroupKind{Kind: "Namespace"}, Name: name}
+	return Thing{Kind: "Namespace", Name: name}
 }
 
 // Needs are what a release takes from the cluster.
@@ -51,7 +52,7 @@ type Needs struct {
 
 // OnRightsOf adds the roles and bindings of the ServiceAccount that deploys.
 func (n *Needs) OnRightsOf(namespace, name string) {
-	n.account = Thing{schema.GroupKind{Kind: "ServiceAccount"}, namespace, name}
+	n.account = Thing{Kind: "ServiceAccount", Namespace: namespace, Name: name}
 	n.used.Insert(n.account)
 }
 
@@ -64,13 +65,15 @@ func (n *Needs) OnServices() {
 func NeedsOf(objects []*unstructured.Unstructured, home string, sources []render.File) *Needs {
 	n := &Needs{own: sets.New[Thing](), used: sets.New(namespace(home)), sources: sources}
 	add := func(to sets.Set[Thing], thing Thing) {
-		to.Insert(thing, Thing{thing.GroupKind, cmp.Or(thing.Namespace, home), thing.Name})
+		to.Insert(thing)
+		thing.Namespace = cmp.Or(thing.Namespace, home)
+		to.Insert(thing)
 	}
 	for _, object := range objects {
 		add(n.own, thingOf(object))
-		n.used.Insert(Thing{GroupKind: thingOf(object).GroupKind}, namespace(cmp.Or(object.GetNamespace(), home)))
+		n.used.Insert(ofKind(object.GroupVersionKind().GroupKind()), namespace(cmp.Or(object.GetNamespace(), home)))
 		for _, named := range workload.Dependencies(object) {
-			add(n.used, Thing{named.GroupKind(), named.Namespace, named.Name})
+			add(n.used, Thing(named.Target))
 		}
 	}
 	return n
@@ -92,7 +95,7 @@ func (c Change) Object() *unstructured.Unstructured {
 // Removes reports whether it deletes the object, or the CRD of the kind.
 func (c Change) Removes(thing Thing) bool {
 	return c.After == nil &&
-		(thingOf(c.Before) == thing || crd.Is(c.Before) && thing == Thing{GroupKind: crd.Kind(c.Before)})
+		(thingOf(c.Before) == thing || crd.Is(c.Before) && thing == ofKind(crd.Kind(c.Before)))
 }
 
 // ReachedBy returns the first of the changes that could alter the release's next deploy, or nil.
@@ -120,7 +123,7 @@ func (n *Needs) isReachedBy(c Change) bool {
 	case crd.Is(object):
 		// A template may ask .Capabilities for an API that it does not use yet.
 		return (comesOrGoes || !reflect.DeepEqual(c.Before.Object["spec"], c.After.Object["spec"])) &&
-			(n.used.Has(Thing{GroupKind: crd.Kind(object)}) || n.mentions(crd.Kind(object).Group+"/"))
+			(n.used.Has(ofKind(crd.Kind(object))) || n.mentions(crd.Kind(object).Group+"/"))
 	case thing.Group == "" && (thing.Kind == "ResourceQuota" || thing.Kind == "LimitRange"):
 		return n.used.Has(namespace(thing.Namespace))
 	case n.used.Has(thing):

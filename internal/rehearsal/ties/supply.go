@@ -43,7 +43,7 @@ func SupplyOf(e *evidence.Evidence) Supply {
 		case "CustomResourceDefinition":
 			if entry.Before == nil || entry.Stored == nil ||
 				!reflect.DeepEqual(entry.Before.Object["spec"], entry.Stored.Object["spec"]) {
-				s.things = append(s.things, brought{Thing{GroupKind: crd.Kind(entry.Stated)}, by})
+				s.things = append(s.things, brought{ofKind(crd.Kind(entry.Stated)), by})
 			}
 		case "Namespace", "ServiceAccount", "PriorityClass", "RuntimeClass":
 			if entry.Before == nil {
@@ -68,7 +68,7 @@ func Lack(entry *evidence.Entry) (_ Thing, found bool) {
 		return namespace(entry.Faults[0].Subject), true
 	}
 	kind := entry.Stated.GroupVersionKind().GroupKind()
-	return Thing{GroupKind: kind}, entry.HasFault(refusal.UnknownKind) && !catalog.IsBuiltIn(kind.Group)
+	return ofKind(kind), entry.HasFault(refusal.UnknownKind) && !catalog.IsBuiltIn(kind.Group)
 }
 
 // NeededBy returns something of the supply that a deploy has used, or has lacked and may have got from it.

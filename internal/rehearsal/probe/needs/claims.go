@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
 	"github.com/chartcheck/chartcheck/render"
 )
@@ -96,7 +97,8 @@ func (s *survey) findIdleClaims(ctx context.Context) error {
 }
 
 func (s *survey) idleClaim(ctx context.Context, index, moment int) (*evidence.IdleClaim, error) {
-	claim, name := as[corev1.PersistentVolumeClaim](s.journal[index].Stored), workload.TargetOf(s.journal[index].Stored)
+	claim, name := fields.As[corev1.PersistentVolumeClaim](s.journal[index].Stored),
+		workload.TargetOf(s.journal[index].Stored)
 	if claim.Spec.StorageClassName == nil || claim.Spec.VolumeName != "" || claim.Status.Phase == corev1.ClaimBound ||
 		claim.Annotations["volume.kubernetes.io/selected-node"] != "" {
 		return nil, nil
@@ -142,7 +144,7 @@ func (s *survey) isUsedElsewhere(ctx context.Context, claim workload.Target, mom
 	volumes, volumesErr := s.list(ctx, scope)
 	isReserved := slices.ContainsFunc(append(s.ownAt(ctx, scope, moment), volumes...),
 		func(volume *unstructured.Unstructured) bool {
-			reserved := as[corev1.PersistentVolume](volume).Spec.ClaimRef
+			reserved := fields.As[corev1.PersistentVolume](volume).Spec.ClaimRef
 			return reserved != nil && reserved.Namespace == claim.Namespace && reserved.Name == claim.Name
 		})
 	// Nothing that was there before is waiting for a claim that is new.

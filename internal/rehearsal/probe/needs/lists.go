@@ -3,7 +3,6 @@ package needs
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -74,7 +73,7 @@ func (s *survey) neighbours(ctx context.Context, namespace, selector string) (al
 			}
 		}
 	}
-	return slices.Clip(all), err
+	return all, err
 }
 
 // controllerOf names the workload of a Pod, without asking for the ReplicaSet in between. It is empty if there is none.

@@ -44,7 +44,10 @@ func (s *survey) unlessMade(ctx context.Context, lacks []evidence.Lack, moment i
 			continue
 		}
 		maker, isSure, err := s.workloadThatMayMake(ctx, lack, moment)
-		later, _ := s.askers(lack, s.end())
+		var later *unstructured.Unstructured
+		if moment < s.end() {
+			later, _ = s.askers(lack, s.end())
+		}
 		// A slip is likelier than a maker. But an operator's Pods may well share labels with the release's.
 		isSlip := lack.Twin != "" && lack.Use != workload.Selected
 		switch {
@@ -60,7 +63,7 @@ func (s *survey) unlessMade(ctx context.Context, lacks []evidence.Lack, moment i
 			lack.Maker = maker.ID().String() + ", whose rights are not known,"
 		case bystander != nil && lack.Cause == evidence.Nowhere:
 			lack.Maker = "the operator of " + workload.TargetOf(bystander).String()
-		case lack.Cause == evidence.Nowhere:
+		case lack.Cause == evidence.Nowhere && moment < s.end():
 			// This only words the hint, so what cannot be read is passed over.
 			if late, isSure, _ := s.workloadThatMayMake(ctx, lack, s.end()); isSure {
 				lack.Through = late.ID().String()

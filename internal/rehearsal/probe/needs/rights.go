@@ -6,11 +6,10 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/fields"
 	"github.com/chartcheck/chartcheck/internal/kube/rbac"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
@@ -113,7 +112,7 @@ func (s *survey) rulesOf(
 			bindings, err = append(bindings, others...), cmp.Or(err, listErr)
 		}
 		for _, object := range bindings {
-			if binding := as[rbacv1.RoleBinding](object); account.IsBoundBy(binding) {
+			if binding := fields.As[rbacv1.RoleBinding](object); account.IsBoundBy(binding) {
 				more, roleErr := s.grantedBy(ctx, binding, moment)
 				rules, err = append(rules, more...), cmp.Or(err, roleErr)
 			}
@@ -131,7 +130,7 @@ func (s *survey) grantedBy(ctx context.Context, binding *rbacv1.RoleBinding, mom
 	if err != nil || object == nil {
 		return nil, err
 	}
-	role := as[rbacv1.ClusterRole](object)
+	role := fields.As[rbacv1.ClusterRole](object)
 	if role.AggregationRule == nil || len(role.Rules) > 0 {
 		return role.Rules, nil
 	}
@@ -139,18 +138,11 @@ func (s *survey) grantedBy(ctx context.Context, binding *rbacv1.RoleBinding, mom
 	others, err := s.list(ctx, scope)
 	var all []*rbacv1.ClusterRole
 	for _, each := range append(s.ownAt(ctx, scope, moment), others...) {
-		all = append(all, as[rbacv1.ClusterRole](each))
+		all = append(all, fields.As[rbacv1.ClusterRole](each))
 	}
 	return rbac.Rules(role, all), err
 }
 
 func rbacKind(kind string) schema.GroupKind {
 	return schema.GroupKind{Group: rbacv1.GroupName, Kind: kind}
-}
-
-// as leaves empty what does not convert, which only a refused object can have.
-func as[T any](object *unstructured.Unstructured) *T {
-	value := new(T)
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, value)
-	return value
 }

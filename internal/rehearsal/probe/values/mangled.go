@@ -19,6 +19,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/locate/trace"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -109,12 +110,9 @@ type number struct {
 }
 
 func (s *survey) oddNumbers() (numbers []number) {
-	var documents []*yamldoc.Document
-	for _, file := range s.valueFiles() {
-		if lossyNumber.Match(file.Data) {
-			documents = append(documents, documentsOf(file)...)
-		}
-	}
+	documents := documentsOf(lists.Filter(s.valueFiles(), func(f render.File) bool {
+		return lossyNumber.Match(f.Data)
+	}))
 	fieldpath.Walk(s.Run.Values(), func(at fieldpath.Path, value any) bool {
 		float, isFloat := value.(float64)
 		if !isFloat {

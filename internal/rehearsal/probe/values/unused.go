@@ -28,8 +28,12 @@ func (s *survey) findUnused(ctx context.Context, others func() []*render.Chart) 
 		}
 		unread = append(unread, path)
 	}
+	if len(unread) == 0 {
+		return
+	}
+	documents := documentsOf(s.Chart.ValueFiles)
+	unread = slices.DeleteFunc(unread, func(path fieldpath.Path) bool { return holdsAnchor(documents, path) })
 	// A key can count without being named, as when it is all that makes its map true.
-	unread = slices.DeleteFunc(unread, s.holdsAnchor)
 	counting := culprits(unread, len(unread), func(paths []fieldpath.Path) bool {
 		if s.Run.Err != nil {
 			return false
@@ -72,14 +76,10 @@ func (s *survey) nearestTo(unread fieldpath.Path) fieldpath.Path {
 
 // holdsAnchor is true of a key that is there for its aliases. A deployer may have resolved those, so
 // the names that are usual for such keys count too.
-func (s *survey) holdsAnchor(path fieldpath.Path) bool {
+func holdsAnchor(documents []*yamldoc.Document, path fieldpath.Path) bool {
 	name := path[len(path)-1].Key
 	return strings.HasPrefix(name, "x-") || strings.IndexAny(name, "._") == 0 ||
-		slices.ContainsFunc(s.Chart.ValueFiles, func(file render.File) bool {
-			return slices.ContainsFunc(documentsOf(file), func(doc *yamldoc.Document) bool {
-				return doc.HasAnchor(path)
-			})
-		})
+		slices.ContainsFunc(documents, func(doc *yamldoc.Document) bool { return doc.HasAnchor(path) })
 }
 
 // valueFiles are those of the user, the strongest first, and then the chart's own if it can be edited.
@@ -94,10 +94,12 @@ func (s *survey) valueFiles() []render.File {
 	return files
 }
 
-func documentsOf(file render.File) (documents []*yamldoc.Document) {
-	for _, part := range yamldoc.Parts(string(file.Data)) {
-		if doc, err := yamldoc.Parse(part.Body); err == nil {
-			documents = append(documents, doc)
+func documentsOf(files []render.File) (documents []*yamldoc.Document) {
+	for _, file := range files {
+		for _, part := range yamldoc.Parts(string(file.Data)) {
+			if doc, err := yamldoc.Parse(part.Body); err == nil {
+				documents = append(documents, doc)
+			}
 		}
 	}
 	return documents
