@@ -26,7 +26,11 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/apipath"
 )
 
-const settleTimeout = time.Minute
+const (
+	settleTimeout = time.Minute
+	// rewriteAfter is when a canary that does not show is stored again, as the server may have kept its last token.
+	rewriteAfter = time.Second
+)
 
 // A canary shows when the server's admission caches have caught up with a resource.
 //
@@ -222,7 +226,14 @@ func (c *canaries) await(ctx context.Context, canary *canary) error {
 	if err := errors.Join(c.sandbox.store.apply(ctx, outdated), c.sandbox.store.put(ctx, canary.written)); err != nil {
 		return err
 	}
+	stored := time.Now()
 	isSeen := func(ctx context.Context) (bool, error) {
+		if time.Since(stored) > rewriteAfter {
+			if err := c.sandbox.store.put(ctx, canary.written); err != nil {
+				return false, err
+			}
+			stored = time.Now()
+		}
 		answer, err := c.ask(ctx, canary.probe, token)
 		return err == nil && canary.seen(answer, token), err
 	}

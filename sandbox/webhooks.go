@@ -105,10 +105,21 @@ func (w *webhooks) settle(ctx context.Context) error {
 	}
 	w.turn.Lock()
 	defer w.turn.Unlock()
-	if err := w.rewireAll(ctx); err != nil {
-		return err
+	// A request that meets a configuration just as it changes makes the server keep the old one until the
+	// next change. Probes are such requests, so each configuration is stored a second time, unchanged.
+	due := slices.DeleteFunc(slices.Clone(w.sandbox.canaries.webhooks), func(c *canary) bool { return !c.due.Load() })
+	for range 2 {
+		for _, canary := range due {
+			canary.due.Store(true)
+		}
+		if err := w.rewireAll(ctx); err != nil {
+			return err
+		}
+		if err := w.sandbox.canaries.settle(ctx, due); err != nil {
+			return err
+		}
 	}
-	return w.sandbox.canaries.settle(ctx, w.sandbox.canaries.webhooks)
+	return nil
 }
 
 func (w *webhooks) rewireAll(ctx context.Context) error {
@@ -123,13 +134,11 @@ func (w *webhooks) rewireAll(ctx context.Context) error {
 			for _, webhook := range each.webhooks {
 				byPath[webhook.path()] = webhook
 			}
-			if !each.isRewired {
-				value, err := each.rewired(w.sandbox.server.config.CAData)
-				if err != nil {
-					return err
-				}
-				rewired = append(rewired, clientv3.OpPut(each.key, string(value)))
+			value, err := each.rewired(w.sandbox.server.config.CAData)
+			if err != nil {
+				return err
 			}
+			rewired = append(rewired, clientv3.OpPut(each.key, string(value)))
 		}
 	}
 	w.byPath.Store(&byPath)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -75,6 +76,22 @@ func TestReviewsGoToEgressAndConfigurationsStayAsStated(t *testing.T) {
 		} else {
 			wantError(t, err, want)
 		}
+	}
+}
+
+// The server reads its configurations by name, so a large one that sorts first gives the others time to change.
+func TestAConfigurationThatChangesWhileTheServerReadsItIsInForce(t *testing.T) {
+	t.Parallel()
+	c := start(t, sandbox.Options{Egress: denyInOwnName})
+	settings := object(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: default}}`)
+	wire := fmt.Sprintf("https://%s/", tripwire(t))
+	crowd := object(t, `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration,
+  metadata: {name: a-crowd}, webhooks: [`+strings.Repeat("{name: idle.example.com},", 200)+"]}")
+	for round := range 200 {
+		name := fmt.Sprintf("r%d.example.com", round)
+		must(t, c.Seed(t.Context(), crowd, object(t, configurationOf("Validating", name, wire, ""))))
+		_, err := c.create(t, settings)
+		wantError(t, err, fmt.Sprintf(`%q denied the request: %[1]s of guard`, name))
 	}
 }
 
