@@ -140,11 +140,24 @@ func manageDependencies(
 		})
 	})
 	if cause := out.first.Load(); err != nil && cause != nil && ctx.Err() == nil {
-		return fmt.Errorf("fetching the chart's dependencies: cannot read the repository %s", *cause)
+		return fmt.Errorf("fetching %s: cannot read the repository %s: %s",
+			dependenciesFrom(dir, cause.address), cause.address, cause.text)
 	} else if err != nil {
 		return fmt.Errorf("fetching the chart's dependencies: %w", err)
 	}
 	return nil
+}
+
+func dependenciesFrom(dir, address string) string {
+	var names []string
+	if parent, err := loader.LoadDir(dir); err == nil {
+		for _, dependency := range parent.Metadata.Dependencies {
+			if strings.TrimSuffix(dependency.Repository, "/") == strings.TrimSuffix(address, "/") {
+				names = append(names, strings.TrimSpace(dependency.Name+" "+dependency.Version))
+			}
+		}
+	}
+	return cmp.Or(strings.Join(names, ", "), "the chart's dependencies")
 }
 
 var indexFailure = regexp.MustCompile(`Unable to get an update from .* chart repository \((.*)\):\s+(.*)`)
@@ -152,12 +165,14 @@ var indexFailure = regexp.MustCompile(`Unable to get an update from .* chart rep
 // indexFailures finds in Helm's log why a repository could not be read. Its error only says that no index is cached.
 type indexFailures struct {
 	log   io.Writer
-	first atomic.Pointer[string]
+	first atomic.Pointer[unreadRepository]
 }
+
+type unreadRepository struct{ address, text string }
 
 func (f *indexFailures) Write(message []byte) (int, error) {
 	if match := indexFailure.FindStringSubmatch(string(message)); match != nil {
-		f.first.CompareAndSwap(nil, new(match[1]+": "+match[2]))
+		f.first.CompareAndSwap(nil, &unreadRepository{match[1], match[2]})
 	}
 	return f.log.Write(message)
 }

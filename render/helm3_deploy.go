@@ -92,7 +92,7 @@ func (c chart3) template(d *deployment, values map[string]any) (map[string]strin
 		HelmVersion: chartutil.DefaultCapabilities.HelmVersion, APIVersions: apis,
 	}
 	c.offerRender(d, config, records)
-	return d.run.Render(d.ctx, func(_ string, source []byte) []byte { return source })
+	return d.run.Render(d.ctx, unchanged)
 }
 
 func (c chart3) offline(d *deployment, values map[string]any, on Capabilities) (err error) {
@@ -162,20 +162,30 @@ func (c chart3) offerRender(d *deployment, config *action.Configuration, records
 		values, _ := chartutil.CoalesceValues(c.Chart, records.values)
 		return values
 	}
-	d.run.offer(func(_ context.Context, rewrite rewriter, more map[string]any) (map[string]string, error) {
-		given := overlay(records.values, more)
+	d.run.offer(func(_ context.Context, how alteration) (map[string]string, error) {
+		given := overlay(records.values, how.values)
 		values, err := chartutil.ToRenderValuesWithSchemaValidation(c.Chart, given, chartutil.ReleaseOptions{
 			Name: d.options.Release, Namespace: d.options.Namespace, Revision: d.templateRevision(),
 			IsInstall: !d.run.Upgrade, IsUpgrade: d.run.Upgrade,
 		}, config.Capabilities, true)
 		if err != nil {
 			return nil, err
+		} else if how.isGenerous {
+			c.makeGenerous(values)
 		}
 		var renderer engine.Engine
 		if d.cluster.Lookup != nil {
 			renderer = engine.New(d.cluster.Lookup)
 		}
 		renderer.EnableDNS = d.options.EnableDNS
-		return renderer.Render(c.rewritten(rewrite), values)
+		return renderer.Render(c.rewritten(how.rewrite), values)
 	})
+}
+
+func (chart3) makeGenerous(context chartutil.Values) {
+	real := context["Capabilities"].(*chartutil.Capabilities)
+	context["Capabilities"] = struct {
+		*chartutil.Capabilities
+		APIVersions generousAPIs
+	}{real, generousAPIs(real.APIVersions)}
 }

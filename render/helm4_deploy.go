@@ -101,7 +101,7 @@ func (c chart4) template(d *deployment, values map[string]any) (map[string]strin
 		HelmVersion: common.DefaultCapabilities.HelmVersion, APIVersions: apis,
 	}
 	c.offerRender(d, config, records)
-	return d.run.Render(d.ctx, func(_ string, source []byte) []byte { return source })
+	return d.run.Render(d.ctx, unchanged)
 }
 
 func (c chart4) offline(d *deployment, values map[string]any, on Capabilities) (err error) {
@@ -179,20 +179,30 @@ func (c chart4) offerRender(d *deployment, config *action.Configuration, records
 		values, _ := util.CoalesceValues(c.Chart, records.values)
 		return values
 	}
-	d.run.offer(func(ctx context.Context, rewrite rewriter, more map[string]any) (map[string]string, error) {
-		given := overlay(records.values, more)
+	d.run.offer(func(ctx context.Context, how alteration) (map[string]string, error) {
+		given := overlay(records.values, how.values)
 		values, err := util.ToRenderValuesWithSchemaValidation(c.Chart, given, common.ReleaseOptions{
 			Name: d.options.Release, Namespace: d.options.Namespace, Revision: d.templateRevision(),
 			IsInstall: !d.run.Upgrade, IsUpgrade: d.run.Upgrade,
 		}, config.Capabilities, true)
 		if err != nil {
 			return nil, err
+		} else if how.isGenerous {
+			c.makeGenerous(values)
 		}
 		var renderer engine.Engine
 		if d.cluster.Lookup != nil {
 			renderer = engine.New(d.cluster.Lookup)
 		}
 		renderer.EnableDNS = d.options.EnableDNS
-		return renderer.RenderWithContext(ctx, c.rewritten(rewrite), values)
+		return renderer.RenderWithContext(ctx, c.rewritten(how.rewrite), values)
 	})
+}
+
+func (chart4) makeGenerous(context common.Values) {
+	real := context["Capabilities"].(*common.Capabilities)
+	context["Capabilities"] = struct {
+		*common.Capabilities
+		APIVersions generousAPIs
+	}{real, generousAPIs(real.APIVersions)}
 }

@@ -59,6 +59,13 @@ func (c *Chart) Given() map[string]any {
 	return c.values
 }
 
+// With returns the chart with more values, as if a last --set had given them.
+func (c *Chart) With(values map[string]any) *Chart {
+	more := *c
+	more.values, more.Set, more.unused = overlay(c.values, values), overlay(c.Set, values), nil
+	return &more
+}
+
 // LoadError says that Helm would refuse the chart or its values. Chart holds what could be read.
 type LoadError struct {
 	Chart *Chart

@@ -39,17 +39,29 @@ type Run struct {
 	Render func(ctx context.Context, rewrite func(name string, source []byte) []byte) (map[string]string, error)
 	// RenderWith runs it again on all sources, with these values over those that it was given. Null takes one away.
 	RenderWith func(ctx context.Context, values map[string]any) (map[string]string, error)
+	// RenderGenerously is Render on a cluster that claims to have each custom API that a template asks for.
+	RenderGenerously func(ctx context.Context, rewrite rewriter) (map[string]string, error)
 }
 
 type rewriter = func(name string, source []byte) []byte
 
+// alteration is how a render differs from the run's own.
+type alteration struct {
+	rewrite    rewriter
+	values     map[string]any
+	isGenerous bool
+}
+
 // offer gives the run its ways to render again.
-func (r *Run) offer(render func(context.Context, rewriter, map[string]any) (map[string]string, error)) {
+func (r *Run) offer(render func(context.Context, alteration) (map[string]string, error)) {
 	r.Render = func(ctx context.Context, rewrite rewriter) (map[string]string, error) {
-		return render(ctx, rewrite, nil)
+		return render(ctx, alteration{rewrite: rewrite})
+	}
+	r.RenderGenerously = func(ctx context.Context, rewrite rewriter) (map[string]string, error) {
+		return render(ctx, alteration{rewrite: rewrite, isGenerous: true})
 	}
 	r.RenderWith = func(ctx context.Context, values map[string]any) (map[string]string, error) {
-		return render(ctx, func(_ string, source []byte) []byte { return source }, values)
+		return render(ctx, alteration{rewrite: unchanged, values: values})
 	}
 }
 
@@ -130,3 +142,5 @@ type Step struct {
 	// Alone keeps the step from overlapping others of its kind, as Helm's otherwise do.
 	Alone bool
 }
+
+func unchanged(_ string, source []byte) []byte { return source }

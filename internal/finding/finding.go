@@ -47,8 +47,21 @@ type Finding struct {
 	Prominent bool `json:"prominent,omitempty"`
 	// Identity is the same for the same fault in two results. It is a hash of real names, and never printed.
 	Identity string `json:"-"`
+	Want     Want   `json:"-"`
 	Place
 }
+
+// Want is what another cluster may have, and would then not have the finding. Most findings have none.
+type Want int
+
+const (
+	// WantsCRD is that of the finding's object, which the deploy does not bring.
+	WantsCRD Want = iota + 1
+	// WantsSetting is the administrator's to give: a namespace, a class, an IP family or a range of ports.
+	WantsSetting
+	// WantsObject is one that the finding's field names.
+	WantsObject
+)
 
 // Object names a Kubernetes object.
 type Object struct {

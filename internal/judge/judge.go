@@ -54,6 +54,10 @@ func Decide(result *finding.Result, drafts []rules.Draft, policy plan.Policy) []
 		if !draft.KeepsSeverity {
 			kept[i].Severity = cmp.Or(policy.Severity[draft.Rule], draft.Severity)
 		}
+		if kept[i].Severity == finding.Error && policy.MayBreak != "" && result.Action == "upgrade" {
+			kept[i].Severity = finding.Warning
+			kept[i].Hint = strings.TrimSpace(draft.Hint + "\nthis is an error, but " + policy.MayBreak)
+		}
 		// What Helm would refuse is never folded away.
 		kept[i].Prominent = draft.Prominent || draft.Severity == finding.Error && kept[i].Severity == finding.Note
 	}

@@ -19,6 +19,8 @@ type Cluster struct {
 	ServerMirror string
 	PodSecurity  string
 	NodePorts    string
+	// ServiceCIDRs take the place of the target's.
+	ServiceCIDRs []string
 	// Rights is "mine", "admin", or "" for mine if the user can write the release record.
 	Rights      string
 	CRDs        []string

@@ -25,6 +25,17 @@ type Plan struct {
 	Policy     Policy
 	Limits     Limits
 	Extras     Extras
+	Siblings   Siblings
+}
+
+// Siblings are the other charts of a repository, which may lend a blank cluster the CRDs that it lacks.
+type Siblings struct {
+	// Folders are searched for them. Own is that of the chart which is checked.
+	Folders []string
+	Own     string
+	// Source reaches their dependencies, which are built in the folder Scratch.
+	Source  render.Source
+	Scratch string
 }
 
 // Op is one thing that is done to the cluster.

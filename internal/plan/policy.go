@@ -15,6 +15,8 @@ type Policy struct {
 	Severity map[string]finding.Severity
 	// Strict fails on warnings too.
 	Strict bool
+	// MayBreak, if set, is the reason why the errors of an upgrade are only warnings.
+	MayBreak string
 }
 
 // Ignore takes out the findings of a rule.

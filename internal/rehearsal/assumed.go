@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
@@ -28,6 +29,8 @@ type assumptions struct {
 	manifests []mirror.Manifest
 	// empty are the --objects that hold nothing, as from a command that has failed.
 	empty []string
+	// lenders has the chart that each borrowed CRD is from, by the CRD's name.
+	lenders map[string]string
 }
 
 func readAssumed(ctx context.Context, helm render.Helm, cluster plan.Cluster) (all assumptions, _ error) {
@@ -53,9 +56,27 @@ func readAssumed(ctx context.Context, helm render.Helm, cluster plan.Cluster) (a
 	return all, nil
 }
 
+// CheckAssumed reads the files of --crds and --objects, each once. It leaves out charts, whose templates
+// must run in a worker.
+func CheckAssumed(ctx context.Context, clusters []plan.Cluster) error {
+	var all plan.Cluster
+	for _, cluster := range clusters {
+		all.CRDs, all.Objects = append(all.CRDs, cluster.CRDs...), append(all.Objects, cluster.Objects...)
+		all.Piped = cluster.Piped
+	}
+	all.CRDs = slices.DeleteFunc(sets.List(sets.New(all.CRDs...)), isChart)
+	all.Objects = sets.List(sets.New(all.Objects...))
+	_, err := readAssumed(ctx, nil, all)
+	return err
+}
+
+func isChart(path string) bool {
+	_, err := os.Stat(filepath.Join(path, "Chart.yaml"))
+	return err == nil || strings.HasSuffix(path, ".tgz") || strings.HasPrefix(path, "oci://")
+}
+
 func readCRDs(ctx context.Context, helm render.Helm, path string) (manifests []mirror.Manifest, err error) {
-	_, statErr := os.Stat(filepath.Join(path, "Chart.yaml"))
-	if statErr == nil || strings.HasSuffix(path, ".tgz") || strings.HasPrefix(path, "oci://") {
+	if isChart(path) {
 		manifests, err = crdsOfChart(ctx, helm, path)
 	} else {
 		manifests, err = readManifests(path)

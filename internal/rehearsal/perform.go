@@ -54,6 +54,9 @@ func (a *attempt) perform(ctx context.Context, op plan.Op) (*played, []rules.Dra
 		return nil, nil, err
 	}
 	drafts := judge.Findings(done.Evidence)
+	if a.borrow(ctx, done, drafts) {
+		return nil, nil, errStartAgain
+	}
 	done.isStuck = isStuck(done, drafts)
 	if a.doubt(ctx, done, drafts); done.out.Withheld != "" {
 		drafts = append(drafts, rules.NotChecked("%s", done.out.Withheld).Prominently())
@@ -93,7 +96,7 @@ func (a *attempt) gather(ctx context.Context, done *played) (err error) {
 	if err := probe.Complete(ctx, a.gate.Mirror, e); err != nil {
 		return err
 	}
-	e.Cluster.AssumedAdmin = a.gate.User != nil && a.gate.User.AssumedAdmin
+	e.Cluster.AssumedAdmin, e.Cluster.Lenders = a.gate.User != nil && a.gate.User.AssumedAdmin, a.assumed.lenders
 	if op.Role == plan.Checked || op.Unchanged && op.Role != plan.Baseline {
 		others := sync.OnceValue(func() []*render.Chart { return a.checkedCharts(ctx) })
 		err = probe.Consequences(ctx, a.gate.Mirror, e, done.out, others)

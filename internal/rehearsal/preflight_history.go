@@ -132,7 +132,7 @@ func (r *revision) afterMove(
 	ctx context.Context, m *mirror.Mirror, again Rerenderer,
 ) (objects []*unstructured.Unstructured, _ []rules.Draft) {
 	content, _ := record.Unpack(r.object) // It has been decoded.
-	request := rerender.Request{Release: content, Server: m.Lease.Version, APIs: rerender.APIVersions(m.CRDs.APIs())}
+	request := rerender.Request{Release: content, Server: m.Lease.Version, APIs: m.CRDs.APIs().APIVersions()}
 	moved, err := again(ctx, request)
 	if err != nil {
 		return nil, []rules.Draft{rules.NotRerendered(r.Release, m.Lease.Minor(), err.Error()).Prominently()}
@@ -150,7 +150,7 @@ func (r *revision) afterMove(
 	switch facts := m.Facts(); {
 	case moved.Error != "":
 		m.Saw(r.object)
-		request.Server, request.APIs = facts.Version, rerender.APIVersions(catalog.New(facts.Groups, facts.Resources))
+		request.Server, request.APIs = facts.Version, catalog.New(facts.Groups, facts.Resources).APIVersions()
 		if today, err := again(ctx, request); err == nil && today.Error == "" {
 			return nil, []rules.Draft{rules.Undeployable(r.Release, m.Lease.Minor(), moved.Error)}
 		}

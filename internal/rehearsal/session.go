@@ -17,6 +17,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/deploy"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/redact"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/siblings"
 )
 
 // Environment is what a session needs from the program around it.
@@ -40,6 +41,7 @@ type Session struct {
 	pool      *pool.Pool
 	companion *companion.Process
 	helms     deploy.Helms
+	siblings  siblings.Index
 	// redactor is the current plan's.
 	redactor *redact.Redactor
 	opened   *openTarget

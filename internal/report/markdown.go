@@ -50,6 +50,9 @@ func markdownReport(d digest) string {
 		page.text.WriteString("| --- | --- | --- | --- | --- | --- | --: | --: |\n")
 		page.fill(markdownRows(d.results), maxMarkdownTable, "table row")
 	}
+	if kinds := d.unknownKinds(); len(kinds) > 0 {
+		page.text.WriteString("\n" + codeBlock(strings.Join(kinds, "\n")))
+	}
 	page.fill(markdownUnchecked(d), maxMarkdown, "unchecked result")
 	page.fill(markdownFindings(d), maxMarkdown, "finding")
 	if afterwards := d.afterwards(); afterwards != "" {

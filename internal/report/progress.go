@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"time"
 
 	"golang.org/x/term"
 )
@@ -11,6 +12,8 @@ import (
 const (
 	eraseLine            = "\r\x1b[K"
 	defaultTerminalWidth = 80
+	// longestSilence is how long a log goes without a line during a step.
+	longestSilence = 10 * time.Second
 )
 
 // Progress is one line on a terminal that overwrites itself. It is safe for concurrent use.
@@ -20,16 +23,39 @@ type Progress struct {
 
 	mu    sync.Mutex
 	shown string
+	// logged is when a line was last written to a log, since Clear.
+	logged time.Time
 }
 
-// NewProgress returns a Progress that stays silent unless w is a terminal.
+// NewProgress returns a Progress that writes to a log, which is no terminal, only during steps.
 func NewProgress(w io.Writer, terminal bool) *Progress {
 	return &Progress{w: w, terminal: terminal}
+}
+
+// Step is Set for what a log must have too.
+func (p *Progress) Step(text string) {
+	if p.terminal {
+		p.Set(text)
+	} else {
+		p.log(text, true)
+	}
+}
+
+func (p *Progress) log(text string, isStep bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if text == "" {
+		p.logged = time.Time{}
+	} else if isStep || !p.logged.IsZero() && time.Since(p.logged) > longestSilence {
+		p.logged = time.Now()
+		_, _ = io.WriteString(p.w, defuse(oneLine(text))+"\n")
+	}
 }
 
 // Set replaces the line.
 func (p *Progress) Set(text string) {
 	if !p.terminal {
+		p.log(text, false)
 		return
 	}
 	// A line that wraps can no longer be overwritten.

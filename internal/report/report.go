@@ -27,6 +27,8 @@ type Report struct {
 	Verbose bool
 	// OfReleases says that the results are those of a list of releases.
 	OfReleases bool
+	// OfCharts says that they are those of a repository's charts.
+	OfCharts bool
 }
 
 // Formats lists the names that Write takes.

@@ -38,6 +38,10 @@ func textReport(d digest, since progression) string {
 		p.unchecked(result)
 	}
 	p.paragraph()
+	for _, line := range d.unknownKinds() {
+		p.line(line)
+	}
+	p.paragraph()
 	for _, g := range since.fixed {
 		p.line(p.paint(green, "fixed"), " ", string(g.Severity), "[", oneLine(g.Rule), "]: ", oneLine(g.Message))
 	}

@@ -21,6 +21,8 @@ type Lease struct {
 	Parking *Parking
 	// Version is what .Capabilities.KubeVersion is made of.
 	Version version.Info
+	// KnowsServiceRange is false if the range of cluster IPs is a default or a guess.
+	KnowsServiceRange bool
 
 	pool             *Pool
 	site             *site

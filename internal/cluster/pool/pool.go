@@ -84,6 +84,8 @@ func (p *Pool) Lease(ctx context.Context, need Need) (*Lease, error) {
 	}
 	lease := &Lease{Sandbox: p.site.Sandbox, Parking: p.site.parking, pool: p, site: p.site}
 	lease.Version = kubeVersion(need, p.site.Version(), p.site.Minor())
+	lease.KnowsServiceRange = len(need.Cluster.ServiceCIDRs) > 0 ||
+		len(need.Facts.ServiceCIDRs) > 0 && !need.Facts.ServiceCIDRsGuessed
 	if err := lease.vetSeeds(); errors.Is(err, ErrUnfit) {
 		return p.Lease(ctx, need)
 	}

@@ -37,6 +37,9 @@ func (p *Pool) chooseServer(ctx context.Context, need Need) (options sandbox.Opt
 		ServiceCIDRs: facts.ServiceCIDRs, NodePorts: cluster.NodePorts, PodSecurity: cluster.PodSecurity,
 		OpenAPI: p.needsOpenAPI.Load() || need.Public,
 	}
+	if len(cluster.ServiceCIDRs) > 0 {
+		options.ServiceCIDRs = cluster.ServiceCIDRs
+	}
 	if slices.Equal(options.ServiceCIDRs, []string{usualServiceRange}) {
 		options.ServiceCIDRs = nil
 	}

@@ -69,7 +69,8 @@ func rehearsed(t *testing.T, command Command, c *config.Config) (lines []string)
 	command.Settings = &request.Settings{Config: c, Helm: []int{3}}
 	command.Copies = &request.Copies{Log: io.Discard}
 	defer command.Copies.Remove()
-	command.Jobs, command.Progress, command.NewRunner = 3, func(string) {}, func() worker.Runner { return echo{} }
+	command.Jobs, command.Started = 3, func(string) {}
+	command.NewRunner = func(func(string)) worker.Runner { return echo{} }
 	results, err := command.Run(t.Context())
 	if err != nil {
 		t.Fatal(err)

@@ -1,9 +1,11 @@
 package ci
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
@@ -16,7 +18,7 @@ import (
 // cell is one chart, with one values file, on one target, as an install or as an upgrade. It holds
 // every Helm major, so that their findings can be compared in any shard.
 type cell struct {
-	chart   string
+	title   string
 	cluster plan.Cluster
 	// job is put off because it may download dependencies. With an error, it names what was not checked.
 	job func() (request.Job, error)
@@ -26,20 +28,28 @@ type cell struct {
 
 // matrix lists the cells in the order of the report. The base is nil when there are no upgrades.
 func (c *Command) matrix(
-	ctx context.Context, charts []charttree.Chart, clusters []plan.Cluster, from *request.Base,
+	ctx context.Context, charts []charttree.Chart, clusters []plan.Cluster, from *request.Base, all plan.Siblings,
 ) []*cell {
 	var cells []*cell
 	for _, chart := range charts {
-		complete := sync.OnceValues(func() (string, error) { return c.Copies.Complete(ctx, chart.Dir, false) })
+		complete := sync.OnceValues(func() (string, error) {
+			if ctx.Err() != nil {
+				return "", context.Cause(ctx)
+			}
+			return c.Copies.Complete(ctx, chart.Dir, false)
+		})
+		siblings := all
+		siblings.Own = chart.Dir
 		var old *oldChart
 		if from != nil {
-			old = c.chartAt(ctx, from, chart.Dir)
+			old = c.chartAt(ctx, from, chart)
 		}
 		for _, valueFiles := range variants(chart) {
 			oldFiles, upgradable := old.valueFiles(valueFiles)
+			title := strings.Join(append([]string{chart.Dir}, valueFiles...), " with ")
 			for _, cluster := range clusters {
 				install := func() (request.Job, error) {
-					job := request.Job{Chart: c.Settings.Chart(chart.Dir, valueFiles...), Cluster: cluster}
+					job := request.Job{Chart: c.Settings.Chart(chart.Dir, valueFiles...), Cluster: cluster, Siblings: siblings}
 					if job.IsUpgradedToo = upgradable; from != nil && !upgradable {
 						job.NotChecked = "no upgrade was rehearsed: " + from.Name() +
 							" has no chart in this folder, or not this values file"
@@ -50,16 +60,14 @@ func (c *Command) matrix(
 					}
 					return job, err
 				}
-				cells = append(cells, &cell{chart: chart.Dir, cluster: cluster, job: install})
+				cells = append(cells, &cell{title: title, cluster: cluster, job: install})
+				upgrade := func() (request.Job, error) {
+					job, err := install()
+					oldErr := old.precede(ctx, &job, c.Settings, oldFiles)
+					return job, cmp.Or(err, oldErr)
+				}
 				if upgradable {
-					cells = append(cells, &cell{chart: chart.Dir, cluster: cluster, job: func() (request.Job, error) {
-						job, err := install()
-						previous, oldErr := old.deployment(ctx, c.Settings, oldFiles)
-						if job.From, job.FromMayFail = &previous, true; err == nil && oldErr != nil {
-							err = fmt.Errorf("%s at %s: %w", chart.Dir, from.Name(), oldErr)
-						}
-						return job, err
-					}})
+					cells = append(cells, &cell{title: title + ", the upgrade", cluster: cluster, job: upgrade})
 				}
 			}
 		}

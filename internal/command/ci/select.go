@@ -1,19 +1,34 @@
 package ci
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/plan/charttree"
 	"github.com/chartcheck/chartcheck/internal/plan/config"
 	"github.com/chartcheck/chartcheck/internal/plan/request"
+	"github.com/chartcheck/chartcheck/internal/support/gitrepo"
 )
 
+func (c *Command) paths() ([]string, error) {
+	if len(c.Paths) > 0 {
+		return c.Paths, nil
+	}
+	folders, err := c.ChartTesting.Folders()
+	if len(folders) == 0 {
+		folders = []string{"."}
+	}
+	return folders, err
+}
+
 // findCharts returns the charts in the folders among paths, and those that the files among them are part of.
-func findCharts(paths []string, s *request.Settings) ([]charttree.Chart, error) {
+// One that chart-testing leaves out is checked only if it is named.
+func (c *Command) findCharts(paths []string) ([]charttree.Chart, error) {
 	var dirs, files []string
 	for _, path := range paths {
 		info, err := os.Stat(path)
@@ -27,7 +42,7 @@ func findCharts(paths []string, s *request.Settings) ([]charttree.Chart, error) 
 		}
 	}
 	if len(files) > 0 {
-		owners, err := chartsOfFiles(files, s)
+		owners, err := c.chartsOfFiles(files)
 		if err != nil {
 			return nil, err
 		}
@@ -41,11 +56,14 @@ func findCharts(paths []string, s *request.Settings) ([]charttree.Chart, error) 
 		return nil, fmt.Errorf("no chart to install in %s; name a folder that has a Chart.yaml in or below it",
 			strings.Join(dirs, ", "))
 	}
-	return charts, err
+	return slices.DeleteFunc(charts, func(chart charttree.Chart) bool {
+		isNamed := func(path string) bool { return filepath.Clean(path) == chart.Dir }
+		return c.ChartTesting.Excludes(chart.Dir) && !slices.ContainsFunc(paths, isNamed)
+	}), err
 }
 
 // chartsOfFiles searches the working folder too, for the charts that depend on the files from elsewhere.
-func chartsOfFiles(files []string, s *request.Settings) (dirs []string, err error) {
+func (c *Command) chartsOfFiles(files []string) (dirs []string, err error) {
 	places := []string{"."}
 	for _, file := range files {
 		if dir := enclosingChart(file); dir != "" && !slices.Contains(places, dir) {
@@ -56,7 +74,7 @@ func chartsOfFiles(files []string, s *request.Settings) (dirs []string, err erro
 	if err != nil {
 		return nil, err
 	}
-	charts, err = affected(charts, files, s)
+	charts, err = c.affected(charts, files)
 	for _, chart := range charts {
 		dirs = append(dirs, chart.Dir)
 	}
@@ -77,11 +95,11 @@ func enclosingChart(file string) (chart string) {
 
 // affected also counts the values files and CRDs that the configuration gives a chart, and the
 // files that bear on all charts. The configuration is one even when it has been deleted.
-func affected(charts []charttree.Chart, changed []string, s *request.Settings) ([]charttree.Chart, error) {
-	shared := append(s.Files(), config.Places(".")...)
+func (c *Command) affected(charts []charttree.Chart, changed []string) ([]charttree.Chart, error) {
+	shared := slices.Concat(c.Settings.Files(), config.Places("."), request.Local([]string{c.ChartTesting.Path}))
 	var kept []charttree.Chart
 	for _, chart := range charts {
-		configured := s.Config.Chart(chart.Dir)
+		configured := c.Settings.Config.Chart(chart.Dir)
 		inputs := []charttree.Chart{chart}
 		for _, path := range slices.Concat(configured.Values, configured.CRDs, shared) {
 			inputs = append(inputs, charttree.Chart{Dir: path})
@@ -95,4 +113,18 @@ func affected(charts []charttree.Chart, changed []string, s *request.Settings) (
 		}
 	}
 	return kept, nil
+}
+
+// siblings are all charts of the repository, selected or not. Outside one, the working folder stands for it.
+func (c *Command) siblings(ctx context.Context, paths []string) (all plan.Siblings, err error) {
+	root := "."
+	if repo, err := gitrepo.Open(ctx, root); err == nil {
+		root, _ = filepath.Rel(charttree.Canonical(root), charttree.Canonical(repo.Root))
+	}
+	all.Folders, all.Source = append(slices.Clone(paths), root), c.Copies.Source
+	if _, isInside := charttree.Inside(root, paths[0]); !isInside {
+		all.Folders = paths
+	}
+	all.Scratch, err = c.Copies.Folder()
+	return all, err
 }

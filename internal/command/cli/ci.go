@@ -11,7 +11,8 @@ import (
 
 type ciFlags struct {
 	rehearsalFlags
-	command ci.Command
+	command      ci.Command
+	chartTesting string
 }
 
 func (a *app) ciCommand() *cobra.Command {
@@ -22,7 +23,8 @@ func (a *app) ciCommand() *cobra.Command {
 		Long: `Find the charts in the given folders, or in the working folder, and rehearse each
 with each of its ci/*-values.yaml, on each target and Helm major in chartcheck.yaml.
 A PATH that is a file stands for the charts that are built from it. Missing
-dependencies are built from Chart.lock in a temporary copy.
+dependencies are built from Chart.lock in a temporary copy, and missing CRDs are
+taken from the repository's other charts. chart-testing's ct.yaml is read too.
 
 The target is a blank cluster unless a flag or chartcheck.yaml names one. Under
 GitHub Actions, findings also become annotations and a job summary.`,
@@ -37,7 +39,8 @@ GitHub Actions, findings also become annotations and a job summary.`,
 		command := &flags.command
 		f.StringVar(&command.Since, "since", "", "only the charts changed since the merge base with this git `ref`")
 		f.BoolVar(&command.Upgrade, "upgrade", false,
-			"with --since, also upgrade each chart from its form at the merge base")
+			"also upgrade each chart from its form at the merge base with --since, or ct.yaml's target branch")
+		f.StringVar(&flags.chartTesting, "ct-config", "", "chart-testing's `file`, if it is not in a usual place")
 		f.Var(flagvalue.Shard(&command.Shard.Index, &command.Shard.Count), "shard",
 			"do only part I of N, counting from 1")
 		f.VarP(flagvalue.Count(&command.Jobs, 1), "jobs", "j", "how many rehearsals run at once")
@@ -53,14 +56,18 @@ func (a *app) ci(cmd *cobra.Command, flags *ciFlags, paths []string) error {
 	if a.noteUnusedConnection(cmd); a.Env.IsPlugin() {
 		inheritNamespace(a.Env, &settings.Release.Options.Namespace)
 	}
+	if err := a.takeChartTesting(cmd, flags); err != nil {
+		return err
+	}
 	defer flags.copies.Remove()
 	printer, err := flags.resolve(cmd, a)
 	if err != nil {
 		return err
 	}
-	printer.Matrix = true
-	command.Settings, command.Paths, command.Progress = settings, paths, a.console.Progress.Set
-	command.NewRunner = func() worker.Runner { return a.newRunner(flags.budget, nil) }
+	printer.ListCharts()
+	command.Settings, command.Paths = settings, paths
+	command.Started, command.Progress = a.console.Progress.Step, a.console.Progress.Set
+	command.NewRunner = func(progress func(string)) worker.Runner { return a.newRunner(flags.budget, progress) }
 	command.Copies, command.Protect = &flags.copies, printer.Protect
 	results, err := command.Run(cmd.Context())
 	if err != nil {

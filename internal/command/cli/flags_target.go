@@ -30,6 +30,8 @@ func addTargetFlags(cmd *cobra.Command, cluster *plan.Cluster) {
 			"privileged", "baseline", "restricted")
 		f.Var(flagvalue.PortRange(&cluster.NodePorts), "node-port-range",
 			"the cluster's node ports, if not 30000-32767")
+		f.Var(flagvalue.ServiceRanges(&cluster.ServiceCIDRs), "service-cidr",
+			"the cluster's Service ranges, the primary first; two make it dual-stack")
 	})
 	addServerFlags(cmd, cluster)
 }

@@ -4,6 +4,7 @@ package flagvalue
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strconv"
@@ -105,6 +106,27 @@ func PortRange(into *string) pflag.Value {
 			return errors.New("give a range of ports such as 30000-32767")
 		}
 		*into = ports.String()
+		return nil
+	}}
+}
+
+// ServiceRanges takes a range of addresses, or one of each IP family.
+func ServiceRanges(into *[]string) pflag.Value {
+	return &value{placeholder: "A[,B]", parse: func(text string) error {
+		var ranges []netip.Prefix
+		for word := range strings.SplitSeq(text, ",") {
+			prefix, err := netip.ParsePrefix(strings.TrimSpace(word))
+			if err != nil {
+				return errors.New("give a range such as 10.96.0.0/12, or two such as 10.96.0.0/12,fd00:10:96::/112")
+			} else if slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return p.Addr().Is4() == prefix.Addr().Is4() }) {
+				return errors.New("give at most one range of each IP family")
+			}
+			ranges = append(ranges, prefix.Masked())
+		}
+		*into = nil
+		for _, prefix := range ranges {
+			*into = append(*into, prefix.String())
+		}
 		return nil
 	}}
 }

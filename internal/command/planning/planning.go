@@ -18,13 +18,14 @@ import (
 type Command struct {
 	List      releaselist.Reader
 	Jobs      int
-	NewRunner func() worker.Reader
-	Progress  func(text string)
+	NewRunner func(progress func(text string)) worker.Reader
+	// Started is told of each step, and Progress of what it is doing.
+	Started, Progress func(text string)
 }
 
 // Run returns the results by target, and then in the order of deploying.
 func (c *Command) Run(ctx context.Context) ([]finding.Result, error) {
-	c.Progress("Fetching the charts")
+	c.Started("Fetching the charts")
 	jobs, err := c.List.Jobs(ctx)
 	if err != nil {
 		return nil, err
@@ -34,8 +35,9 @@ func (c *Command) Run(ctx context.Context) ([]finding.Result, error) {
 	group.SetLimit(c.Jobs)
 	for i, job := range jobs {
 		group.Go(func() (err error) {
-			c.Progress(fmt.Sprintf("Rehearsing on target %d of %d", i+1, len(jobs)))
-			runner := c.NewRunner()
+			step := fmt.Sprintf("Rehearsing on target %d of %d", i+1, len(jobs))
+			c.Started(step)
+			runner := c.NewRunner(func(text string) { c.Progress(step + ": " + text) })
 			defer runner.Close() // The verdicts stand however a runner ends.
 			results[i], err = c.play(running, runner, job)
 			return err

@@ -12,14 +12,21 @@ import (
 )
 
 // Compare plays one job's plans, which differ in their Helm major, and marks the findings that
-// only one of two has. The results mean nothing once ctx has ended.
+// only one of two has. What the end of ctx has cut short is unchecked, for that cause.
 func Compare(ctx context.Context, runner Runner, plans []plan.Plan) []finding.Result {
 	var each [][]finding.Result
 	for _, p := range plans {
 		if ctx.Err() != nil {
-			return nil
+			each = append(each, p.Unchecked(context.Cause(ctx)))
+			continue
 		}
-		each = append(each, runner.Run(ctx, p))
+		results := runner.Run(ctx, p)
+		for i := range results {
+			if results[i].Error != "" && ctx.Err() != nil {
+				results[i].Error = context.Cause(ctx).Error()
+			}
+		}
+		each = append(each, results)
 	}
 	for i := 0; len(plans) == 2 && i < len(each); i++ {
 		for _, own := range each[i] {

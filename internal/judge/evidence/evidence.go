@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/kube/catalog"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
@@ -25,11 +26,12 @@ type Evidence struct {
 	Journal []*Entry
 
 	// Losses are by the index of a write in the Journal.
-	Losses map[int]Loss
-	CRDs   []*ShippedCRD
-	Claims []UnboundClaim
-	Needs  Needs
-	Values Values
+	Losses     map[int]Loss
+	CRDs       []*ShippedCRD
+	Claims     []UnboundClaim
+	Needs      Needs
+	Values     Values
+	Unrendered []Unrendered
 	// Listed says that it is one of several releases, which a repository declares whole.
 	Listed bool
 	// Record is the release record that an upgrade started from, if the target has it.
@@ -96,6 +98,8 @@ type Cluster struct {
 	AssumedAdmin bool
 	Gaps         map[Gap][]string
 	PolicyFiles  []PolicyFile
+	// Lenders has the other chart that a CRD was taken from, by the CRD's name.
+	Lenders map[string]string
 }
 
 // Gap is a way in which the sandbox fell short of the target.
@@ -140,6 +144,14 @@ type Loss struct {
 	Unmerged []fieldpath.Path
 	// Survivors are the other way round: the last deploy stated them, this one does not, and they are still there.
 	Survivors []fieldpath.Path
+}
+
+// Unrendered is an object that a template gives only where the cluster has an API, which a blank one lacks.
+type Unrendered struct {
+	Object   finding.Object
+	Template string
+	// API is empty if it is not known.
+	API string
 }
 
 // UnboundClaim is a new claim for a class of which the cluster has neither a StorageClass nor a volume.

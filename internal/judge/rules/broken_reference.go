@@ -54,6 +54,9 @@ func explainLack(e *inquiry, lack evidence.Lack) Draft {
 	if draft.Explains, draft.Lack = entry, &lack; severity == finding.Error {
 		draft = e.endless(draft, entry)
 	}
+	if lack.Cause == evidence.Nowhere && lack.Use != workload.Selected {
+		draft.Want = finding.WantsObject
+	}
 	// A team that makes the rule an error means what is known to be broken.
 	draft.KeepsSeverity = doubt != ""
 	return draft

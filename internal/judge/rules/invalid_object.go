@@ -43,11 +43,15 @@ func explainInvalid(e *inquiry, entry *evidence.Entry, fault refusal.Fault, draf
 		}
 		return draft.hint("choose another, or leave the field out to be given a free one")
 	case isService && says("provided port is not in the valid range"):
+		draft.Want = finding.WantsSetting
 		return draft.hint("if the cluster has another range, pass --node-port-range")
 	case isService && says("failed to allocate IP") && !e.Cluster.KnowsServiceRange:
 		draft.Rule = notChecked().name
 		draft.Message = fmt.Sprintf("%s: not checked: the cluster's Service address range is not known", draft.Object)
-		return draft.excuse(finding.Note)
+		return draft.excuse(finding.Note).hint("--service-cidr gives it")
+	case isService && says("not configured"):
+		draft.Want = finding.WantsSetting
+		return draft.hint("if the cluster has both IP families, pass --service-cidr 10.96.0.0/12,fd00:10:96::/112")
 	}
 	// Server-side apply does not tell an integer from a number, and the two Helms should agree.
 	if says("must be a number, not") && wantsInteger(e, entry, fault.Path) {

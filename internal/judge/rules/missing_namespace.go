@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
@@ -24,7 +25,7 @@ The finding is given once a namespace; its other objects are checked as if it ex
 }
 
 func explainMissingNamespace(e *inquiry, entry *evidence.Entry, fault refusal.Fault, draft Draft) Draft {
-	if strings.Contains(fault.Message, "being deleted") {
+	if draft.Want = finding.WantsSetting; strings.Contains(fault.Message, "being deleted") {
 		draft.Object, draft.At, draft.Message = nil, nil, fault.Message+"; the fault is not in the chart"
 		return draft.hint("wait until it is gone, and create it anew: kubectl describe namespace %s", fault.Subject)
 	}
@@ -40,6 +41,7 @@ func explainMissingNamespace(e *inquiry, entry *evidence.Entry, fault refusal.Fa
 	if entry.Phase == render.PhasePreHook && slices.ContainsFunc(e.own, func(other *evidence.Entry) bool {
 		return other.Phase == render.PhaseManifest && subjectOf(other) == "Namespace "+fault.Subject
 	}) {
+		draft.Want = 0
 		return draft.hint("hooks run before the chart's Namespace is made: make this one a post-install hook")
 	}
 	return draft.remedy(e.Terms.CreateNamespace, "kubectl create namespace %s", fault.Subject)

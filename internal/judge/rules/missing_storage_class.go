@@ -22,9 +22,10 @@ func checkStorageClasses(e *inquiry) (drafts []Draft) {
 		if e.Options.Wait {
 			severity, outcome = finding.Error, e.Terms.Name()+" would wait for the claim and time out"
 		}
-		drafts = append(drafts,
-			about(severity, claim.Object, claim.Path, "the cluster has no StorageClass or volume for class %q, so %s",
-				claim.Class, outcome).hint("kubectl get storageclass lists the classes"))
+		draft := about(severity, claim.Object, claim.Path,
+			"the cluster has no StorageClass or volume for class %q, so %s", claim.Class, outcome)
+		draft.Want = finding.WantsSetting
+		drafts = append(drafts, draft.hint("kubectl get storageclass lists the classes"))
 	}
 	return drafts
 }

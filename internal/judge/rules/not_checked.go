@@ -25,7 +25,7 @@ verdict holds for everything else. Where a pass would mislead without it, the no
 
 		check: func(e *inquiry) []Draft {
 			return slices.Concat(checkUnseenRelease(e), checkOwnAdmission(e), checkAssumed(e), checkGaps(e),
-				checkPolicies(e), checkUncheckedRules(e))
+				checkPolicies(e), checkUncheckedRules(e), checkBorrowed(e), checkUnrendered(e))
 		},
 		eachEntry: checkUnjudged,
 	}

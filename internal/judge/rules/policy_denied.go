@@ -79,6 +79,9 @@ func explainAdmission(runs *workload.Workload, entry *evidence.Entry, fault refu
 	case refusal.MissingReference:
 		kind, _, _ := strings.Cut(fault.Subject, " ")
 		point(fieldpath.Keys(strings.ToLower(kind[:min(1, len(kind))]) + kind[min(1, len(kind)):] + "Name"))
+		if draft.Want = finding.WantsSetting; kind == "ServiceAccount" {
+			draft.Want = finding.WantsObject
+		}
 		if draft.At != nil && draft.At.Phase == render.PhasePreHook {
 			return draft.hint("hooks run before the chart's other objects are made: "+
 				"make %s a hook with a lower helm.sh/hook-weight, or create it first", fault.Subject)

@@ -25,6 +25,8 @@ func (e *inquiry) bySchema(entry *evidence.Entry, draft Draft) Draft {
 	switch writer := evidence.LastCRDWrite(e.before(entry), entry.CRD.Outline.Name); {
 	case writer != nil:
 		draft.SchemaFile = writer.Template
+	case e.Cluster.Lenders[entry.CRD.Outline.Name] != "":
+		draft.Schema += "the chart " + e.Cluster.Lenders[entry.CRD.Outline.Name]
 	case entry.CRD.Assumed:
 		draft.Schema += "the cluster, as given by --crds or --objects"
 	case entry.CRD.Rebuilt:

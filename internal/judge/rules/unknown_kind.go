@@ -14,6 +14,7 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
+	"github.com/chartcheck/chartcheck/internal/kube/catalog"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
@@ -49,12 +50,19 @@ func checkUnknownKind(e *inquiry, entry *evidence.Entry) []Draft {
 		return []Draft{draft.excuse(finding.Note)}
 	}
 	field, reason, hint := whyUnknown(e, entry, kind)
+	isWanted := field == ""
+	if isWanted {
+		field, reason, hint = whyAbsent(e, entry, kind)
+	}
 	draft := about(finding.Error, object, fieldpath.Keys(field), "the cluster does not serve %s in %s: %s",
 		kind.Kind, kind.GroupVersion(), reason).detail(entry.Refusal).hint("%s", hint)
+	if isWanted && render.IsCustomAPI(kind.Group) && !isMisspelt(e, kind) {
+		draft.Want = finding.WantsCRD
+	}
 	draft.Echoes = e.earlier(entry, func(other *evidence.Entry) bool {
 		return (other.Phase == render.PhaseCRDs || other.Phase == render.PhaseManifest && other.Sent != nil) &&
 			other.Outcome == evidence.Refused &&
-			(defines(other.Object, kind) && definesVersion(other.Object, kind.Version) ||
+			(defines(other.Object, kind) && crd.ServesVersion(other.Stated, kind.Version) ||
 				other.Verb == render.VerbBuild && seemsToDefine(other.Text, kind))
 	})
 	return []Draft{draft}
@@ -105,12 +113,13 @@ func defines(object *render.Object, kind schema.GroupVersionKind) bool {
 	return kind.Kind != "" && crd.Kind(object.Stated) == kind.GroupKind()
 }
 
-func definesVersion(object *render.Object, version string) bool {
-	versions, _ := fieldpath.Keys("spec", "versions").Get(object.Stated.Object)
-	list, _ := versions.([]any)
-	return slices.ContainsFunc(list, func(item any) bool {
-		each, _ := item.(map[string]any)
-		return each["name"] == version && each["served"] == true
+// isMisspelt is stricter than a hint, as one project has TCPRoute and UDPRoute.
+func isMisspelt(e *inquiry, kind schema.GroupVersionKind) bool {
+	return slices.ContainsFunc(e.Cluster.APIs.Groups(), func(group string) bool {
+		return (group == kind.Group || suggest.IsSlip(kind.Group, group)) &&
+			slices.ContainsFunc(e.Cluster.APIs.Entries(group), func(entry catalog.Entry) bool {
+				return suggest.IsSlip(kind.GroupKind().String(), entry.Kind+"."+group)
+			})
 	})
 }
 
@@ -118,15 +127,16 @@ func definesVersion(object *render.Object, version string) bool {
 func hasCRDIn(e *inquiry, kind schema.GroupVersionKind, phases ...render.Phase) bool {
 	return slices.ContainsFunc(e.own, func(entry *evidence.Entry) bool {
 		return slices.Contains(phases, entry.Phase) && defines(entry.Object, kind) &&
-			definesVersion(entry.Object, kind.Version)
+			crd.ServesVersion(entry.Stated, kind.Version)
 	})
 }
 
+// whyUnknown returns nothing if neither the deploy nor the cluster has a CRD for the kind.
 func whyUnknown(e *inquiry, entry *evidence.Entry, kind schema.GroupVersionKind) (field, reason, hint string) {
 	const moveToCRDs = "move the CRD to crds/, install it first, " +
 		"or make this object a post-install and post-upgrade hook"
 	for _, shipped := range e.CRDs {
-		if !defines(shipped.Object, kind) || !definesVersion(shipped.Object, kind.Version) ||
+		if !defines(shipped.Object, kind) || !crd.ServesVersion(shipped.Object.Stated, kind.Version) ||
 			shipped.Object.Phase != render.PhaseCRDs {
 			continue
 		}
@@ -156,6 +166,10 @@ func whyUnknown(e *inquiry, entry *evidence.Entry, kind schema.GroupVersionKind)
 		return "apiVersion", "it is served at another version: " + strings.Join(versions, ", "),
 			"use apiVersion " + versions[0]
 	}
+	return "", "", ""
+}
+
+func whyAbsent(e *inquiry, entry *evidence.Entry, kind schema.GroupVersionKind) (field, reason, hint string) {
 	for _, file := range e.Output.Sources {
 		if !seemsToDefine(string(file.Data), kind) || file.Name == entry.Template {
 			continue

@@ -151,3 +151,14 @@ func (c Catalog) Lists() (lists []*metav1.APIResourceList) {
 	}
 	return lists
 }
+
+// APIVersions spells the catalog as .Capabilities.APIVersions does.
+func (c Catalog) APIVersions() (all []string) {
+	for _, list := range c.Lists() {
+		all = append(all, list.GroupVersion)
+		for _, resource := range list.APIResources {
+			all = append(all, list.GroupVersion+"/"+resource.Kind)
+		}
+	}
+	return append(all, c.Assumed...)
+}

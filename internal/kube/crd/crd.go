@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/discovery"
+
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 )
 
 const definitionKind = "CustomResourceDefinition"
@@ -156,4 +158,14 @@ func defaultedSpec(definition *apiextensionsv1.CustomResourceDefinition) apiexte
 	defaulted.Spec.Conversion = definition.Spec.Conversion.DeepCopy()
 	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(&defaulted)
 	return defaulted.Spec
+}
+
+// ServesVersion reads a CRD that need not be valid.
+func ServesVersion(object *unstructured.Unstructured, version string) bool {
+	versions, _ := fieldpath.Keys("spec", "versions").Get(object.Object)
+	list, _ := versions.([]any)
+	return slices.ContainsFunc(list, func(item any) bool {
+		each, _ := item.(map[string]any)
+		return each["name"] == version && each["served"] == true
+	})
 }

@@ -83,6 +83,19 @@ func (s Step) from(node any) (any, bool) {
 	return nil, false
 }
 
+// Set puts a value at a path of keys, with new maps where it meets none.
+func (p Path) Set(root map[string]any, value any) {
+	for _, step := range p[:len(p)-1] {
+		below, isMap := root[step.Key].(map[string]any)
+		if !isMap {
+			below = map[string]any{}
+			root[step.Key] = below
+		}
+		root = below
+	}
+	root[p[len(p)-1].Key] = value
+}
+
 // Remove deletes a map key, or blanks a list item so that the later indexes stay true.
 func (p Path) Remove(root any) bool {
 	if _, found := p.Get(root); !found || len(p) == 0 {

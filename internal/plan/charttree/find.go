@@ -15,8 +15,8 @@ import (
 // Chart is a chart that can be installed.
 type Chart struct {
 	// Dir continues the path that Find was given.
-	Dir  string
-	Name string
+	Dir           string
+	Name, Version string
 	// ValueFiles are the chart's ci/*-values.yaml, sorted. Like Dir, they can be opened as they are.
 	ValueFiles []string
 }
@@ -75,7 +75,7 @@ func describe(dir string) ([]Chart, error) {
 	if metadata.Type == "library" {
 		return nil, nil
 	}
-	chart := Chart{Dir: dir, Name: cmp.Or(metadata.Name, filepath.Base(Canonical(dir)))}
+	chart := Chart{Dir: dir, Version: metadata.Version, Name: cmp.Or(metadata.Name, filepath.Base(Canonical(dir)))}
 	ci := filepath.Join(dir, "ci")
 	if info, err := os.Stat(ci); err == nil && info.IsDir() {
 		// Not filepath.Glob, which would read brackets in dir as a pattern.

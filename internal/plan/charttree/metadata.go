@@ -16,6 +16,7 @@ const (
 
 type metadata struct {
 	Name         string `json:"name"`
+	Version      string `json:"version"`
 	Type         string `json:"type"`
 	Dependencies []struct {
 		Repository string `json:"repository"`

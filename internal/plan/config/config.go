@@ -2,6 +2,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,23 @@ type Config struct {
 	Releases []Release
 	Ignore   []Ignore
 	Severity map[string]finding.Severity
+
+	paths []writtenPath
+}
+
+type writtenPath struct {
+	path string
+	line int
+}
+
+// PlaceOf begins a message on a path with the line that has it. It is empty for one from elsewhere.
+func (c *Config) PlaceOf(path string) string {
+	for _, written := range c.paths {
+		if written.path == path {
+			return fmt.Sprintf("%s:%d: ", c.Path, written.line)
+		}
+	}
+	return ""
 }
 
 // Target is a cluster to rehearse on. With neither Snapshot nor Context it is a blank one.

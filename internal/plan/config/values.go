@@ -49,6 +49,7 @@ func (d *decoder) path(into *string) reader {
 	return func(key string, value *yaml.Node) {
 		d.text(into)(key, value)
 		*into = d.config.Resolve(*into)
+		d.config.paths = append(d.config.paths, writtenPath{*into, value.Line})
 	}
 }
 

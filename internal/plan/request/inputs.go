@@ -94,7 +94,7 @@ func (s *Settings) Files() []string {
 	for _, t := range s.Config.Targets {
 		paths = append(append(paths, t.Snapshot), t.CRDs...)
 	}
-	return local(paths)
+	return Local(paths)
 }
 
 // valueFiles lists the files of -f and --set-file.
@@ -110,6 +110,14 @@ func valueFiles(values render.Values) []string {
 	return files
 }
 
+// ReadBy lists the files that a check needs beside the chart itself.
+func ReadBy(cluster plan.Cluster, chart plan.Chart) []string {
+	return slices.Concat(cluster.CRDs, cluster.Objects, valueFiles(chart.Values), []string{
+		cluster.Target.Snapshot, cluster.Target.Connection.CAFile, cluster.ServerBinary,
+		chart.Source.CAFile, chart.Source.CertFile, chart.Source.KeyFile,
+	})
+}
+
 // LocalInputs lists the files and folders that a plan reads, as far as they are not remote.
 func LocalInputs(p plan.Plan) []string {
 	paths := slices.Concat(p.Cluster.CRDs, p.Cluster.Objects, []string{p.Cluster.Target.Snapshot})
@@ -119,11 +127,11 @@ func LocalInputs(p plan.Plan) []string {
 		dependencies, _ := charttree.LocalDependencies(chart.Source.Ref)
 		paths = slices.Concat(paths, []string{chart.Source.Ref}, dependencies, valueFiles(chart.Values))
 	}
-	return local(paths)
+	return Local(paths)
 }
 
-// local leaves out what is remote or piped. Of a plugin's address, such as secrets://prod.yaml, it keeps the file.
-func local(paths []string) (kept []string) {
+// Local leaves out what is remote or piped. Of a plugin's address, such as secrets://prod.yaml, it keeps the file.
+func Local(paths []string) (kept []string) {
 	for _, path := range paths {
 		if _, file, isAddress := strings.Cut(path, "://"); isAddress {
 			if path = ""; isFile(file) {

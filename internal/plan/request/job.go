@@ -19,6 +19,9 @@ type Job struct {
 	FromMayFail bool
 	// IsUpgradedToo says that another job rehearses its upgrade, and so its rollback.
 	IsUpgradedToo bool
+	Siblings      plan.Siblings
+	// MayBreak is the policy's.
+	MayBreak string
 	// NotChecked becomes a note.
 	NotChecked string
 }
@@ -49,14 +52,16 @@ func (s *Settings) Plans(job Job) (plans []plan.Plan) {
 	afterwards := slices.DeleteFunc(s.Afterwards(), func(action plan.Action) bool {
 		return action == plan.Rollback && job.IsUpgradedToo && job.From == nil
 	})
+	policy := s.Policy(job.Chart.Name())
+	policy.MayBreak = job.MayBreak
 	for _, release.Helm = range s.Helm {
 		extras := s.Extras
 		if extras.FixDir != "" && len(s.Helm) > 1 {
 			extras.FixDir = filepath.Join(extras.FixDir, "helm"+strconv.Itoa(release.Helm))
 		}
 		plans = append(plans, plan.Plan{
-			Cluster: job.Cluster, Ops: s.ops(job, release), Policy: s.Policy(job.Chart.Name()),
-			Limits: s.Limits, Extras: extras, Afterwards: afterwards,
+			Cluster: job.Cluster, Ops: s.ops(job, release), Policy: policy,
+			Limits: s.Limits, Extras: extras, Afterwards: afterwards, Siblings: job.Siblings,
 		})
 	}
 	return plans

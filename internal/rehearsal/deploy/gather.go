@@ -16,7 +16,6 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/plan/origin"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/rerender"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -33,7 +32,7 @@ type Made struct {
 func Capabilities(m *mirror.Mirror) render.Capabilities {
 	apis := m.CRDs.APIs()
 	return render.Capabilities{
-		KubeVersion: m.Lease.Version.GitVersion, APIVersions: slices.Concat(rerender.APIVersions(apis), apis.Assumed),
+		KubeVersion: m.Lease.Version.GitVersion, APIVersions: apis.APIVersions(),
 	}
 }
 

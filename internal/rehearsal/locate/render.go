@@ -14,7 +14,6 @@ import (
 )
 
 var (
-	definition  = regexp.MustCompile(`\{\{-?\s*(define|block)\s`)
 	fileMention = regexp.MustCompile("[\"`/]([\\w.-]+\\.(?:ya?ml|tpl|txt|json))[\"`]")
 	errNoEngine = errors.New("the chart cannot be rendered")
 )
@@ -69,7 +68,7 @@ func (tr *tracer) render(ctx context.Context, a attempt) *rendering {
 	mentions := tr.mentionedBy(a.only)
 	r.marked, r.err = tr.in.Render(ctx, func(name string, source []byte) []byte {
 		needed := a.only == "" || name == a.only || isPartial(name) || slices.Contains(mentions, path.Base(name))
-		if !needed && !definition.Match(source) {
+		if !needed && !trace.Defines(source) {
 			return nil
 		}
 		return r.program.Rewrite(name, source)

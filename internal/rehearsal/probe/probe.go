@@ -29,7 +29,7 @@ func Complete(ctx context.Context, m *mirror.Mirror, e *evidence.Evidence) error
 		Blank: facts.Kind == target.Blank, Snapshot: facts.Kind == target.Snapshot,
 		Minor: facts.Minor, GitVersion: facts.Version.GitVersion,
 		ServerMinor: m.Lease.Minor(), Emulated: m.Lease.IsEmulated(), APIs: m.CRDs.APIs(),
-		KnowsServiceRange: len(facts.ServiceCIDRs) > 0 && !facts.ServiceCIDRsGuessed,
+		KnowsServiceRange: m.Lease.KnowsServiceRange,
 	}
 	last := mirror.Ref{
 		Resource: record.Resource(e.Options.ConfigMapDriver), Namespace: e.Options.StorageNamespace,
@@ -55,6 +55,7 @@ func Consequences(
 		return fmt.Errorf("following the references of the release: %w", err)
 	} else if e.Action == "" {
 		values.Survey(ctx, e, out, others)
+		findUnrendered(ctx, e, out.Main.Run)
 	}
 	return cmp.Or(ctx.Err(), m.Lease.Err())
 }

@@ -13,10 +13,8 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
 
-	"github.com/chartcheck/chartcheck/internal/kube/catalog"
 	"github.com/chartcheck/chartcheck/internal/kube/record"
 )
 
@@ -34,20 +32,6 @@ type Outcome struct {
 	// Subcharts were left out.
 	Subcharts []string
 	Error     string
-}
-
-// APIVersions spells a catalog as .Capabilities.APIVersions does.
-func APIVersions(apis catalog.Catalog) (all []string) {
-	for _, group := range apis.Groups() {
-		for name, resources := range apis.Served[group] {
-			apiVersion := schema.GroupVersion{Group: group, Version: name}.String()
-			all = append(all, apiVersion)
-			for _, resource := range resources {
-				all = append(all, apiVersion+"/"+resource.Kind)
-			}
-		}
-	}
-	return all
 }
 
 // Run renders in this process.

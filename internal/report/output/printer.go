@@ -67,6 +67,11 @@ func NewPrinter(
 	return p, nil
 }
 
+// ListCharts makes the reports those of "ci".
+func (p *Printer) ListCharts() {
+	p.Matrix, p.blank.OfCharts = true, true
+}
+
 // ListReleases makes the reports those of "plan". It says whether one of them shows the effects' diffs.
 func (p *Printer) ListReleases() (showsDiffs bool) {
 	p.blank.OfReleases = true

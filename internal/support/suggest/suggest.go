@@ -22,6 +22,11 @@ func Closest(word string, candidates []string) (string, bool) {
 	return best, found
 }
 
+// IsSlip reports whether a word is another but for its case, or one letter.
+func IsSlip(word, meant string) bool {
+	return word != meant && editDistance([]rune(fold(word)), []rune(fold(meant))) <= 1
+}
+
 // fold makes kubeVersion, kube-version and KUBE_VERSION one word.
 func fold(word string) string {
 	return strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(word))

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"regexp"
 	"sort"
 	"strings"
 
@@ -68,4 +69,11 @@ func scanLiteral(source string, start int, closer string) yamldoc.Span {
 		end++
 	}
 	return yamldoc.Span{Start: start, End: min(end, len(source))}
+}
+
+var definition = regexp.MustCompile(`\{\{-?\s*(define|block)\s`)
+
+// Defines reports whether a source has a named template, which other files may need.
+func Defines(source []byte) bool {
+	return definition.Match(source)
 }

@@ -102,14 +102,8 @@ func leaves(values any) (paths []fieldpath.Path) {
 func nested(paths []fieldpath.Path, from map[string]any) map[string]any {
 	values := map[string]any{}
 	for _, path := range paths {
-		into := values
-		for _, step := range path[:len(path)-1] {
-			if into[step.Key] == nil {
-				into[step.Key] = map[string]any{}
-			}
-			into = into[step.Key].(map[string]any)
-		}
-		into[path[len(path)-1].Key], _ = path.Get(from)
+		value, _ := path.Get(from)
+		path.Set(values, value)
 	}
 	return values
 }
