@@ -25,6 +25,8 @@ type chart struct {
 	// archive is the root chart's file that this chart is packed in, if any.
 	archive string
 	files   map[string][]byte
+	// parent is nil for the root chart.
+	parent *chart
 
 	metadata  *metadata
 	subcharts map[string]*chart
@@ -35,7 +37,7 @@ type metadata struct {
 	Dependencies  []dependency
 }
 
-type dependency struct{ Name, Version, Alias string }
+type dependency struct{ Name, Version, Alias, Repository string }
 
 // chartFile is a file of a chart.
 type chartFile struct {
@@ -84,7 +86,7 @@ func (c *chart) folders() map[string]*chart {
 		sub := c.subcharts[entry]
 		if sub == nil {
 			sub = &chart{folder: path.Join(c.folder, "charts", entry), archive: c.archive, files: map[string][]byte{}}
-			c.subcharts[entry] = sub
+			c.subcharts[entry], sub.parent = sub, c
 		}
 		if inFolder {
 			sub.files[file] = data
@@ -177,7 +179,34 @@ func (s *sources) shown(file chartFile) string {
 	if strings.Contains(s.in.Root, "://") {
 		return strings.TrimSuffix(s.in.Root, "/") + "/" + file.path()
 	}
-	return filepath.Join(s.in.Root, file.path())
+	return cmp.Or(s.original(file), filepath.Join(s.in.Root, file.path()))
+}
+
+// original returns the file that a packed one was made from by a file:// dependency, if that is still the same.
+func (s *sources) original(file chartFile) string {
+	if file.archive == "" || file.name == "" {
+		return ""
+	}
+	path := filepath.Join(s.folderOf(file.chart), file.name)
+	if info, err := os.Stat(path); err != nil || info.Size() != int64(len(file.text())) {
+		return ""
+	} else if data, err := os.ReadFile(path); err != nil || string(data) != file.text() {
+		return ""
+	}
+	return path
+}
+
+// folderOf is where a chart's files would be edited.
+func (s *sources) folderOf(c *chart) string {
+	if c.parent == nil {
+		return s.in.Root
+	}
+	for _, d := range c.parent.meta().Dependencies {
+		if path, isLocal := strings.CutPrefix(d.Repository, "file://"); isLocal && d.Name == c.meta().Name {
+			return filepath.Join(s.folderOf(c.parent), path)
+		}
+	}
+	return filepath.Join(s.folderOf(c.parent), "charts", filepath.Base(c.folder))
 }
 
 // isOutside reports whether a file's content lies outside the chart, where reports must not look.

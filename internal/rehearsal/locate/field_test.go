@@ -88,7 +88,7 @@ func TestField(t *testing.T) {
 		{"tpl", "a: {{ tpl .Values.greeting . }}", "a",
 			"templates/x.yaml:1 «{{ tpl .Values.greeting . }}» = hello first <- values.yaml:13 greeting"},
 		{"YAML in a string", "m:\n{{ tpl .Values.block . | indent 2 }}", "m.a",
-			"templates/x.yaml:2 «{{ tpl .Values.block . | indent 2 }}» = a: 1 <- values.yaml:14 block"},
+			"templates/x.yaml:2 «{{ tpl .Values.block . | indent 2 }}» = a: 1 <- values.yaml:15 block"},
 		{"include", "m:\n  {{- include `labels` . | nindent 2 }}", "m.fixed", "templates/_helpers.tpl:2 «one»"},
 		{"nested include", "m:\n  {{- include `labels` . | nindent 2 }}", "m.tier",
 			`templates/_helpers.tpl:6 «{{ .tier | quote }}» = "web" <- values.yaml:4 labels.tier`},

@@ -29,7 +29,8 @@ func (l *Locator) HelmError(ctx context.Context, message string) finding.Place {
 	defer l.mutex.Unlock()
 	// A chart's own message can look like any other, so it is recognised first.
 	if match := failedError.FindStringSubmatch(message); match != nil {
-		return finding.Place{Source: l.failureSource(ctx, message, match)}
+		_, words, _ := strings.Cut(message, match[0])
+		return finding.Place{Source: l.failureSource(ctx, message, match), Value: l.values.failingValue(words)}
 	}
 	for _, form := range []*regexp.Regexp{manifestError, strictError} {
 		if match := form.FindStringSubmatch(message); match != nil {
@@ -39,9 +40,9 @@ func (l *Locator) HelmError(ctx context.Context, message string) finding.Place {
 	if place := l.values.schemaErrorPlace(message); place.Source != nil || place.Value != nil {
 		return place
 	}
-	s := l.sources
-	return finding.Place{Source: cmp.Or(
-		s.crdErrorSource(message), s.templateErrorSource(message),
+	s, inline := l.sources, l.values.tplErrorPlace(message)
+	return finding.Place{Value: inline.Value, Source: cmp.Or(
+		inline.Source, s.crdErrorSource(message), s.templateErrorSource(message),
 		l.values.valuesFileErrorSource(message), s.loadErrorSource(message),
 	)}
 }
@@ -110,7 +111,7 @@ func (s *sources) errorLocation(parts []string) (trace.Location, bool) {
 func (s *sources) innermostSource(stack ...trace.Location) *finding.Source {
 	at := stack[len(stack)-1]
 	for _, caller := range slices.Backward(stack) {
-		if file, found := s.templateFile(caller.Template); found && file.archive == "" {
+		if file, found := s.templateFile(caller.Template); found && (file.archive == "" || s.original(file) != "") {
 			at = caller
 			break
 		}

@@ -55,7 +55,7 @@ func TestTemplateErrors(t *testing.T) {
 		{"scanner error in a later document",
 			"a: 1\n---\n{{- range until 3 }}\nk{{ . }}: 1\n{{- end }}\nb: {{ `x: y` }}\n",
 			"templates/x.yaml:6 «b: {{ `x: y` }}» = b: x: y rendered 4: b: x: y"},
-		{"parser error", "a:\n    b: 1\n  c: 2\nd: 1", "templates/x.yaml:3 «c: 2» rendered 3:   c: 2"},
+		{"parser error", "a:\n    b: 1\n  c: 2\nd: 1", "templates/x.yaml:2 «b: 1» rendered 3:   c: 2"},
 		{"missing colon", "a: 1\nb\n\n\nc: 1", "templates/x.yaml:2 «b» rendered 2: b"},
 		{"open quote", "a: 1\nb: \"x\nc: 1\nd: 1", `templates/x.yaml:2 «b: "x» rendered 2: b: "x`},
 		{"open bracket", "a: 1\nb: [x,\n  y\nd: 1", "templates/x.yaml:2 «b: [x,» rendered 2: b: [x,"},

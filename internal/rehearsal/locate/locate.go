@@ -4,7 +4,9 @@ package locate
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/locate/trace"
+	"github.com/chartcheck/chartcheck/internal/support/suggest"
 )
 
 // File is a chart file or a values file.
@@ -58,6 +61,8 @@ type Locator struct {
 	sources *sources
 	tracer  tracer
 	values  valueFinder
+	// searches counts those for a slip, which are slow.
+	searches int
 }
 
 // New does no work: most runs have nothing to locate.
@@ -130,12 +135,16 @@ func (l *Locator) field(ctx context.Context, doc Document, path fieldpath.Path, 
 		return finding.Place{Source: file}
 	}
 	q := newQuestion(doc, sent, path, markKey)
-	if explanation, found := l.tracer.explain(ctx, q); found {
-		if place := l.explainedPlace(q, explanation); place.Source != nil {
+	if a, found := l.tracer.explain(ctx, q); found {
+		if place := l.placeOfAnswer(q, a); place.Source != nil {
 			return place
 		}
 	}
 	return finding.Place{Source: file, Rendered: l.sources.renderedLines(doc.Text, q.entry.Start, q.secrets)}
+}
+
+func (q question) isOnKey() bool {
+	return q.markKey && len(q.missing) == 0
 }
 
 // question is a field of a document that Helm sent.
@@ -151,6 +160,10 @@ type question struct {
 
 func newQuestion(doc Document, sent *yamldoc.Document, path fieldpath.Path, markKey bool) question {
 	entry, depth := sent.Find(path)
+	if misspelt, found := misspelling(sent, path, depth); found {
+		path, markKey = misspelt, true
+		entry, depth = sent.Find(path)
+	}
 	q := question{Document: doc, sent: sent, path: path[:depth], missing: path[depth:], entry: entry}
 	q.markKey, q.secrets = markKey || len(q.missing) > 0, secretSpans(sent)
 	if depth == 0 || depth == 2 && path[0].Key == "items" && path[1].IsIndex {
@@ -160,6 +173,17 @@ func newQuestion(doc Document, sent *yamldoc.Document, path fieldpath.Path, mark
 		}
 	}
 	return q
+}
+
+// misspelling finds the key that seems to stand for the first one on the path which is missing.
+func misspelling(sent *yamldoc.Document, path fieldpath.Path, depth int) (fieldpath.Path, bool) {
+	if depth == len(path) {
+		return nil, false
+	}
+	parent, _ := path[:depth].Get(sent.Data())
+	siblings, _ := parent.(map[string]any)
+	key, found := suggest.Closest(path[depth].Key, slices.Collect(maps.Keys(siblings)))
+	return path[:depth].Child(key), found
 }
 
 func (l *Locator) explainedPlace(q question, explanation trace.Explanation) finding.Place {
@@ -177,6 +201,9 @@ func (l *Locator) explainedPlace(q question, explanation trace.Explanation) find
 		marked.End = len(marked.Source)
 	}
 	source := l.sources.sourceAt(marked.Location, func(line yamldoc.Span) []yamldoc.Span {
+		if !isSameLine(marked, explanation.Key) {
+			return q.hiddenSource(marked, line)
+		}
 		return q.hiddenSource(explanation.Key, line)
 	})
 	if source != nil && marked.Computed {

@@ -111,29 +111,6 @@ func firstCollection(fields map[string]any) fieldpath.Path {
 	return nil
 }
 
-// brokenLinePlace always shows the rendered lines, since the fault is often in their indentation.
-func (l *Locator) brokenLinePlace(doc traced, line yamldoc.Span, file *finding.Source) finding.Place {
-	secrets := guessSecretLines(doc.text())
-	place := finding.Place{Source: file, Rendered: l.sources.renderedLines(doc.text(), line.Start, secrets)}
-	at, found := doc.output.LineSource(line.Shift(doc.Start))
-	if !found {
-		return place
-	}
-	source := l.sources.sourceAt(at.Location, func(sourceLine yamldoc.Span) []yamldoc.Span {
-		if slices.ContainsFunc(secrets, line.Overlaps) {
-			return literalsWithoutKey(at.Source, sourceLine)
-		}
-		return guessHiddenSource(at.Source, sourceLine)
-	})
-	if source != nil {
-		place.Source = source
-		if at.Computed {
-			source.RenderedAs = l.sources.renderedAs(doc.text(), line, secrets)
-		}
-	}
-	return place
-}
-
 // crdErrorSource has to search, as Helm does not say which chart the file belongs to.
 func (s *sources) crdErrorSource(message string) *finding.Source {
 	match := crdError.FindStringSubmatch(message)

@@ -26,14 +26,17 @@ type answer struct {
 	trace.Explanation
 	agreement agreement
 	value     any
+	// document is the traced one, and entry the field in it.
+	document traced
+	entry    yamldoc.Entry
 }
 
 // explain traces the chart until a render bears out the field.
-func (tr *tracer) explain(ctx context.Context, q question) (trace.Explanation, bool) {
+func (tr *tracer) explain(ctx context.Context, q question) (answer, bool) {
 	file, known := tr.templateFile(q.Template)
 	if known && !strings.HasPrefix(file.name, "templates/") {
 		a := tr.answer(q, documentsOf(trace.Literal(q.Template, file.text())))
-		return a.Explanation, a.agreement >= sameField
+		return a, a.agreement >= sameField
 	}
 	if !known {
 		q.Template = ""
@@ -43,15 +46,15 @@ func (tr *tracer) explain(ctx context.Context, q question) (trace.Explanation, b
 		a := tr.answer(q, tr.documents(ctx, way, q.Template))
 		// With other templates left out, a template may take other branches: only its whole text is proof.
 		if a.agreement == sameText || a.agreement == sameField && way.only == "" {
-			return a.Explanation, true
+			return a, true
 		}
 		if isRandom(earlier, a) {
 			a.ValuesPath = nil
-			return a.Explanation, true
+			return a, true
 		}
 		earlier = a
 	}
-	return trace.Explanation{}, false
+	return answer{}, false
 }
 
 // isRandom reports whether one action gave two renders different values. That it gave the real
@@ -84,6 +87,7 @@ func (tr *tracer) answer(q question, documents []traced) answer {
 			a.agreement = otherValue
 		}
 	}
+	a.document, a.entry = match, entry
 	if a.Explanation, found = match.output.Explain(entry.Shift(match.Start)); !found {
 		return answer{}
 	}

@@ -67,7 +67,7 @@ func (v valueFinder) valueBehind(q question, explanation trace.Explanation) *fin
 			return nil
 		}
 	}
-	return v.valueSetting(explanation.ValuesPath).value()
+	return v.valueAt(explanation.ValuesPath, explanation.ValuesLine)
 }
 
 // valueSetting returns the strongest setting of one of the root chart's values. It is nil if the

@@ -20,7 +20,7 @@ type Part struct {
 // Explanation says what wrote an entry of an Output.
 type Explanation struct {
 	Key Part
-	// Value is set for a scalar whose source is on the line of its key.
+	// Value is set for a scalar whose source is on the line of its key, or is an action on a later one.
 	Value *Part
 	// Whole is set when one action, Key, wrote both the key and the value.
 	Whole bool
@@ -28,6 +28,8 @@ type Explanation struct {
 	Computed bool
 	// ValuesPath leads through the root chart's values to the one that was printed. It may be empty.
 	ValuesPath fieldpath.Path
+	// ValuesLine is the entry's line in that value, from 1, if the value is a text that holds YAML.
+	ValuesLine int
 }
 
 // Explain follows an entry into the innermost template that wrote its key.
@@ -46,13 +48,20 @@ func (o *Output) Explain(e yamldoc.Entry) (Explanation, bool) {
 				return explanation, true
 			}
 		}
-		return Explanation{Key: key, Whole: true, Computed: true, ValuesPath: o.valueInside(p, e)}, true
+		explanation := Explanation{Key: key, Whole: true, Computed: true, ValuesPath: o.valueInside(p, e)}
+		_, explanation.ValuesLine = o.ValueAt(e.Start)
+		return explanation, true
 	}
 	span, pieces := o.valuePieces(e)
 	explanation := Explanation{Key: key, ValuesPath: onlyPath(o.valuesPrinted(pieces))}
 	explanation.Computed = slices.ContainsFunc(pieces, func(p piece) bool { return p.site.kind == actionSite })
 	if e.Scalar {
 		explanation.Value = o.sourceOnLine(key, pieces, span)
+	}
+	// That is how a map or a list looks without toYaml.
+	isFlat := e.Scalar || strings.HasPrefix(span.Of(o.Text), "[")
+	if explanation.Value == nil && isFlat && span.Start < span.End && len(pieces) > 0 && pieces[0].site.kind == actionSite {
+		explanation.Value = &Part{pieces[0].site.Location, true}
 	}
 	return explanation, true
 }

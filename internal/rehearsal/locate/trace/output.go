@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
 	"sort"
 	"strings"
@@ -16,6 +17,8 @@ var errMarkers = errors.New("the rendered text holds characters that are reserve
 type Output struct {
 	// Text has no markers.
 	Text string
+	// Unparsed is the first included text that fromYaml was given and that is no YAML, or nil.
+	Unparsed *Output
 
 	pieces []piece
 	parsed map[yamldoc.Span]*yamldoc.Document
@@ -62,7 +65,7 @@ func (r *reader) output(dot *origin) (*Output, error) {
 			out.pieces[last].End = text.Len()
 		}
 		if !r.skip(markOpen) {
-			out.Text = text.String()
+			out.Text, out.Unparsed = text.String(), run.unparsed
 			return out, nil
 		}
 		s := r.program.site(r.until(":" + markClose + markNested))
@@ -74,7 +77,7 @@ func (r *reader) output(dot *origin) (*Output, error) {
 			if err != nil {
 				return nil, err
 			}
-			run.includes[lastOf(s.pipe.Cmds)] = included
+			run.includes[lastOf(s.pipe.Cmds)], run.unparsed = included, cmp.Or(run.unparsed, included.Unparsed)
 		} else if printed := run.step(s); s.kind == textSite || s.kind == actionSite && len(s.pipe.Decl) == 0 {
 			out.pieces = append(out.pieces, piece{Span: yamldoc.Span{Start: text.Len()}, site: s, origin: printed})
 		}

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"slices"
 	"text/template/parse"
 
@@ -13,6 +14,7 @@ type replay struct {
 	scopes []*scope
 	// includes holds the latest output of each include command.
 	includes map[*parse.CommandNode]*Output
+	unparsed *Output
 }
 
 type scope struct {
@@ -129,6 +131,9 @@ func (r *replay) commands(commands []*parse.CommandNode) *origin {
 				args = append(args, result)
 			}
 			result = apply(function, args)
+			if function == "fromYaml" && result.is(fromInclude) && result.included.wholeYAML() == nil {
+				r.unparsed = cmp.Or(r.unparsed, result.included)
+			}
 		case i == 0 && len(command.Args) == 1:
 			result = r.operand(command.Args[0])
 		default:

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -85,4 +86,62 @@ func Holds(whole, part any) bool {
 	wholeJSON, wholeErr := json.Marshal(whole)
 	partJSON, partErr := json.Marshal(part)
 	return wholeErr == nil && partErr == nil && bytes.Equal(wholeJSON, partJSON)
+}
+
+// ValueAt returns the value that is a text, and the line of it from 1, which an action printed at an offset.
+// The line is 0 where several fit.
+func (o *Output) ValueAt(offset int) (path fieldpath.Path, line int) {
+	p, found := o.pieceAt(offset)
+	if !found {
+		return nil, 0
+	} else if o.reindents(p) {
+		inner := reindented(yamldoc.Entry{}.Shift(offset), o.Text[:p.End], p.Start, p.origin.included.Text)
+		return p.origin.included.ValueAt(inner.Start)
+	}
+	data, _ := p.origin.value()
+	text, isText := data.(string)
+	if path = onlyPath(o.valuesPrinted([]piece{p})); !isText || !p.origin.is(fromValues) || path == nil {
+		return nil, 0
+	}
+	printed := strings.Split(p.Of(o.Text), "\n")
+	return path, sourceLine(strings.Split(text, "\n"), printed, strings.Count(o.Text[p.Start:offset], "\n"))
+}
+
+// sourceLine takes the line of a template that has the most in common with one that it printed.
+func sourceLine(source, printed []string, index int) int {
+	var best []int
+	most, wanted := 0, strings.TrimSpace(printed[index])
+	for i, line := range source {
+		if fits, literal := mayPrint(line, wanted); fits && literal > most {
+			best, most = []int{i}, literal
+		} else if fits && literal == most && literal > 0 {
+			best = append(best, i)
+		}
+	}
+	if len(best) == 1 {
+		return best[0] + 1
+	}
+	// Equal lines come out in their order, unless a branch or a loop has changed their number.
+	var twins []int
+	for i := 0; i < len(printed) && len(best) > 0; i++ {
+		if fits, _ := mayPrint(source[best[0]], strings.TrimSpace(printed[i])); fits {
+			twins = append(twins, i)
+		}
+	}
+	if len(best) == 0 || len(twins) != len(best) {
+		return 0
+	}
+	return best[slices.Index(twins, index)] + 1
+}
+
+// mayPrint also counts the bytes of the line that are outside its actions.
+func mayPrint(line, printed string) (fits bool, literal int) {
+	var parts []string
+	start := 0
+	for _, action := range append(Actions(line), Action{Span: yamldoc.Span{Start: len(line), End: len(line)}}) {
+		text := strings.TrimSpace(line[start:action.Start])
+		parts, literal, start = append(parts, regexp.QuoteMeta(text)), literal+len(text), action.End
+	}
+	fits, _ = regexp.MatchString("^"+strings.Join(parts, ".*")+"$", printed)
+	return fits, literal
 }
