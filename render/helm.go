@@ -118,6 +118,8 @@ type parsedChart interface {
 	deploy(d *deployment, values map[string]any) error
 	// template runs the engine alone, as an install would.
 	template(d *deployment, values map[string]any) (map[string]string, error)
+	// preview gives the run its ways to render as an install would, on a cluster that has just these capabilities.
+	preview(d *deployment, values map[string]any, on Capabilities) error
 	// offline runs an install that has no cluster.
 	offline(d *deployment, values map[string]any, on Capabilities) error
 }

@@ -95,6 +95,16 @@ func (c chart3) template(d *deployment, values map[string]any) (map[string]strin
 	return d.run.Render(d.ctx, unchanged)
 }
 
+func (c chart3) preview(d *deployment, values map[string]any, on Capabilities) error {
+	version, err := chartutil.ParseKubeVersion(on.KubeVersion)
+	if err == nil {
+		c.offerRender(d, &action.Configuration{Capabilities: &chartutil.Capabilities{
+			KubeVersion: *version, HelmVersion: chartutil.DefaultCapabilities.HelmVersion, APIVersions: on.APIVersions,
+		}}, &driver3{values: values})
+	}
+	return err
+}
+
 func (c chart3) offline(d *deployment, values map[string]any, on Capabilities) (err error) {
 	config := &action.Configuration{Log: func(string, ...any) {}}
 	c.offerRender(d, config, &driver3{values: values})
@@ -162,15 +172,15 @@ func (c chart3) offerRender(d *deployment, config *action.Configuration, records
 		values, _ := chartutil.CoalesceValues(c.Chart, records.values)
 		return values
 	}
-	d.run.offer(func(_ context.Context, how alteration) (map[string]string, error) {
-		given := overlay(records.values, how.values)
+	d.run.offer(func(_ context.Context, how Alteration) (map[string]string, error) {
+		given := overlay(records.values, how.Values)
 		values, err := chartutil.ToRenderValuesWithSchemaValidation(c.Chart, given, chartutil.ReleaseOptions{
 			Name: d.options.Release, Namespace: d.options.Namespace, Revision: d.templateRevision(),
 			IsInstall: !d.run.Upgrade, IsUpgrade: d.run.Upgrade,
-		}, config.Capabilities, true)
+		}, config.Capabilities, !how.ChecksSchema || d.options.SkipSchemaValidation)
 		if err != nil {
 			return nil, err
-		} else if how.isGenerous {
+		} else if how.Generous {
 			c.makeGenerous(values)
 		}
 		var renderer engine.Engine
@@ -178,7 +188,7 @@ func (c chart3) offerRender(d *deployment, config *action.Configuration, records
 			renderer = engine.New(d.cluster.Lookup)
 		}
 		renderer.EnableDNS = d.options.EnableDNS
-		return renderer.Render(c.rewritten(how.rewrite), values)
+		return renderer.Render(c.rewritten(how.rewrite()), values)
 	})
 }
 

@@ -111,15 +111,20 @@ func (c chart4) schemas() (all [][]byte) {
 }
 
 func (c chart4) part() *Part {
-	part := &Part{Name: c.Name(), Defaults: c.Values}
+	part := &Part{Name: c.Name(), Defaults: c.Values, Schema: c.Schema}
 	for _, file := range c.Templates {
 		part.Templates = append(part.Templates, File{file.Name, file.Data})
 	}
 	for _, file := range c.Files {
 		part.Files = append(part.Files, File{file.Name, file.Data})
 	}
+	for _, file := range c.Raw {
+		if file.Name == "values.yaml" {
+			part.Values = file.Data
+		}
+	}
 	for _, d := range c.Metadata.Dependencies {
-		part.Dependencies = append(part.Dependencies, Dependency{d.Name, d.Alias, d.Condition, d.ImportValues})
+		part.Dependencies = append(part.Dependencies, Dependency{d.Name, d.Alias, d.Condition, d.ImportValues, d.Tags})
 	}
 	for _, subchart := range c.Dependencies() {
 		part.Subcharts = append(part.Subcharts, chart4{subchart}.part())

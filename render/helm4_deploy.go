@@ -104,6 +104,16 @@ func (c chart4) template(d *deployment, values map[string]any) (map[string]strin
 	return d.run.Render(d.ctx, unchanged)
 }
 
+func (c chart4) preview(d *deployment, values map[string]any, on Capabilities) error {
+	version, err := common.ParseKubeVersion(on.KubeVersion)
+	if err == nil {
+		c.offerRender(d, &action.Configuration{Capabilities: &common.Capabilities{
+			KubeVersion: *version, HelmVersion: common.DefaultCapabilities.HelmVersion, APIVersions: on.APIVersions,
+		}}, &driver4{values: values})
+	}
+	return err
+}
+
 func (c chart4) offline(d *deployment, values map[string]any, on Capabilities) (err error) {
 	config := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
 	c.offerRender(d, config, &driver4{values: values})
@@ -179,15 +189,15 @@ func (c chart4) offerRender(d *deployment, config *action.Configuration, records
 		values, _ := util.CoalesceValues(c.Chart, records.values)
 		return values
 	}
-	d.run.offer(func(ctx context.Context, how alteration) (map[string]string, error) {
-		given := overlay(records.values, how.values)
+	d.run.offer(func(ctx context.Context, how Alteration) (map[string]string, error) {
+		given := overlay(records.values, how.Values)
 		values, err := util.ToRenderValuesWithSchemaValidation(c.Chart, given, common.ReleaseOptions{
 			Name: d.options.Release, Namespace: d.options.Namespace, Revision: d.templateRevision(),
 			IsInstall: !d.run.Upgrade, IsUpgrade: d.run.Upgrade,
-		}, config.Capabilities, true)
+		}, config.Capabilities, !how.ChecksSchema || d.options.SkipSchemaValidation)
 		if err != nil {
 			return nil, err
-		} else if how.isGenerous {
+		} else if how.Generous {
 			c.makeGenerous(values)
 		}
 		var renderer engine.Engine
@@ -195,7 +205,7 @@ func (c chart4) offerRender(d *deployment, config *action.Configuration, records
 			renderer = engine.New(d.cluster.Lookup)
 		}
 		renderer.EnableDNS = d.options.EnableDNS
-		return renderer.RenderWithContext(ctx, c.rewritten(how.rewrite), values)
+		return renderer.RenderWithContext(ctx, c.rewritten(how.rewrite()), values)
 	})
 }
 

@@ -39,29 +39,38 @@ type Run struct {
 	Render func(ctx context.Context, rewrite func(name string, source []byte) []byte) (map[string]string, error)
 	// RenderWith runs it again on all sources, with these values over those that it was given. Null takes one away.
 	RenderWith func(ctx context.Context, values map[string]any) (map[string]string, error)
-	// RenderGenerously is Render on a cluster that claims to have each custom API that a template asks for.
-	RenderGenerously func(ctx context.Context, rewrite rewriter) (map[string]string, error)
+	// RenderAltered runs it again in any of these ways. It is safe for concurrent use where there is no lookup.
+	RenderAltered func(ctx context.Context, how Alteration) (map[string]string, error)
 }
 
 type rewriter = func(name string, source []byte) []byte
 
-// alteration is how a render differs from the run's own.
-type alteration struct {
-	rewrite    rewriter
-	values     map[string]any
-	isGenerous bool
+// Alteration is how a render differs from the run's own.
+type Alteration struct {
+	// Rewrite is as for Render, and Values as for RenderWith. Both may be nil.
+	Rewrite func(name string, source []byte) []byte
+	Values  map[string]any
+	// Generous makes the cluster claim each custom API that a template asks for.
+	Generous bool
+	// ChecksSchema validates the values first, unless the options say not to.
+	ChecksSchema bool
+}
+
+func (a Alteration) rewrite() rewriter {
+	if a.Rewrite == nil {
+		return unchanged
+	}
+	return a.Rewrite
 }
 
 // offer gives the run its ways to render again.
-func (r *Run) offer(render func(context.Context, alteration) (map[string]string, error)) {
+func (r *Run) offer(render func(context.Context, Alteration) (map[string]string, error)) {
+	r.RenderAltered = render
 	r.Render = func(ctx context.Context, rewrite rewriter) (map[string]string, error) {
-		return render(ctx, alteration{rewrite: rewrite})
-	}
-	r.RenderGenerously = func(ctx context.Context, rewrite rewriter) (map[string]string, error) {
-		return render(ctx, alteration{rewrite: rewrite, isGenerous: true})
+		return render(ctx, Alteration{Rewrite: rewrite})
 	}
 	r.RenderWith = func(ctx context.Context, values map[string]any) (map[string]string, error) {
-		return render(ctx, alteration{rewrite: unchanged, values: values})
+		return render(ctx, Alteration{Values: values})
 	}
 }
 

@@ -43,6 +43,8 @@ type Finding struct {
 	PolicyFile string `json:"policyFile,omitempty"`
 	// OnlyHelm is "3" or "4" when both majors ran and only that one has the finding.
 	OnlyHelm string `json:"onlyHelm,omitempty"`
+	// Set has the flags, quoted for a shell, that show a finding of --explore.
+	Set string `json:"set,omitempty"`
 	// Prominent is set on a note without which a pass would mislead. Every report shows it.
 	Prominent bool `json:"prominent,omitempty"`
 	// Identity is the same for the same fault in two results. It is a hash of real names, and never printed.

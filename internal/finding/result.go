@@ -54,6 +54,22 @@ type Result struct {
 	Diff     string   `json:"diff,omitempty"`
 	Manifest string   `json:"manifest,omitempty"`
 	Repairs  *Repairs `json:"repairs,omitempty"`
+	// Explored is given under --explore.
+	Explored *Exploration `json:"explored,omitempty"`
+}
+
+// Exploration counts a chart's switches by what came of them.
+type Exploration struct {
+	Switches      int `json:"switches"`
+	Tried         int `json:"tried"`
+	Refused       int `json:"refused"`
+	NeedingValue  int `json:"needingValue"`
+	WithoutEffect int `json:"withoutEffect"`
+	Skipped       int `json:"skipped"`
+	// Unreached were left when the Budget of Variants was spent, or the run was cut short.
+	Unreached int `json:"unreached"`
+	Variants  int `json:"variants"`
+	Budget    int `json:"budget"`
 }
 
 // Server is the kube-apiserver that judged.

@@ -26,6 +26,7 @@ type Plan struct {
 	Limits     Limits
 	Extras     Extras
 	Siblings   Siblings
+	Explore    Explore
 }
 
 // Siblings are the other charts of a repository, which may lend a blank cluster the CRDs that it lacks.

@@ -49,7 +49,7 @@ func (a *attempt) perform(ctx context.Context, op plan.Op) (*played, []rules.Dra
 	} else if err != nil || op.Role == plan.Prelude {
 		return nil, nil, err
 	}
-	a.session.env.Progress("checking")
+	a.progress("checking")
 	if err := a.gather(ctx, done); err != nil {
 		return nil, nil, err
 	}
@@ -145,7 +145,7 @@ func (a *attempt) open(ctx context.Context, first plan.Op) (err error) {
 	if err != nil {
 		return err
 	}
-	a.server = m.Lease.Server()
+	a.server, a.version = m.Lease.Server(), m.Lease.Version.GitVersion
 	namespace := first.Release.Options.Namespace
 	if first.Entry != nil {
 		// No release of a list is the one that the objects are meant for.

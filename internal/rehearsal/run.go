@@ -28,6 +28,10 @@ type rehearsal struct {
 	assumed  assumptions
 	// server is the one that judges, once it is known.
 	server finding.Server
+	// version is what the templates are told of it.
+	version string
+	// isVariant is set for one of an exploration's.
+	isVariant, omitsLines bool
 	// leftOut has the reason for each optional set-up that failed, by its index.
 	leftOut map[int]string
 	// exact are the unchanged releases whose faults on the base must be known.
@@ -45,14 +49,13 @@ func (s *Session) Run(ctx context.Context, given plan.Plan) (results []finding.R
 		s.redactor.Add(op.Secrets...)
 	}
 	s.redactor.Spare(plan.StandIn)
-	r := &rehearsal{
-		session: s, leftOut: map[int]string{}, exact: sets.New[releaseKey](), deployer: s.newDeployer(given.Limits),
-	}
+	r := s.newRehearsal(given.Limits)
 	resolved, err := r.prepare(ctx, given)
 	if err == nil {
 		results, err = r.check(ctx, resolved)
 	}
-	if err != nil || ctx.Err() != nil {
+	// An exploration that is cut short keeps what it has found.
+	if err != nil || ctx.Err() != nil && (len(results) == 0 || results[0].Explored == nil) {
 		results = resolved.Unchecked(cmp.Or(context.Cause(ctx), err))
 	}
 	for i := range results {
@@ -69,6 +72,12 @@ func (s *Session) Run(ctx context.Context, given plan.Plan) (results []finding.R
 		s.redactor.Result(result)
 	}
 	return results
+}
+
+func (s *Session) newRehearsal(limits plan.Limits) *rehearsal {
+	return &rehearsal{
+		session: s, leftOut: map[int]string{}, exact: sets.New[releaseKey](), deployer: s.newDeployer(limits),
+	}
 }
 
 func (s *Session) newDeployer(limits plan.Limits) *deploy.Deployer {
@@ -134,7 +143,7 @@ func (r *rehearsal) load(ctx context.Context, p plan.Plan) (playable bool, err e
 // disturb, and for each result that calls for repairs.
 func (r *rehearsal) check(ctx context.Context, p plan.Plan) (results []finding.Result, _ error) {
 	together := min(1, len(p.Afterwards))
-	checked, err := r.play(ctx, p, round{true, append([]plan.Action{plan.Test}, p.Afterwards[:together]...)})
+	checked, err := r.play(ctx, p, round{!r.omitsLines, append([]plan.Action{plan.Test}, p.Afterwards[:together]...)})
 	again := make([]*played, len(checked))
 	if apart := p.Afterwards[together:]; err == nil && len(apart) > 0 {
 		again, err = r.play(ctx, p, round{afterwards: apart})
@@ -154,6 +163,9 @@ func (r *rehearsal) check(ctx context.Context, p plan.Plan) (results []finding.R
 			if done.result.Repairs, err = r.repair(ctx, p, index, done.Evidence); err != nil {
 				return nil, err
 			}
+		}
+		if p.Explore.IsOn && done.result.Error == "" && ctx.Err() == nil {
+			r.explore(ctx, p, done)
 		}
 		results = append(results, done.result)
 	}

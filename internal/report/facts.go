@@ -21,6 +21,7 @@ func (d digest) facts(g *group) []fact {
 			facts = append(facts, fact{name, lines})
 		}
 	}
+	add("with", oneLine(g.Set))
 	for _, value := range g.values {
 		origin := "a --set flag"
 		if value.File != "" {
@@ -48,7 +49,11 @@ func (d digest) occurrences(g *group) []string {
 		if i == maxOccurrences && !d.Verbose {
 			return append(labels, fmt.Sprintf("and %d more", len(scenarios)-i))
 		}
-		labels = append(labels, oneLine(label(s...)))
+		text := label(s...)
+		if own := g.sets[s[0]]; own != g.Set {
+			text += ", with " + own
+		}
+		labels = append(labels, oneLine(text))
 	}
 	return labels
 }

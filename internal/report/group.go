@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/support/lists"
@@ -17,6 +18,8 @@ type group struct {
 	results []*finding.Result
 	// values holds each place that set the value, since each values file may have its own.
 	values []finding.Value
+	// sets has the flags that each result needs to show it. The Finding has the fewest.
+	sets map[*finding.Result]string
 	// fingerprint is unique within a report, and survives edits that only move lines.
 	fingerprint string
 }
@@ -33,7 +36,7 @@ func groupsOf(results []*finding.Result, fileOf func(*finding.Result, *finding.S
 			key := [4]string{id, string(f.Severity), f.Message, position(source.File, source.Line)}
 			g := byKey[key]
 			if g == nil {
-				g = &group{Finding: f, fingerprint: namesakes.next(id)}
+				g = &group{Finding: f, sets: map[*finding.Result]string{}, fingerprint: namesakes.next(id)}
 				byKey[key] = g
 				groups = append(groups, g)
 			}
@@ -60,6 +63,10 @@ func (g *group) add(result *finding.Result, f finding.Finding) {
 	if f.Value != nil && !slices.Contains(g.values, *f.Value) {
 		g.values = append(g.values, *f.Value)
 	}
+	if strings.Count(f.Set, "=") < strings.Count(g.Set, "=") {
+		g.Set = f.Set
+	}
+	g.sets[result] = f.Set
 	if f.OnlyHelm != g.OnlyHelm {
 		g.OnlyHelm = ""
 	}

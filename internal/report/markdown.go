@@ -58,6 +58,9 @@ func markdownReport(d digest) string {
 	if afterwards := d.afterwards(); afterwards != "" {
 		page.text.WriteString("\n" + codeSpan(afterwards) + "\n")
 	}
+	if explored := d.explored(); explored != "" {
+		page.text.WriteString("\n" + explored + "\n")
+	}
 	if d.OfReleases {
 		page.fill(releaseRemarks(d), maxMarkdown, "remark")
 		page.diffs(d)

@@ -96,6 +96,38 @@ func (d digest) afterwards() string {
 	return prefixed("also rehearsed: ", strings.Join(parts, ", "))
 }
 
+// explored sums up --explore.
+func (d digest) explored() string {
+	var sum finding.Exploration
+	checks := 0
+	for _, result := range d.results {
+		if e := result.Explored; e != nil {
+			checks++
+			sum = finding.Exploration{
+				Switches: sum.Switches + e.Switches, Tried: sum.Tried + e.Tried, Refused: sum.Refused + e.Refused,
+				NeedingValue: sum.NeedingValue + e.NeedingValue, WithoutEffect: sum.WithoutEffect + e.WithoutEffect,
+				Skipped: sum.Skipped + e.Skipped, Unreached: sum.Unreached + e.Unreached,
+				Variants: sum.Variants + e.Variants, Budget: sum.Budget + e.Budget,
+			}
+		}
+	}
+	if checks == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("switches: %d tried, %d refused by the chart, %d needing a value, %d without effect",
+		sum.Tried, sum.Refused, sum.NeedingValue, sum.WithoutEffect)
+	if sum.Skipped > 0 {
+		text += fmt.Sprintf(", %d skipped", sum.Skipped)
+	}
+	if sum.Unreached > 0 {
+		text += fmt.Sprintf(", %d not reached", sum.Unreached)
+	}
+	if text += fmt.Sprintf("; %d of at most %d variants", sum.Variants, sum.Budget); checks > 1 {
+		text += ", in " + counted(checks, "check")
+	}
+	return text
+}
+
 // helmDifference says how the majors of a scenario disagree. It is empty when they agree, or one was not checked.
 func helmDifference(s scenario) string {
 	var parts []string

@@ -50,6 +50,9 @@ func textReport(d digest, since progression) string {
 	if afterwards := d.afterwards(); afterwards != "" {
 		p.line(afterwards)
 	}
+	if explored := d.explored(); explored != "" {
+		p.line(explored)
+	}
 	if notes := d.hiddenNotes(); notes != "" {
 		p.line(p.paint(cyan, oneLine(notes)))
 	}

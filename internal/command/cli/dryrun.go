@@ -93,6 +93,8 @@ func (a *app) dryrun(cmd *cobra.Command, flags *dryrunFlags, args []string) (err
 	defer a.close(command.Runner)
 	if flags.watch {
 		return command.Watch(cmd.Context())
+	} else if settings.Explore {
+		a.console.Progress.Step("Checking the given values, and then the switches")
 	}
 	return command.Once(cmd.Context())
 }

@@ -31,6 +31,9 @@ type rehearsalFlags struct {
 // add is for a command whose flags say how to deploy.
 func (r *rehearsalFlags) add(cmd *cobra.Command) {
 	s := &r.settings
+	group(cmd, rehearsalGroup, func(f *pflag.FlagSet) {
+		f.BoolVar(&s.Explore, "explore", false, "try the chart's switches too: booleans, subcharts and the schema's enums")
+	})
 	r.addShared(cmd)
 	addValueFlags(cmd, &s.Release.Chart.Values)
 	addReleaseFlags(cmd, &s.Release.Options, &r.rollsBack)

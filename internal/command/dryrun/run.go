@@ -38,7 +38,7 @@ func (c *Command) Once(ctx context.Context) error {
 	} else {
 		results = worker.Compare(ctx, c.Runner, plans)
 	}
-	if ctx.Err() != nil {
+	if ctx.Err() != nil && results[0].Explored == nil {
 		return context.Cause(ctx)
 	}
 	return c.Printer.Finish(results)

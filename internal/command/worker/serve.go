@@ -80,6 +80,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, newRunner func(*Par
 		case next := <-jobs:
 			answer := runner.answer(next.ctx, next.order)
 			if ctx.Err() != nil {
+				// A terminal interrupts the parent too, which still wants what there is.
+				_ = parent.out.Encode(answer)
 				return runner.Close()
 			}
 			if err := parent.out.Encode(answer); err != nil {

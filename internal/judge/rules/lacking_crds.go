@@ -26,8 +26,9 @@ func checkBorrowed(e *inquiry) (drafts []Draft) {
 	return drafts
 }
 
-func checkUnrendered(e *inquiry) (drafts []Draft) {
-	for _, group := range lists.GroupBy(e.Unrendered, func(each evidence.Unrendered) string { return each.API }) {
+// Unrendered gives a note for each API.
+func Unrendered(objects []evidence.Unrendered) (drafts []Draft) {
+	for _, group := range lists.GroupBy(objects, func(each evidence.Unrendered) string { return each.API }) {
 		var names []string
 		for _, each := range group {
 			names = append(names, each.Object.String())

@@ -25,7 +25,7 @@ verdict holds for everything else. Where a pass would mislead without it, the no
 
 		check: func(e *inquiry) []Draft {
 			return slices.Concat(checkUnseenRelease(e), checkOwnAdmission(e), checkAssumed(e), checkGaps(e),
-				checkPolicies(e), checkUncheckedRules(e), checkBorrowed(e), checkUnrendered(e))
+				checkPolicies(e), checkUncheckedRules(e), checkBorrowed(e), Unrendered(e.Unrendered))
 		},
 		eachEntry: checkUnjudged,
 	}
@@ -36,6 +36,11 @@ func NotChecked(format string, args ...any) Draft {
 	draft := general(finding.Note, format, args...)
 	draft.Rule = notChecked().name
 	return draft
+}
+
+// Unexplored is a note on switches that --explore has not tried.
+func Unexplored(why string, switches []string) Draft {
+	return NotChecked("switches not tried, as %s: %s", why, some(switches, 4))
 }
 
 func checkUnjudged(_ *inquiry, entry *evidence.Entry) []Draft {

@@ -46,6 +46,17 @@ func Rules() []finding.Rule {
 	return all
 }
 
+// OfChange names the rules that judge a change from what the cluster has, and not a chart by itself.
+func OfChange() (names []string) {
+	for _, each := range []rule{
+		storedRelease(), notOwned(), immutableField(), fieldConflict(), lostInMerge(), destructiveDelete(), staleCRD(),
+		crdHarmsObjects(), crdBreakingChange(), lostOnUpgrade(), keptOnUpgrade(),
+	} {
+		names = append(names, each.name)
+	}
+	return names
+}
+
 // Check applies every rule: first to each entry in the journal's order, then to the whole.
 func Check(given *evidence.Evidence) (drafts []Draft) {
 	e, all := newInquiry(given), rules()

@@ -71,6 +71,7 @@ type Chart struct {
 	Namespace string
 	Values    []string
 	CRDs      []string
+	Explore   []plan.Switch
 }
 
 // Release is a chart that is deployed to some of the targets.

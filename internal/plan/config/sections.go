@@ -3,10 +3,13 @@ package config
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"helm.sh/helm/v3/pkg/strvals"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 const formatVersion = 1
@@ -86,6 +89,7 @@ func (d *decoder) chart(_ string, node *yaml.Node) {
 		d.namespace(&c.Namespace),
 		field{"values", d.paths(&c.Values)},
 		field{"crds", d.paths(&c.CRDs)},
+		field{"explore", d.list(func(_ string, node *yaml.Node) { c.Explore = append(c.Explore, d.explored(node)) })},
 	)
 	switch {
 	case c.Path == "":
@@ -95,6 +99,27 @@ func (d *decoder) chart(_ string, node *yaml.Node) {
 	}
 	d.chartPaths[c.Path] = true
 	d.config.Charts = append(d.config.Charts, c)
+}
+
+func (d *decoder) explored(node *yaml.Node) (s plan.Switch) {
+	var skip string
+	d.mapping("a switch", node,
+		field{"switch", d.text(&s.Name)},
+		field{"skip", d.oneOf(&skip, "true", "false")},
+		field{"set", d.texts(&s.Set)},
+		field{"try", d.texts(&s.Try)},
+	)
+	if s.Skip = skip == "true"; s.Name == "" {
+		d.fail(node, "an entry of explore needs a switch")
+	} else if len(s.Try) > 0 && strings.Contains(s.Name, "*") {
+		d.fail(node, "try is for one switch, not for a pattern")
+	}
+	for _, setting := range s.Set {
+		if _, err := strvals.Parse(setting); err != nil {
+			d.fail(node, "set takes what --set does: %v", err)
+		}
+	}
+	return s
 }
 
 func (d *decoder) ignore(_ string, node *yaml.Node) {

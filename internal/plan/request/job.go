@@ -52,6 +52,8 @@ func (s *Settings) Plans(job Job) (plans []plan.Plan) {
 	afterwards := slices.DeleteFunc(s.Afterwards(), func(action plan.Action) bool {
 		return action == plan.Rollback && job.IsUpgradedToo && job.From == nil
 	})
+	// The job that installs the chart has explored it.
+	explore := plan.Explore{IsOn: s.Explore && !job.FromMayFail, Switches: configured.Explore}
 	policy := s.Policy(job.Chart.Name())
 	policy.MayBreak = job.MayBreak
 	for _, release.Helm = range s.Helm {
@@ -61,7 +63,7 @@ func (s *Settings) Plans(job Job) (plans []plan.Plan) {
 		}
 		plans = append(plans, plan.Plan{
 			Cluster: job.Cluster, Ops: s.ops(job, release), Policy: policy,
-			Limits: s.Limits, Extras: extras, Afterwards: afterwards, Siblings: job.Siblings,
+			Limits: s.Limits, Extras: extras, Afterwards: afterwards, Siblings: job.Siblings, Explore: explore,
 		})
 	}
 	return plans

@@ -27,6 +27,8 @@ type Settings struct {
 	ApplyCRDs bool
 	// Rollback and Uninstall are rehearsed after each deploy.
 	Rollback, Uninstall bool
+	// Explore tries the switches of each chart.
+	Explore bool
 	// Target picks one of Config's targets by name.
 	Target string
 	// StandsIn lets a cluster that flags name take the place of that one.

@@ -68,6 +68,12 @@ func (d *Deployer) Load(ctx context.Context, release plan.Release) (*render.Char
 	return chart, err
 }
 
+// Provide makes Load return this chart for the release.
+func (d *Deployer) Provide(release plan.Release, chart *render.Chart) {
+	learnInputs(d.Redactor, release.Chart, chart, nil)
+	d.loaded = append(d.loaded, loaded{major: release.Helm, source: release.Chart, chart: chart})
+}
+
 // Run does a turn of an operation. With a *render.LoadError, the outcome has what could be loaded.
 func (d *Deployer) Run(ctx context.Context, g *gate.Gate, op plan.Op, turn Turn) (out *Outcome, err error) {
 	out = &Outcome{Main: &Made{SyncChart: plan.SyncChart{Release: op.Release}}}

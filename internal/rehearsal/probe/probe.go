@@ -14,6 +14,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/rehearsal/deploy"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/probe/needs"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/probe/values"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/unrendered"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -55,7 +56,9 @@ func Consequences(
 		return fmt.Errorf("following the references of the release: %w", err)
 	} else if e.Action == "" {
 		values.Survey(ctx, e, out, others)
-		findUnrendered(ctx, e, out.Main.Run)
+		if run := out.Main.Run; e.Cluster.Blank && run != nil && run.Err == nil && run.RenderAltered != nil {
+			e.Unrendered = unrendered.Of(run, e.Cluster.APIs.APIVersions()).Find(ctx, render.Alteration{}, nil)
+		}
 	}
 	return cmp.Or(ctx.Err(), m.Lease.Err())
 }

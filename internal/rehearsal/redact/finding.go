@@ -46,7 +46,7 @@ func (r *Redactor) Result(result *finding.Result) {
 // Finding cleans every text of a finding that can carry a value. What the finding points to may
 // be shared, so that is replaced and not changed.
 func (r *Redactor) Finding(f *finding.Finding) {
-	r.clean(&f.Message, &f.Detail, &f.Hint, &f.Field, &f.Schema, &f.PolicyFile)
+	r.clean(&f.Message, &f.Detail, &f.Hint, &f.Field, &f.Schema, &f.PolicyFile, &f.Set)
 	if f.Object != nil {
 		f.Object = new(*f.Object)
 		r.object(f.Object)

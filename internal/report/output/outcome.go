@@ -10,7 +10,11 @@ import (
 )
 
 func isUnchecked(result finding.Result) bool { return result.Verdict == finding.Unchecked }
-func isChecked(result finding.Result) bool   { return !isUnchecked(result) }
+
+// isChecked is also true of a result that was cut short with findings.
+func isChecked(result finding.Result) bool {
+	return !isUnchecked(result) || len(result.Findings) > 0
+}
 
 // outcome puts what was not checked before what failed, because the list of faults is then incomplete.
 func outcome(results []finding.Result) error {

@@ -12,7 +12,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/deploy"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/locate/trace"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/probe/values/reads"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/reads"
 	"github.com/chartcheck/chartcheck/render"
 )
 

@@ -1,4 +1,5 @@
-// Package reads works out which values a chart's templates can read, with any switches, without running them.
+// Package reads works out which values a chart's templates can read, with any switches, and under which
+// conditions. It does not run them.
 //
 // It follows a value through fields, variables, helpers and the functions that only hand it on. Any other
 // use reads all that is below it.
@@ -16,6 +17,12 @@ import (
 
 // Key is a key of the values that is read, or that leads to one.
 type Key struct {
+	Path fieldpath.Path
+	// When has the condition of each place that reads it.
+	When []*Condition
+	// Refusals has that of each call of fail. It is set for the top of the values.
+	Refusals []*Condition
+
 	below map[string]*Key
 	// isWhole says that all below it is read.
 	isWhole bool
@@ -30,7 +37,7 @@ func (k *Key) child(name string) *Key {
 		k.below = map[string]*Key{}
 	}
 	if k.below[name] == nil {
-		k.below[name] = &Key{}
+		k.below[name] = &Key{Path: k.Path.Child(name)}
 	}
 	return k.below[name]
 }
@@ -51,12 +58,38 @@ func (k *Key) readWhole() {
 // Of returns the top of the values that a chart reads. Those in force may hold templates of their own.
 func Of(chart *render.Part, inForce map[string]any) *Key {
 	top, w := &Key{}, newWalker()
-	w.addChart(chart, chart.Name, top)
+	w.addChart(chart, chart.Name, top, joined(All))
 	w.addLoose(inForce)
 	if !w.run() {
 		top.readWhole()
 	}
+	top.Refusals = w.refusals
 	return top
+}
+
+// Uses returns the conditions of the places that read a value, by its name or with all that is around it.
+func (k *Key) Uses(path fieldpath.Path) (conditions []*Condition) {
+	for _, step := range path {
+		if k.isWhole {
+			conditions = append(conditions, k.When...)
+		}
+		if k = k.next(step.Key); k == nil {
+			return conditions
+		}
+	}
+	return append(conditions, k.When...)
+}
+
+// Leaves returns the keys that are read and have none below them, in the order of their paths.
+func (k *Key) Leaves() (leaves []*Key) {
+	for _, name := range slices.Sorted(maps.Keys(k.below)) {
+		if child := k.below[name]; len(child.below) > 0 {
+			leaves = append(leaves, child.Leaves()...)
+		} else {
+			leaves = append(leaves, child)
+		}
+	}
+	return leaves
 }
 
 // Reads reports whether a value is read, or any below it.

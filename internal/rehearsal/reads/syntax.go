@@ -1,8 +1,10 @@
 package reads
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
+	"slices"
 	"text/template/parse"
 )
 
@@ -24,12 +26,18 @@ func (w *walker) list(list *parse.ListNode, s scope) {
 			return
 		}
 		switch node := node.(type) {
+		case *parse.TextNode:
+			if len(bytes.TrimSpace(node.Text)) > 0 {
+				w.prints.Parts = append(w.prints.Parts, w.local)
+			}
 		case *parse.ActionNode:
 			if result := w.pipe(node.Pipe, s); len(node.Pipe.Decl) == 0 {
 				result.readWhole()
+				w.prints.Parts = append(w.prints.Parts, joined(All, w.local, result.truth()))
 			}
 		case *parse.TemplateNode:
-			w.include(value{text: node.Name}, w.pipe(node.Pipe, s))
+			result := w.include(value{text: node.Name}, w.pipe(node.Pipe, s))
+			w.prints.Parts = append(w.prints.Parts, joined(All, w.local, result.truth()))
 		case *parse.IfNode:
 			w.branch(&node.BranchNode, s.inner())
 		case *parse.WithNode:
@@ -53,8 +61,10 @@ func (w *walker) branch(node *parse.BranchNode, s scope) {
 			}
 		}
 	}
-	w.list(node.List, body)
-	w.list(node.ElseList, s)
+	w.under(result.truth(), func() { w.list(node.List, body) })
+	if node.ElseList != nil {
+		w.under(joined(Not, result.truth()), func() { w.list(node.ElseList, s) })
+	}
 }
 
 func (w *walker) pipe(pipe *parse.PipeNode, s scope) (result value) {
@@ -70,7 +80,7 @@ func (w *walker) pipe(pipe *parse.PipeNode, s scope) (result value) {
 		if held := s.variables[variable.Ident[0]]; pipe.IsAssign && held != nil {
 			// A loop may have read the variable before.
 			result.readWhole()
-			held.text = ""
+			held.text, held.condition = "", joined(Any, held.truth(), joined(All, w.local, result.truth()))
 		} else {
 			s.variables[variable.Ident[0]] = new(result)
 		}
@@ -79,16 +89,44 @@ func (w *walker) pipe(pipe *parse.PipeNode, s scope) (result value) {
 }
 
 func (w *walker) command(command *parse.CommandNode, piped []value, s scope) value {
-	var arguments []value
-	for _, node := range command.Args[1:] {
-		arguments = append(arguments, w.operand(node, s))
+	function, isFunction := command.Args[0].(*parse.IdentifierNode)
+	arguments := append(w.arguments(cmp.Or(function, &parse.IdentifierNode{}).Ident, command.Args[1:], s), piped...)
+	if !isFunction {
+		union(arguments...).readWhole()
+		return w.note(w.operand(command.Args[0], s))
 	}
-	arguments = append(arguments, piped...)
-	if function, isFunction := command.Args[0].(*parse.IdentifierNode); isFunction {
-		return w.apply(function.Ident, arguments, len(command.Args) > 1 && isFresh(command.Args[1]))
+	result := w.apply(function.Ident, arguments, len(command.Args) > 1 && isFresh(command.Args[1]))
+	if len(arguments) > 0 {
+		result.condition = cmp.Or(truthOf(function.Ident, arguments), result.condition)
 	}
-	union(arguments...).readWhole()
-	return w.operand(command.Args[0], s)
+	if slices.Contains([]string{"index", "get", "dig"}, function.Ident) {
+		w.note(result)
+	}
+	return result
+}
+
+// arguments reads each of "and" and "or" on the condition that the others leave the result to it.
+func (w *walker) arguments(function string, nodes []parse.Node, s scope) []value {
+	arguments, others := make([]value, len(nodes)), make([]*Condition, len(nodes))
+	for i, node := range nodes {
+		read := func() { arguments[i] = w.note(w.operand(node, s)) }
+		if function != "and" && function != "or" {
+			read()
+			continue
+		}
+		others[i] = joined(All)
+		w.under(others[i], read)
+	}
+	for i, condition := range others {
+		for j := 0; condition != nil && j < len(arguments); j++ {
+			if j != i && function == "and" {
+				condition.Parts = append(condition.Parts, arguments[j].truth())
+			} else if j != i {
+				condition.Parts = append(condition.Parts, joined(Not, arguments[j].truth()))
+			}
+		}
+	}
+	return arguments
 }
 
 func (w *walker) operand(node parse.Node, s scope) value {
@@ -105,6 +143,11 @@ func (w *walker) operand(node parse.Node, s scope) value {
 		return w.pipe(node, s)
 	case *parse.StringNode:
 		return value{text: node.Text}
+	case *parse.BoolNode:
+		if node.True {
+			return value{text: "true", condition: joined(All)}
+		}
+		return value{text: "false", condition: joined(Any)}
 	case *parse.NumberNode:
 		return value{text: node.Text}
 	}

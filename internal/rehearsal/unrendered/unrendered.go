@@ -1,6 +1,8 @@
-package probe
+// Package unrendered finds the objects that templates give only on a cluster with more CRDs.
+package unrendered
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"path"
@@ -20,50 +22,61 @@ import (
 // question matches a template's call of Has, and its argument if that is written out.
 var question = regexp.MustCompile(`APIVersions\.Has\b(?:\s+"([^"]*)")?`)
 
-// findUnrendered renders the chart again as for a cluster that has every CRD, if a template asks for one.
-func findUnrendered(ctx context.Context, e *evidence.Evidence, run *render.Run) {
-	if !e.Cluster.Blank || run == nil || run.Err != nil || run.RenderGenerously == nil {
-		return
-	}
-	served, asked, asksAnywhere := e.Cluster.APIs.APIVersions(), map[string][]string{}, false
+// Questions are the custom APIs that a chart's templates ask for in vain.
+type Questions struct {
+	run *render.Run
+	// asked is by template. isShared says that a helper asks, so that any template may.
+	asked    map[string][]string
+	isShared bool
+}
+
+// Of takes the APIs as .Capabilities spells them.
+func Of(run *render.Run, served []string) Questions {
+	q := Questions{run: run, asked: map[string][]string{}}
 	for _, file := range run.Sources {
-		if apis := unanswered(string(file.Data), served); len(apis) > 0 {
-			asked[file.Name], asksAnywhere = apis, asksAnywhere || trace.Defines(file.Data)
+		if apis := unanswered(file.Data, served); len(apis) > 0 {
+			q.asked[file.Name], q.isShared = apis, q.isShared || trace.Defines(file.Data)
 		}
 	}
-	if len(asked) == 0 {
-		return
+	return q
+}
+
+// Find renders as if each answer were yes, and sets that against the real files. With nil it renders those too.
+func (q Questions) Find(ctx context.Context, how render.Alteration, real map[string]string) (all []evidence.Unrendered) {
+	if len(q.asked) == 0 {
+		return nil
 	}
-	all := func(_ string, source []byte) []byte { return source }
-	chosen := func(name string, source []byte) []byte {
-		if !asksAnywhere && asked[name] == nil && !trace.Defines(source) {
+	few := how
+	few.Generous, few.Rewrite = true, func(name string, source []byte) []byte {
+		if !q.isShared && q.asked[name] == nil && !trace.Defines(source) {
 			return nil
+		} else if how.Rewrite != nil {
+			return how.Rewrite(name, source)
 		}
 		return source
 	}
-	files, err := run.RenderGenerously(ctx, chosen)
-	if err != nil && !asksAnywhere {
+	files, err := q.run.RenderAltered(ctx, few)
+	if err != nil && !q.isShared {
 		// A template may include another by its file's name.
-		chosen = all
-		files, err = run.RenderGenerously(ctx, chosen)
+		q.isShared = true
+		return q.Find(ctx, how, real)
+	} else if few.Generous = false; err == nil && real == nil {
+		real, err = q.run.RenderAltered(ctx, few)
 	}
-	if err != nil {
-		return
-	}
-	real, err := run.Render(ctx, chosen)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if err == nil && files[name] != real[name] && path.Base(name) != "NOTES.txt" {
-			e.Unrendered = append(e.Unrendered, surplus(name, files[name], real[name], asked[name])...)
+			all = append(all, surplus(name, files[name], real[name], q.asked[name])...)
 		}
 	}
+	return all
 }
 
 // unanswered lists the custom APIs that a template asks for in vain, with "" for one that it works out.
-func unanswered(source string, served []string) (asked []string) {
-	if !strings.Contains(source, "APIVersions") {
+func unanswered(source []byte, served []string) (asked []string) {
+	if !bytes.Contains(source, []byte("APIVersions")) {
 		return nil
 	}
-	for _, match := range question.FindAllStringSubmatch(source, -1) {
+	for _, match := range question.FindAllStringSubmatch(string(source), -1) {
 		if api := match[1]; api == "" || render.IsCustomAPI(api) && !slices.Contains(served, api) {
 			asked = append(asked, api)
 		}

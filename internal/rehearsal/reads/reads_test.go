@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
-	"github.com/chartcheck/chartcheck/internal/rehearsal/probe/values/reads"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/reads"
 	"github.com/chartcheck/chartcheck/render"
 )
 

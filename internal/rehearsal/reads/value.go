@@ -18,6 +18,8 @@ type value struct {
 	built []map[string]value
 	// text is set for a text or a number of which something is known.
 	text string
+	// condition, if set, is when it is true.
+	condition *Condition
 }
 
 func union(values ...value) (all value) {
@@ -129,7 +131,7 @@ func (v value) readWhole() {
 func (v value) forgetTexts() {
 	for _, fields := range v.built {
 		for name, member := range fields {
-			member.text = ""
+			member.text, member.condition = "", nil
 			fields[name] = member
 		}
 	}

@@ -46,8 +46,9 @@ func (w *walker) apply(function string, arguments []value, isOwn bool) value {
 		return first
 	case "include":
 		first.readWhole()
-		w.include(first, last)
-		return value{}
+		return w.include(first, last)
+	case "fail":
+		w.refusals = append(w.refusals, w.guard)
 	case "tpl":
 		first.readWhole()
 		w.tpl(first, last)

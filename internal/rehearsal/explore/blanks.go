@@ -1,0 +1,161 @@
+package explore
+
+import (
+	"bytes"
+	"cmp"
+	"iter"
+	"regexp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
+	"github.com/chartcheck/chartcheck/internal/rehearsal/reads"
+	"github.com/chartcheck/chartcheck/render"
+)
+
+const (
+	placeholder = "supplied"
+	mostBlanks  = 40
+)
+
+func isBlank(value any) bool {
+	entries, isMap := value.(map[string]any)
+	items, isList := value.([]any)
+	return value == nil || value == "" || isMap && len(entries) == 0 || isList && len(items) == 0
+}
+
+// blanks are the values that a template reads and that the chart leaves for the user, those nearest to a flip first.
+func (b *board) blanks(v variant, template string) (paths []fieldpath.Path) {
+	var all []fieldpath.Path
+	fieldpath.Walk(b.values, func(at fieldpath.Path, value any) bool {
+		if len(at) > 0 && isBlank(value) {
+			all = append(all, at)
+		}
+		return true
+	})
+	for _, key := range b.read.Leaves() {
+		if _, isDeclared := key.Path.Get(b.values); !isDeclared {
+			all = append(all, key.Path)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b fieldpath.Path) int { return cmp.Compare(v.nearness(b), v.nearness(a)) })
+	runs := func(c *reads.Condition) bool { return c.Test == reads.Runs && c.Text == template }
+	for _, path := range all {
+		if len(paths) < mostBlanks && reads.Mentions(b.read.Uses(path), runs) && b.isOffered(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// nearness counts the keys that a path shares with a flip's.
+func (v variant) nearness(path fieldpath.Path) (most int) {
+	for _, f := range v {
+		shared := 0
+		for shared < min(len(path), len(f.path)) && path[shared] == f.path[shared] {
+			shared++
+		}
+		most = max(most, shared)
+	}
+	return most
+}
+
+// isOffered is false of a key that only the templates have, which is likelier a misspelling.
+func (b *board) isOffered(path fieldpath.Path) bool {
+	for depth := len(path); depth > 0; depth-- {
+		if value, isDeclared := path[:depth].Get(b.values); isDeclared && (depth == len(path) || isBlank(value)) {
+			return true
+		} else if isDeclared {
+			return isDocumented(b.root, path[:depth+1])
+		}
+	}
+	return isDocumented(b.root, path[:1])
+}
+
+func isDocumented(chart *render.Part, path fieldpath.Path) bool {
+	key := regexp.QuoteMeta(path[len(path)-1].Key)
+	commented := regexp.MustCompile(`(?m)^[ \t]*#[# \t-]*` + key + `:`)
+	if subcharts := chart.Named()[path[0].Key]; len(path) > 1 && len(subcharts) > 0 && isDocumented(subcharts[0], path[1:]) {
+		return true
+	}
+	return bytes.Contains(chart.Schema, []byte(`"`+path[len(path)-1].Key+`"`)) || commented.Match(chart.Values) ||
+		slices.ContainsFunc(append(slices.Clip(chart.Files), render.File{Name: "README.md", Data: chart.Values}), func(file render.File) bool {
+			return file.Name == "README.md" && len(path) > 1 && bytes.Contains(file.Data, []byte(path.String()))
+		})
+}
+
+// guesses gives the variant's values with each blank filled in each shape that it may have, and then with all.
+func (b *board) guesses(v variant, blanks []fieldpath.Path) iter.Seq[map[string]any] {
+	return func(yield func(map[string]any) bool) {
+		together := v.values()
+		for _, path := range blanks {
+			blank, _ := path.Get(b.values)
+			for _, shape := range shapesOf(blank) {
+				values := v.values()
+				if b.fill(values, path, shape); !yield(values) {
+					return
+				}
+			}
+			if v.nearness(path) > 0 {
+				b.fill(together, path, shapesOf(blank)[0])
+			}
+		}
+		yield(together)
+	}
+}
+
+func shapesOf(blank any) []any {
+	entry := map[string]any{"name": placeholder}
+	switch blank.(type) {
+	case string:
+		return []any{placeholder}
+	case []any:
+		return []any{[]any{placeholder}, []any{entry}}
+	case map[string]any:
+		return []any{entry, map[string]any{placeholder: entry}}
+	}
+	return []any{placeholder, []any{entry}, entry}
+}
+
+// fill replaces a list whole, as Helm does.
+func (b *board) fill(values map[string]any, path fieldpath.Path, value any) {
+	keys := slices.IndexFunc(path, func(step fieldpath.Step) bool { return step.IsIndex })
+	if keys < 0 {
+		path.Set(values, runtime.DeepCopyJSONValue(value))
+		return
+	}
+	list, _ := path[:keys].Get(b.values)
+	list = runtime.DeepCopyJSONValue(list)
+	switch parent, _ := path[keys : len(path)-1].Get(list); parent := parent.(type) {
+	case map[string]any:
+		parent[path[len(path)-1].Key] = value
+	case []any:
+		parent[path[len(path)-1].Index] = value
+	}
+	path[:keys].Set(values, list)
+}
+
+// namesBeside are the texts, set or not, in the sections of a variant's switches.
+func (b *board) namesBeside(v variant) (paths []fieldpath.Path) {
+	for _, key := range b.read.Leaves() {
+		value, _ := key.Path.Get(b.values)
+		_, isText := value.(string)
+		if (isText || value == nil) && slices.ContainsFunc(v, func(f flip) bool {
+			section := f.path[:len(f.path)-1]
+			return key.Path.HasPrefix(section) && len(key.Path) <= len(f.path)+min(1, len(section))
+		}) {
+			paths = append(paths, key.Path)
+		}
+	}
+	return paths
+}
+
+func (b *board) hasText(text any) (found bool) {
+	fieldpath.Walk(b.values, func(_ fieldpath.Path, value any) bool {
+		own, isText := value.(string)
+		found = found || isText && own == text
+		return !found
+	})
+	return found
+}

@@ -1,0 +1,137 @@
+package explore
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"text/template"
+
+	"github.com/chartcheck/chartcheck/internal/rehearsal/reads"
+)
+
+// solver finds the values of switches under which a condition of the templates holds. It only proposes: a render
+// shows whether it was right.
+type solver struct {
+	*board
+	// fixed are the flips that have been made already.
+	fixed  variant
+	solved map[goal][]variant
+}
+
+type goal struct {
+	*reads.Condition
+	want bool
+}
+
+// ways returns the best few. Each also names the switches that must stay as they are.
+func (s *solver) ways(c *reads.Condition, want bool) []variant {
+	if known, isKnown := s.solved[goal{c, want}]; isKnown {
+		return known
+	}
+	s.solved[goal{c, want}] = nil // for a cycle
+	ways := s.solve(c, want)
+	slices.SortStableFunc(ways, func(a, b variant) int { return cmp.Compare(len(s.flips(a)), len(s.flips(b))) })
+	var best []variant
+	for _, way := range ways {
+		if len(best) < mostWays && !slices.ContainsFunc(best, func(other variant) bool { return slices.Equal(s.flips(other), s.flips(way)) }) {
+			best = append(best, way)
+		}
+	}
+	s.solved[goal{c, want}] = best
+	return best
+}
+
+func (s *solver) solve(c *reads.Condition, want bool) []variant {
+	always := []variant{nil}
+	switch c.Test {
+	case reads.IsTrue:
+		return s.choose(c.Key, func(value any) bool { truth, _ := template.IsTrue(value); return truth == want })
+	case reads.Equals:
+		return s.choose(c.Key, func(value any) bool { return (fmt.Sprint(value) == c.Text) == want })
+	case reads.Not:
+		return s.ways(c.Parts[0], !want)
+	case reads.FirstSet:
+		decides := slices.IndexFunc(c.Parts, func(part *reads.Condition) bool { return part.Key == nil || s.isSet(part) })
+		return s.ways(c.Parts[decides], want)
+	case reads.Tagged:
+		if tags := slices.DeleteFunc(slices.Clone(c.Parts), func(tag *reads.Condition) bool { return !s.isSet(tag) }); len(tags) > 0 {
+			return s.solve(&reads.Condition{Test: reads.Any, Parts: tags}, want)
+		}
+		fallthrough
+	case reads.Runs:
+		if !want {
+			return nil
+		}
+	case reads.All, reads.Any, reads.Places:
+		if (c.Test == reads.All) == want {
+			return s.together(c.Parts, want)
+		}
+		return s.either(c, want)
+	}
+	return always
+}
+
+func (s *solver) isSet(test *reads.Condition) bool {
+	value, _ := test.Key.Path.Get(s.values)
+	return value != nil
+}
+
+func (s *solver) choose(key *reads.Key, fits func(value any) bool) []variant {
+	t := s.byName[nameOf(key.Path)]
+	if t == nil {
+		if value, _ := key.Path.Get(s.values); fits(scalarOrSelf(value)) {
+			return []variant{nil}
+		}
+		return nil
+	}
+	choices := []any{t.given}
+	if at := slices.IndexFunc(s.fixed, func(f flip) bool { return f.toggle == t }); at >= 0 {
+		choices = []any{s.fixed[at].value}
+	} else if !t.isSkipped {
+		choices = append(choices, t.others...)
+	}
+	if at := slices.IndexFunc(choices, fits); at >= 0 {
+		return []variant{{{t, choices[at]}}}
+	}
+	return nil
+}
+
+func scalarOrSelf(value any) any {
+	if plain := scalar(value); plain != nil {
+		return plain
+	}
+	return value
+}
+
+func (s *solver) together(parts []*reads.Condition, want bool) []variant {
+	ways := []variant{nil}
+	for _, part := range parts {
+		var longer []variant
+		for _, way := range ways {
+			for _, more := range s.ways(part, want) {
+				if joined, agree := way.with(more...); agree && len(longer) < mostWays*mostWays {
+					longer = append(longer, joined)
+				}
+			}
+		}
+		ways = longer
+	}
+	return ways
+}
+
+// either needs only one way to make an expression true, but each place is another use.
+func (s *solver) either(c *reads.Condition, want bool) (ways []variant) {
+	for _, part := range c.Parts {
+		ways = append(ways, s.ways(part, want)...)
+	}
+	if free := slices.IndexFunc(ways, func(way variant) bool { return len(s.flips(way)) == 0 }); free >= 0 &&
+		c.Test != reads.Places {
+		return ways[free : free+1]
+	}
+	return ways
+}
+
+// flips are the part of a way that changes something.
+func (s *solver) flips(way variant) variant {
+	return slices.DeleteFunc(slices.Clone(way), func(f flip) bool { return f.value == f.given || slices.Contains(s.fixed, f) })
+}
