@@ -65,7 +65,9 @@ type Exploration struct {
 	Refused       int `json:"refused"`
 	NeedingValue  int `json:"needingValue"`
 	WithoutEffect int `json:"withoutEffect"`
-	Skipped       int `json:"skipped"`
+	// PassedOn are in a block that the chart copies into an object as it is.
+	PassedOn int `json:"passedOn"`
+	Skipped  int `json:"skipped"`
 	// Unreached were left when the Budget of Variants was spent, or the run was cut short.
 	Unreached int `json:"unreached"`
 	Variants  int `json:"variants"`

@@ -141,7 +141,9 @@ func (a *attempt) open(ctx context.Context, first plan.Op) (err error) {
 		return nil
 	}
 	defer func() { a.openErr = err }()
-	m, err := a.session.openMirror(ctx, a.session.sandboxFor(a.plan.Cluster, a.target), a.target)
+	need := a.session.sandboxFor(a.plan.Cluster, a.target)
+	need.IsVariant, need.Progress = a.isVariant, a.progress
+	m, err := a.session.openMirror(ctx, need, a.target)
 	if err != nil {
 		return err
 	}

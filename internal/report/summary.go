@@ -106,7 +106,7 @@ func (d digest) explored() string {
 			sum = finding.Exploration{
 				Switches: sum.Switches + e.Switches, Tried: sum.Tried + e.Tried, Refused: sum.Refused + e.Refused,
 				NeedingValue: sum.NeedingValue + e.NeedingValue, WithoutEffect: sum.WithoutEffect + e.WithoutEffect,
-				Skipped: sum.Skipped + e.Skipped, Unreached: sum.Unreached + e.Unreached,
+				PassedOn: sum.PassedOn + e.PassedOn, Skipped: sum.Skipped + e.Skipped, Unreached: sum.Unreached + e.Unreached,
 				Variants: sum.Variants + e.Variants, Budget: sum.Budget + e.Budget,
 			}
 		}
@@ -116,6 +116,9 @@ func (d digest) explored() string {
 	}
 	text := fmt.Sprintf("switches: %d tried, %d refused by the chart, %d needing a value, %d without effect",
 		sum.Tried, sum.Refused, sum.NeedingValue, sum.WithoutEffect)
+	if sum.PassedOn > 0 {
+		text += fmt.Sprintf(", %d only passed on", sum.PassedOn)
+	}
 	if sum.Skipped > 0 {
 		text += fmt.Sprintf(", %d skipped", sum.Skipped)
 	}

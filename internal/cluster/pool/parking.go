@@ -99,11 +99,11 @@ func (p *Parking) makeWay(ctx context.Context, object *unstructured.Unstructured
 }
 
 // reopen hides what the last plan used and left as it was, and returns that for a reset to keep.
-func (p *Parking) reopen() (keys []sandbox.Key) {
+func (p *Parking) reopen(keepsUnused bool) (keys []sandbox.Key) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	for name, each := range p.crds {
-		if !each.claimed || each.touched {
+		if !each.claimed && !keepsUnused || each.touched {
 			delete(p.crds, name)
 			continue
 		}

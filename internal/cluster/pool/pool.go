@@ -42,6 +42,8 @@ type Need struct {
 	// Public is for other programs to use: it has OpenAPI documents, reports the target's version,
 	// and calls no webhook.
 	Public bool
+	// IsVariant says that the plans before and after it are of the same chart, whose CRDs all stay parked.
+	IsVariant bool
 	// Log receives the logs of a sandbox that has to be started. It may be nil.
 	Log      io.Writer
 	Progress func(text string)

@@ -58,7 +58,7 @@ func (p *Pool) reuse(ctx context.Context, options sandbox.Options, need Need) (b
 	}
 	s.resets++
 	// A reset is short, and one that is cut off would cost the sandbox.
-	if s.Reset(context.WithoutCancel(ctx), s.parking.reopen()...) != nil {
+	if s.Reset(context.WithoutCancel(ctx), s.parking.reopen(need.IsVariant)...) != nil {
 		return false, p.Close()
 	}
 	return true, nil

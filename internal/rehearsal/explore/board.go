@@ -36,7 +36,7 @@ type toggle struct {
 type board struct {
 	root    *render.Part
 	values  map[string]any
-	read    *reads.Key
+	read    *reads.Chart
 	toggles []*toggle
 	byName  map[string]*toggle
 	// unmatched are the entries of the configuration that fit no switch.
@@ -79,7 +79,7 @@ func mergeInto(values, stronger map[string]any) {
 	}
 }
 
-func newBoard(root *render.Part, values map[string]any, read *reads.Key, configured []plan.Switch) *board {
+func newBoard(root *render.Part, values map[string]any, read *reads.Chart, configured []plan.Switch) *board {
 	b := &board{root: root, values: values, read: read, byName: map[string]*toggle{}, unreachable: map[*toggle]bool{}}
 	fieldpath.Walk(values, func(at fieldpath.Path, value any) bool {
 		if _, isBool := value.(bool); isBool {

@@ -11,13 +11,15 @@ import (
 
 var identifier = regexp.MustCompile(`[.$]?\w+`)
 
+const randomLetters = "rrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrr"
+
 // standIn takes the same arguments as a function whose result is random, or is "" for any other.
 func standIn(function string) string {
 	switch function {
 	case "randAlphaNum", "randAlpha", "randAscii", "randBytes":
-		return `printf "%.[2]*[1]s" "` + strings.Repeat("r", 128) + `"`
+		return `printf "%.[2]*[1]s" "` + randomLetters + `"`
 	case "randNumeric":
-		return `printf "%.[2]*[1]s" "` + strings.Repeat("7", 128) + `"`
+		return `printf "%.[2]*[1]s" "` + strings.Repeat("7", len(randomLetters)) + `"`
 	case "randInt":
 		return "min"
 	case "uuidv4":

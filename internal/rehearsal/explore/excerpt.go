@@ -18,8 +18,9 @@ import (
 // piece is an object, with what ties it to others.
 type piece struct {
 	*render.Object
-	references []workload.Reference
-	pods       *workload.Workload
+	references  []workload.Reference
+	pods        *workload.Workload
+	hasNodePort bool
 }
 
 // ties has the pieces of each document. A list has one for each item, as it would cost a new sandbox.
@@ -39,6 +40,7 @@ func (t ties) piecesOf(r *rendering) (all []*piece) {
 
 func newPiece(document *render.Object, stated *unstructured.Unstructured) *piece {
 	p := &piece{Object: document, references: workload.References(stated)}
+	p.hasNodePort = stated.GetKind() == "Service" && strings.Contains(document.Text, "odePort")
 	if p.pods, _ = workload.Of(stated); document.Stated.IsList() || document.Item >= 0 {
 		text, _ := json.Marshal(stated.Object) // It was decoded from JSON.
 		p.Object = &render.Object{Phase: document.Phase, Template: document.Template, Text: string(text), Stated: stated}
@@ -54,7 +56,7 @@ func (p *piece) needs(other *piece) bool {
 		kind == "APIService" && strings.HasSuffix(name, "."+group),
 		strings.HasSuffix(kind, "WebhookConfiguration") && policy.MayMatch(other.Stated, group),
 		kind == p.Stated.GetKind() && name == p.Stated.GetName(),
-		kind == "Service" && strings.Contains(p.Text, "nodePort:") && strings.Contains(other.Text, "nodePort:"):
+		p.hasNodePort && other.hasNodePort:
 		return true
 	}
 	return slices.ContainsFunc(p.references, func(r workload.Reference) bool {

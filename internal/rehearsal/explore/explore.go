@@ -49,6 +49,8 @@ type outcome int
 const (
 	untried outcome = iota
 	withoutEffect
+	// passedOn is Kubernetes' switch and not the chart's, such as one in a securityContext that toYaml prints.
+	passedOn
 	refused
 	needsValue
 	tried
@@ -82,8 +84,9 @@ func Run(ctx context.Context, request Request) ([]finding.Finding, *finding.Expl
 	x := &explorer{Request: request, ties: ties{}, outcomes: map[string]map[*toggle]outcome{}}
 	x.verdicts = newVerdicts(request.Known)
 	values := valuesOf(request.Chart)
-	x.board = newBoard(request.Chart.Root, values, reads.Of(request.Chart.Root, values), request.Switches)
-	x.previews = newPreviews(request)
+	read := reads.Of(request.Chart.Root, values)
+	x.board = newBoard(request.Chart.Root, values, read, request.Switches)
+	x.previews = &previews{request: request, read: read, needs: read.Needs()}
 	if base := x.previews.of(ctx, nil); base.err != nil {
 		return nil, nil, fmt.Errorf("--explore needs a chart that renders without a cluster: %w", base.err)
 	}
@@ -165,6 +168,8 @@ func (x *explorer) try(ctx context.Context, t trial) (outcome, error) {
 	}
 	if after.isSame(before) && len(after.unrendered) == len(before.unrendered) {
 		return withoutEffect, nil
+	} else if !x.board.read.Names(t.subject.path) && after.differsOnlyIn(before, t.subject.path) {
+		return passedOn, nil
 	}
 	return x.screen(ctx, t.variant, before, after)
 }

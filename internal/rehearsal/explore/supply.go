@@ -1,106 +1,139 @@
 package explore
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
+	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 // A switch lacks only a value if a made-up one, in a place that the chart leaves empty for it, fills the
 // field at fault. A field that no value fills is one that the template never writes.
 
+// subject is the object of a finding, in the rendering of a variant.
+type subject struct {
+	*unstructured.Unstructured
+	variant  variant
+	template string
+	// index is among the template's contents.
+	index int
+	field fieldpath.Path
+}
+
+// contents are a file's documents, and the items of those that are lists.
+func (f *file) contents() (all []*unstructured.Unstructured) {
+	for _, document := range cmp.Or(f, &file{}).objects {
+		if all = append(all, document.Stated); document.Stated.IsList() {
+			all = append(all, yamldoc.Flatten(document.Stated.Object)...)
+		}
+	}
+	return all
+}
+
+func (x *explorer) subjectOf(ctx context.Context, v variant, f finding.Finding) (found subject, _ bool) {
+	files := x.previews.of(ctx, v).files
+	for _, template := range slices.Sorted(maps.Keys(files)) {
+		for index, object := range files[template].contents() {
+			if f.Object == nil || object.GetKind() != f.Object.Kind {
+				continue
+			}
+			s := subject{object, v, template, index, fieldpath.Resolve(object.Object, f.Field)}
+			if object.GetName() == f.Object.Name {
+				return s, true
+			} else if strings.Contains(object.GetName(), randomLetters[:3]) {
+				found = s
+			}
+		}
+	}
+	return found, found.Unstructured != nil
+}
+
 // lacksOnlyValue reports whether the user could mend a finding by supplying something.
 func (x *explorer) lacksOnlyValue(ctx context.Context, v variant, f finding.Finding) bool {
-	now := x.previews.of(ctx, v)
-	at := slices.IndexFunc(now.objects(), func(o *render.Object) bool {
-		return f.Object != nil && o.Stated.GetKind() == f.Object.Kind && o.Stated.GetName() == f.Object.Name
-	})
-	if at < 0 {
-		// Its name is random, or it is in a list.
-		at = slices.IndexFunc(now.objects(), func(o *render.Object) bool {
-			return f.Object != nil && o.Stated.GetKind() == f.Object.Kind && strings.Contains(o.Stated.GetName(), "rrr")
-		})
-	}
-	if at < 0 || now.files[now.objects()[at].Template] == nil {
+	s, found := x.subjectOf(ctx, v, f)
+	if !found {
 		return false
+	} else if f.Want == finding.WantsObject {
+		return x.isNamedByUser(ctx, s)
 	}
-	object := now.objects()[at]
-	field := fieldpath.Resolve(object.Stated.Object, f.Field)
-	if f.Want == finding.WantsObject {
-		return x.isNamedByUser(ctx, v, object, field)
+	old, _ := s.field.Get(s.Object)
+	if isNoBoolean(f, old) && slices.ContainsFunc(v, func(each flip) bool {
+		return each.given == false && x.isFedBy(ctx, s, each.path)
+	}) {
+		return true
 	}
-	old, _ := field.Get(object.Stated.Object)
-	for values := range x.board.guesses(v, x.board.blanks(v, object.Template)) {
-		twin, guessed := x.twinOf(ctx, v, object, values)
-		if twin == nil {
-			continue
-		}
-		filled, _ := field.Get(twin.Stated.Object)
-		if !reflect.DeepEqual(old, filled) && fills(old, filled) && !x.stillShows(ctx, now, guessed, twin, f) {
-			return true
+	for values := range x.board.guesses(v, x.board.blanks(v, s.template)) {
+		if twin, guessed := x.twinOf(ctx, s, values); twin != nil {
+			filled, _ := s.field.Get(twin.Object)
+			if !reflect.DeepEqual(old, filled) && fills(old, filled) && !x.stillShows(ctx, v, guessed, f) {
+				return true
+			}
 		}
 	}
 	return false
 }
 
+// freeText matches the fields that take any text, where a boolean only lacks its quotes.
+var freeText = regexp.MustCompile(`(?:^data|^stringData|[lL]abels|[aA]nnotations|\.args|\.command|[sS]elector)[.\[]|\]\.value$`)
+
+// isNoBoolean is true of a field that takes a number or a name. Some charts write false for such a value that is not set.
+func isNoBoolean(f finding.Finding, value any) bool {
+	return (value == "true" || value == true && strings.Contains(f.Message, "boolean")) && !freeText.MatchString(f.Field)
+}
+
 // twinOf renders an object again with other values. It is nil if that fails, or gives other objects.
-func (x *explorer) twinOf(
-	ctx context.Context, v variant, object *render.Object, values map[string]any,
-) (*render.Object, *rendering) {
-	guessed := x.previews.guess(ctx, v, object.Template, values)
-	index := slices.Index(x.previews.of(ctx, v).files[object.Template].objects, object)
-	if twins := guessed.files[object.Template]; guessed.err == nil && twins != nil && index < len(twins.objects) &&
-		twins.objects[index].Stated.GetKind() == object.Stated.GetKind() {
-		return twins.objects[index], guessed
+func (x *explorer) twinOf(ctx context.Context, s subject, values map[string]any) (*unstructured.Unstructured, *rendering) {
+	guessed := x.previews.guess(ctx, s.variant, s.template, values)
+	if twins := guessed.files[s.template].contents(); guessed.err == nil && s.index < len(twins) &&
+		twins[s.index].GetKind() == s.GetKind() {
+		return twins[s.index], guessed
 	}
 	return nil, nil
 }
 
-func (x *explorer) stillShows(ctx context.Context, now, guessed *rendering, twin *render.Object, f finding.Finding) bool {
-	mixed := &rendering{files: map[string]*file{}, crds: now.crds}
-	for name, rendered := range now.files {
-		if mixed.files[name] = rendered; name == twin.Template {
-			mixed.files[name] = guessed.files[name]
-		}
+// isFedBy reports whether the field is just what a value says, and the object's own name is not.
+func (x *explorer) isFedBy(ctx context.Context, s subject, value fieldpath.Path) bool {
+	values := s.variant.values()
+	value.Set(values, placeholder)
+	twin, _ := x.twinOf(ctx, s, values)
+	if twin == nil {
+		return false
 	}
-	objects, _ := x.ties.excerpt(now, mixed)
+	filled, _ := s.field.Get(twin.Object)
+	return filled == placeholder && (twin.GetName() == s.GetName() || s.field.String() == "metadata.name")
+}
+
+func (x *explorer) stillShows(ctx context.Context, v variant, guessed *rendering, f finding.Finding) bool {
+	objects, _ := x.ties.excerpt(x.previews.of(ctx, v), guessed)
 	findings, err := x.rehearseExcerpt(ctx, objects)
 	return err != nil || slices.ContainsFunc(findings, func(other finding.Finding) bool { return keyOf(other) == keyOf(f) })
 }
 
 // isNamedByUser is true of a missing object that the switch leaves to the user: a value beside the switch gives its
 // name, or any value does and the chart never made it.
-func (x *explorer) isNamedByUser(ctx context.Context, v variant, object *render.Object, field fieldpath.Path) bool {
-	name, _ := field.Get(object.Stated.Object)
+func (x *explorer) isNamedByUser(ctx context.Context, s subject) bool {
+	references := workload.References(s.Unstructured)
+	at := slices.IndexFunc(references, func(r workload.Reference) bool { return slices.Equal(r.Path, s.field) })
 	makes := func(v variant) bool {
-		return slices.ContainsFunc(x.ties.piecesOf(x.previews.of(ctx, v)), func(made *piece) bool {
-			return made.Stated.GetName() == name && slices.ContainsFunc(newPiece(object, object.Stated).references,
-				func(r workload.Reference) bool { return slices.Equal(r.Path, field) && r.Kind == made.Stated.GetKind() })
+		return at >= 0 && slices.ContainsFunc(x.ties.piecesOf(x.previews.of(ctx, v)), func(made *piece) bool {
+			return made.Stated.GetKind() == references[at].Kind && made.Stated.GetName() == references[at].Name
 		})
 	}
-	if makes(v) {
-		return false
-	} else if !makes(nil) && x.board.hasText(name) {
-		return true
-	}
-	for _, path := range x.board.namesBeside(v) {
-		values := v.values()
-		path.Set(values, placeholder)
-		if twin, _ := x.twinOf(ctx, v, object, values); twin != nil && twin.Stated.GetName() == object.Stated.GetName() {
-			if renamed, _ := field.Get(twin.Stated.Object); renamed == placeholder {
-				return true
-			}
-		}
-	}
-	return false
+	name, _ := s.field.Get(s.Object)
+	return !makes(s.variant) && (!makes(nil) && x.board.hasText(name) ||
+		slices.ContainsFunc(x.board.namesBeside(s.variant), func(path fieldpath.Path) bool { return x.isFedBy(ctx, s, path) }))
 }
 
 // failingAction is the last place in an error of Go's templates, or of Helm 4's account of one.

@@ -26,7 +26,7 @@ func (b *board) tally(variants int) *finding.Exploration {
 	return &finding.Exploration{
 		Switches: len(b.toggles), Variants: variants, Budget: mostVariants,
 		Tried: len(b.with(tried)), Refused: len(b.with(refused)), NeedingValue: len(b.with(needsValue)),
-		WithoutEffect: len(b.with(withoutEffect)), Unreached: len(b.with(untried)),
+		WithoutEffect: len(b.with(withoutEffect)), Unreached: len(b.with(untried)), PassedOn: len(b.with(passedOn)),
 		Skipped: len(lists.Filter(b.toggles, func(t *toggle) bool { return t.isSkipped })),
 	}
 }
@@ -52,6 +52,9 @@ func (b *board) notes() (notes []finding.Finding) {
 	}
 	if names := b.with(withoutEffect); len(names) > 0 {
 		note("they change no object", names, names, "")
+	}
+	if names := b.with(passedOn); len(names) > 0 {
+		note("the chart only passes them on", names, names, "")
 	}
 	if names := b.with(untried); len(names) > 0 {
 		note("the exploration ended first", names, names, "skip others in chartcheck.yaml").Prominent = true

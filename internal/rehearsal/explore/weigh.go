@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"io"
-	"regexp"
 	"slices"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
@@ -12,15 +11,13 @@ import (
 	"github.com/chartcheck/chartcheck/render"
 )
 
-// mangling is how a value may look that was rendered as something else. It takes the real templates to tell.
-var mangling = regexp.MustCompile(`%!|<nil>|\de\+\d\d`)
-
 // screen rehearses what differs between two renderings, and the whole variant where that is not enough.
 func (x *explorer) screen(ctx context.Context, v variant, before, after *rendering) (outcome, error) {
-	objects, isPart := x.ties.excerpt(before, after)
-	if after.isSame(before) || isPart && len(objects) == 0 {
+	if after.isSame(before) {
 		return tried, nil
-	} else if !isPart || x.IsUpgrade || x.Options.PostRenderer != "" || manglings(after, before) > manglings(before, after) {
+	}
+	objects, isEnough := x.excerpt(before, after)
+	if !isEnough {
 		return x.confirm(ctx, v)
 	}
 	findings, err := x.rehearseExcerpt(ctx, objects)
@@ -41,14 +38,13 @@ func (x *explorer) screen(ctx context.Context, v variant, before, after *renderi
 	return min(came, confirmed), err
 }
 
-// manglings counts those in the files that the other rendering does not have.
-func manglings(r, other *rendering) (count int) {
-	for name, rendered := range r.files {
-		for i := 0; rendered != other.files[name] && i < len(rendered.objects); i++ {
-			count += len(mangling.FindAllStringIndex(rendered.objects[i].Text, -1))
-		}
+// excerpt is false where it takes the whole chart to judge the difference. Only the real templates tell
+// of a mangled value.
+func (x *explorer) excerpt(before, after *rendering) ([]*render.Object, bool) {
+	if x.IsUpgrade || x.Options.PostRenderer != "" || after.manglings() > before.manglings() {
+		return nil, false
 	}
-	return count
+	return x.ties.excerpt(before, after)
 }
 
 func (x *explorer) rehearseExcerpt(ctx context.Context, objects []*render.Object) (_ []finding.Finding, err error) {
@@ -58,7 +54,7 @@ func (x *explorer) rehearseExcerpt(ctx context.Context, objects []*render.Object
 	}
 	digest := [32]byte(hash.Sum(nil))
 	findings, isKnown := x.verdicts.screened[digest]
-	if !isKnown {
+	if !isKnown && len(objects) > 0 {
 		if findings, err = x.Rehearse(ctx, x.Chart.Excerpt(objects), true); err == nil {
 			x.verdicts.screened[digest] = findings
 		}
@@ -127,7 +123,7 @@ func (x *explorer) sift(ctx context.Context, v variant, findings []finding.Findi
 func (x *explorer) shrink(ctx context.Context, v variant, f finding.Finding) (variant, finding.Finding, error) {
 	for _, each := range v {
 		fewer := v.without(each.toggle)
-		if len(fewer) == 0 || x.previews.of(ctx, fewer).isSame(x.previews.of(ctx, nil)) && x.previews.of(ctx, fewer).err == nil {
+		if len(fewer) == 0 || !x.mayShow(ctx, fewer, f) {
 			continue
 		}
 		findings, err := x.rehearse(ctx, fewer)
@@ -140,4 +136,16 @@ func (x *explorer) shrink(ctx context.Context, v variant, f finding.Finding) (va
 		}
 	}
 	return v, f, nil
+}
+
+// mayShow spares a rehearsal of the whole chart where the excerpt has nothing like the fault.
+func (x *explorer) mayShow(ctx context.Context, v variant, f finding.Finding) bool {
+	base, r := x.previews.of(ctx, nil), x.previews.of(ctx, v)
+	if r.err != nil || r.isSame(base) {
+		return r.err != nil
+	}
+	objects, isEnough := x.excerpt(base, r)
+	findings, err := x.rehearseExcerpt(ctx, objects)
+	return !isEnough || err != nil ||
+		slices.ContainsFunc(findings, func(other finding.Finding) bool { return other.Rule == f.Rule })
 }

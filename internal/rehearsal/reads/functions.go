@@ -43,6 +43,9 @@ func (w *walker) apply(function string, arguments []value, isOwn bool) value {
 		// Whatever else holds the map can now read these under another name.
 		union(rest...).readWhole()
 		first.forgetTexts()
+		if len(first.keys)+len(first.tops) > 0 {
+			w.mutations = append(w.mutations, w.guard)
+		}
 		return first
 	case "include":
 		first.readWhole()

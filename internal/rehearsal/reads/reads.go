@@ -12,7 +12,6 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/support/suggest"
-	"github.com/chartcheck/chartcheck/render"
 )
 
 // Key is a key of the values that is read, or that leads to one.
@@ -20,8 +19,6 @@ type Key struct {
 	Path fieldpath.Path
 	// When has the condition of each place that reads it.
 	When []*Condition
-	// Refusals has that of each call of fail. It is set for the top of the values.
-	Refusals []*Condition
 
 	below map[string]*Key
 	// isWhole says that all below it is read.
@@ -55,18 +52,6 @@ func (k *Key) readWhole() {
 	}
 }
 
-// Of returns the top of the values that a chart reads. Those in force may hold templates of their own.
-func Of(chart *render.Part, inForce map[string]any) *Key {
-	top, w := &Key{}, newWalker()
-	w.addChart(chart, chart.Name, top, joined(All))
-	w.addLoose(inForce)
-	if !w.run() {
-		top.readWhole()
-	}
-	top.Refusals = w.refusals
-	return top
-}
-
 // Uses returns the conditions of the places that read a value, by its name or with all that is around it.
 func (k *Key) Uses(path fieldpath.Path) (conditions []*Condition) {
 	for _, step := range path {
@@ -78,6 +63,16 @@ func (k *Key) Uses(path fieldpath.Path) (conditions []*Condition) {
 		}
 	}
 	return append(conditions, k.When...)
+}
+
+// Names reports whether a value is read by its own name, and not only with all that is around it.
+func (k *Key) Names(path fieldpath.Path) bool {
+	for _, step := range path {
+		if k = k.next(step.Key); k == nil {
+			return false
+		}
+	}
+	return true
 }
 
 // Leaves returns the keys that are read and have none below them, in the order of their paths.

@@ -21,7 +21,7 @@ func path(dotted string) fieldpath.Path {
 	return fieldpath.Keys(strings.Split(dotted, ".")...)
 }
 
-func expect(t *testing.T, top *reads.Key, read, unread string) {
+func expect(t *testing.T, top *reads.Chart, read, unread string) {
 	t.Helper()
 	for want, paths := range map[bool]string{true: read, false: unread} {
 		for dotted := range strings.FieldsSeq(paths) {

@@ -23,9 +23,9 @@ type walker struct {
 	loose  []string
 	parsed map[string]*parse.Tree
 	called map[call]*helper
-	// guard is the condition of what is being run, and refusals are those of the calls of fail.
-	guard    *Condition
-	refusals []*Condition
+	// guard is the condition of what is being run.
+	guard               *Condition
+	refusals, mutations []*Condition
 	// prints gathers the conditions, within the current template, under which that prints something.
 	prints, local *Condition
 

@@ -28,15 +28,32 @@ type Questions struct {
 	// asked is by template. isShared says that a helper asks, so that any template may.
 	asked    map[string][]string
 	isShared bool
+	// helpers are the files with named templates.
+	helpers sets.Set[string]
 }
 
 // Of takes the APIs as .Capabilities spells them.
 func Of(run *render.Run, served []string) Questions {
-	q := Questions{run: run, asked: map[string][]string{}}
+	q := Questions{run: run, asked: map[string][]string{}, helpers: sets.New[string]()}
 	for _, file := range run.Sources {
 		if apis := unanswered(file.Data, served); len(apis) > 0 {
-			q.asked[file.Name], q.isShared = apis, q.isShared || trace.Defines(file.Data)
+			q.asked[file.Name] = apis
 		}
+	}
+	for _, file := range run.Sources {
+		if len(q.asked) > 0 && trace.Defines(file.Data) {
+			q.helpers.Insert(file.Name)
+			q.isShared = q.isShared || q.asked[file.Name] != nil
+		}
+	}
+	return q
+}
+
+// Among keeps the questions that these templates may ask. With nil it keeps all.
+func (q Questions) Among(templates sets.Set[string]) Questions {
+	if templates != nil && !q.isShared {
+		q.asked = maps.Clone(q.asked)
+		maps.DeleteFunc(q.asked, func(name string, _ []string) bool { return !templates.Has(name) })
 	}
 	return q
 }
@@ -48,7 +65,7 @@ func (q Questions) Find(ctx context.Context, how render.Alteration, real map[str
 	}
 	few := how
 	few.Generous, few.Rewrite = true, func(name string, source []byte) []byte {
-		if !q.isShared && q.asked[name] == nil && !trace.Defines(source) {
+		if !q.isShared && q.asked[name] == nil && !q.helpers.Has(name) {
 			return nil
 		} else if how.Rewrite != nil {
 			return how.Rewrite(name, source)

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"bytes"
 	"regexp"
 	"sort"
 	"strings"
@@ -75,5 +76,6 @@ var definition = regexp.MustCompile(`\{\{-?\s*(define|block)\s`)
 
 // Defines reports whether a source has a named template, which other files may need.
 func Defines(source []byte) bool {
-	return definition.Match(source)
+	return (bytes.Contains(source, []byte("define")) || bytes.Contains(source, []byte("block"))) &&
+		definition.Match(source)
 }

@@ -24,7 +24,7 @@ type survey struct {
 	writes []int
 	of     *render.Object
 	// read returns the values that the templates can read.
-	read func() *reads.Key
+	read func() *reads.Chart
 	// renderTwice shows what is random. A failure leaves nothing to compare.
 	renderTwice func() (first, second map[string]string)
 }
@@ -49,7 +49,7 @@ func Survey(ctx context.Context, e *evidence.Evidence, out *deploy.Outcome, othe
 		if s.Chart == nil || s.Run == nil {
 			continue
 		}
-		s.read = sync.OnceValue(func() *reads.Key { return reads.Of(s.Chart.Root, s.Run.Values()) })
+		s.read = sync.OnceValue(func() *reads.Chart { return reads.Of(s.Chart.Root, s.Run.Values()) })
 		s.renderTwice = sync.OnceValues(func() (first, second map[string]string) {
 			first, _ = s.Run.RenderWith(ctx, nil)
 			second, _ = s.Run.RenderWith(ctx, nil)
