@@ -59,7 +59,7 @@ type Want int
 const (
 	// WantsCRD is that of the finding's object, which the deploy does not bring.
 	WantsCRD Want = iota + 1
-	// WantsSetting is the administrator's to give: a namespace, a class, an IP family or a range of ports.
+	// WantsSetting is the administrator's to choose: the namespaces, classes, IP families and node ports.
 	WantsSetting
 	// WantsObject is one that the finding's field names.
 	WantsObject

@@ -28,7 +28,8 @@ func (a *attempt) borrow(ctx context.Context, done *played, drafts []rules.Draft
 		lenders := map[string]string{loan.CRD.GetName(): loan.Chart}
 		maps.Copy(lenders, a.assumed.lenders)
 		a.assumed.lenders, isRicher = lenders, true
-		a.assumed.manifests = append(slices.Clip(a.assumed.manifests), mirror.Manifest{File: loan.Chart, Object: loan.CRD})
+		lent := mirror.Manifest{File: loan.Chart, Object: loan.CRD}
+		a.assumed.manifests = append(slices.Clip(a.assumed.manifests), lent)
 	}
 	return isRicher
 }

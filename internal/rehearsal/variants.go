@@ -24,7 +24,8 @@ func (r *rehearsal) explore(ctx context.Context, p plan.Plan, done *played) {
 		judge.Merge(&done.result, more, policy)
 		return
 	}
-	switches, setUps := p.Explore.Switches, len(lists.Filter(p.Ops, func(op plan.Op) bool { return op.Role == plan.Setup }))
+	switches := p.Explore.Switches
+	setUps := len(lists.Filter(p.Ops, func(op plan.Op) bool { return op.Role == plan.Setup }))
 	// A variant is a first install, unless the target itself has the release.
 	p.Ops = lists.Filter(p.Ops, func(op plan.Op) bool { return op.Role == plan.Checked || op.Role == plan.Prelude })
 	p.Afterwards = lists.Filter(p.Afterwards, func(action plan.Action) bool { return action != plan.Rollback })

@@ -59,8 +59,8 @@ func (o *oldChart) valueFiles(current []string) (old []string, upgradable bool) 
 }
 
 // precede makes an upgrade of a job.
-func (o *oldChart) precede(ctx context.Context, job *request.Job, settings *request.Settings, valueFiles []string) error {
-	previous, err := o.deployment(ctx, settings, valueFiles)
+func (o *oldChart) precede(ctx context.Context, job *request.Job, s *request.Settings, valueFiles []string) error {
+	previous, err := o.deployment(ctx, s, valueFiles)
 	if job.From, job.FromMayFail = &previous, true; err != nil {
 		return fmt.Errorf("%s at %s: %w", o.today.Dir, o.base.Name(), err)
 	}

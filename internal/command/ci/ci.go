@@ -114,7 +114,8 @@ func (c *Command) execute(ctx context.Context, cells []*cell) {
 			runner := c.NewRunner(func(text string) { c.Progress(fmt.Sprintf("%s: %s", checking.Load(), text)) })
 			defer func() { _ = runner.Close() }() // The verdicts stand however it ends.
 			for next, at := work.next(nil); at != nil; next, at = work.next(at) {
-				if text := fmt.Sprintf("Checking %d of %d: %s", started.Add(1), len(cells), next.title); ctx.Err() == nil {
+				if ctx.Err() == nil {
+					text := fmt.Sprintf("Checking %d of %d: %s", started.Add(1), len(cells), next.title)
 					checking.Store(text)
 					c.Started(text)
 				}

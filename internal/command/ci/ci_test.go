@@ -2,6 +2,7 @@ package ci
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -196,4 +197,42 @@ func TestAWorkerKeepsItsCluster(t *testing.T) {
 	if _, left := work.next(groups[0]); left != nil || fmt.Sprint(minors) != "[[34 34 34 35] [35 35]]" {
 		t.Errorf("got %v, with %v left", minors, left)
 	}
+}
+
+// interrupter ends the run during its second check.
+type interrupter struct {
+	cancel context.CancelCauseFunc
+	calls  int
+}
+
+func (*interrupter) Close() error { return nil }
+
+func (i *interrupter) Run(_ context.Context, p plan.Plan) []finding.Result {
+	if i.calls++; i.calls == 1 {
+		return []finding.Result{{Chart: "a", Verdict: finding.Fail}}
+	}
+	i.cancel(errors.New("interrupted"))
+	return p.Unchecked(errors.New("the process ended early"))
+}
+
+func TestAnInterruptedRunKeepsItsResultsAndLeavesTheRestUnchecked(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, map[string]string{"a/Chart.yaml": "", "b/Chart.yaml": "", "c/Chart.yaml": ""})
+	ctx, cancel := context.WithCancelCause(t.Context())
+	var started, got []string
+	command := Command{
+		Settings: &request.Settings{Config: &config.Config{}, Helm: []int{3}}, Copies: &request.Copies{}, Jobs: 1,
+		NewRunner: func(func(string)) worker.Runner { return &interrupter{cancel: cancel} },
+		Started:   func(text string) { started = append(started, text) },
+	}
+	defer command.Copies.Remove()
+	results, err := command.Run(ctx)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, result := range results {
+		got = append(got, fmt.Sprint(result.Chart, " ", result.Verdict, " ", result.Error))
+	}
+	expect(t, got, "a fail ", "b unchecked interrupted", "c unchecked interrupted")
+	expect(t, started, "Checking 1 of 3: a", "Checking 2 of 3: b")
 }

@@ -28,7 +28,7 @@ type cell struct {
 
 // matrix lists the cells in the order of the report. The base is nil when there are no upgrades.
 func (c *Command) matrix(
-	ctx context.Context, charts []charttree.Chart, clusters []plan.Cluster, from *request.Base, all plan.Siblings,
+	ctx context.Context, charts []charttree.Chart, clusters []plan.Cluster, from *request.Base, siblings plan.Siblings,
 ) []*cell {
 	var cells []*cell
 	for _, chart := range charts {
@@ -38,8 +38,6 @@ func (c *Command) matrix(
 			}
 			return c.Copies.Complete(ctx, chart.Dir, false)
 		})
-		siblings := all
-		siblings.Own = chart.Dir
 		var old *oldChart
 		if from != nil {
 			old = c.chartAt(ctx, from, chart)
@@ -49,7 +47,8 @@ func (c *Command) matrix(
 			title := strings.Join(append([]string{chart.Dir}, valueFiles...), " with ")
 			for _, cluster := range clusters {
 				install := func() (request.Job, error) {
-					job := request.Job{Chart: c.Settings.Chart(chart.Dir, valueFiles...), Cluster: cluster, Siblings: siblings}
+					job := request.Job{Chart: c.Settings.Chart(chart.Dir, valueFiles...), Cluster: cluster}
+					job.Siblings, job.Siblings.Own = siblings, chart.Dir
 					if job.IsUpgradedToo = upgradable; from != nil && !upgradable {
 						job.NotChecked = "no upgrade was rehearsed: " + from.Name() +
 							" has no chart in this folder, or not this values file"

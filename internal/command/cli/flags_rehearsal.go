@@ -32,7 +32,7 @@ type rehearsalFlags struct {
 func (r *rehearsalFlags) add(cmd *cobra.Command) {
 	s := &r.settings
 	group(cmd, rehearsalGroup, func(f *pflag.FlagSet) {
-		f.BoolVar(&s.Explore, "explore", false, "try the chart's switches too: booleans, subcharts and the schema's enums")
+		f.BoolVar(&s.Explore, "explore", false, "try the chart's switches too: booleans, subcharts and enums")
 	})
 	r.addShared(cmd)
 	addValueFlags(cmd, &s.Release.Chart.Values)

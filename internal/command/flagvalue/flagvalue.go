@@ -116,9 +116,10 @@ func ServiceRanges(into *[]string) pflag.Value {
 		var ranges []netip.Prefix
 		for word := range strings.SplitSeq(text, ",") {
 			prefix, err := netip.ParsePrefix(strings.TrimSpace(word))
+			isKin := func(other netip.Prefix) bool { return other.Addr().Is4() == prefix.Addr().Is4() }
 			if err != nil {
 				return errors.New("give a range such as 10.96.0.0/12, or two such as 10.96.0.0/12,fd00:10:96::/112")
-			} else if slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return p.Addr().Is4() == prefix.Addr().Is4() }) {
+			} else if slices.ContainsFunc(ranges, isKin) {
 				return errors.New("give at most one range of each IP family")
 			}
 			ranges = append(ranges, prefix.Masked())

@@ -2,7 +2,6 @@
 package planning
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,7 +22,8 @@ type Command struct {
 	Started, Progress func(text string)
 }
 
-// Run returns the results by target, and then in the order of deploying.
+// Run returns the results by target, and then in the order of deploying. What an interruption cuts short
+// is unchecked.
 func (c *Command) Run(ctx context.Context) ([]finding.Result, error) {
 	c.Started("Fetching the charts")
 	jobs, err := c.List.Jobs(ctx)
@@ -44,7 +44,7 @@ func (c *Command) Run(ctx context.Context) ([]finding.Result, error) {
 		})
 	}
 	err = group.Wait()
-	return slices.Concat(results...), cmp.Or(context.Cause(ctx), err)
+	return slices.Concat(results...), err
 }
 
 func (c *Command) play(ctx context.Context, runner worker.Reader, job releaselist.Job) ([]finding.Result, error) {

@@ -36,7 +36,11 @@ func checkNotOwned(e *inquiry, entry *evidence.Entry) []Draft {
 			hint("put the release's name or namespace in the object's name, or %s",
 				cmp.Or(e.Terms.TakeOwnership, "take it over with helm upgrade --take-ownership"))}
 	}
-	return []Draft{refused(entry, name, "it exists and no Helm release owns it").
+	draft := refused(entry, name, "it exists and no Helm release owns it")
+	if entry.Stated.GetKind() == "Namespace" {
+		draft.Want = finding.WantsSetting
+	}
+	return []Draft{draft.
 		remedy(e.Terms.TakeOwnership, "adopt it with helm upgrade --take-ownership, or:\n"+
 			"kubectl label --overwrite %[1]s app.kubernetes.io/managed-by=Helm\n"+
 			"kubectl annotate --overwrite %[1]s meta.helm.sh/release-name=%[2]s meta.helm.sh/release-namespace=%[3]s",

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 func testRules() []string { return []string{"unknown-field", "invalid-object"} }
@@ -37,7 +38,7 @@ func write(t *testing.T, path, content string) {
 
 func expectConfig(t *testing.T, got *Config, err error, want Config) {
 	t.Helper()
-	if diff := cmp.Diff(&want, got, cmpopts.IgnoreTypes(Lines{})); diff != "" {
+	if diff := cmp.Diff(&want, got, cmpopts.IgnoreTypes(Lines{}), cmpopts.IgnoreUnexported(Config{})); diff != "" {
 		t.Errorf("%v; -want +got:\n%s", err, diff)
 	}
 }
@@ -62,6 +63,10 @@ func TestDocumentedExampleAsPeopleSaveIt(t *testing.T) {
 		Charts: []Chart{{
 			Path: "repo/charts/shop", Release: "shop", Namespace: "retail",
 			Values: []string{"repo/deploy/shop.yaml"}, CRDs: []string{"repo/charts/operator"},
+			Explore: []plan.Switch{
+				{Name: "legacy.*", Skip: true},
+				{Name: "service.type", Try: []string{"NodePort"}, Set: []string{"service.nodePort=30080"}},
+			},
 		}},
 		CRDs: []string{"repo/vendor/monitoring"}, Severity: map[string]finding.Severity{"unknown-field": finding.Error},
 		Releases: []Release{{
@@ -126,6 +131,9 @@ func mistakes() map[string]string {
 		"charts:\n- {path: a, release: A}":      `2: release cannot be "A"`,
 		"charts:\n- {path: a, values: ['']}":    "2: values must not be empty",
 		"ignore:\n- rule: unknown-field":        "2: an ignore entry needs a reason",
+
+		"charts: {path: a, explore: {skip: true}}":             "1: an entry of explore needs a switch",
+		"charts: {path: a, explore: {switch: b, skip: maybe}}": `1: skip cannot be "maybe"`,
 
 		"releases:\n- chart: a":                         "2: a release needs a name",
 		"releases:\n- name: a":                          "2: release a needs a chart",

@@ -46,7 +46,9 @@ func TestSchemaHasTheFieldsOfTheStructs(t *testing.T) {
 	} {
 		var fields, keys []string
 		for _, field := range reflect.VisibleFields(structType) {
-			fields = append(fields, strings.ToLower(field.Name))
+			if field.IsExported() {
+				fields = append(fields, strings.ToLower(field.Name))
+			}
 		}
 		for key := range node.Properties {
 			keys = append(keys, strings.ToLower(key))

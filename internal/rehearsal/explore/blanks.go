@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"iter"
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/reads"
+	"github.com/chartcheck/chartcheck/internal/support/suggest"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -61,27 +64,32 @@ func (v variant) nearness(path fieldpath.Path) (most int) {
 	return most
 }
 
-// isOffered is false of a key that only the templates have, which is likelier a misspelling.
+// isOffered is false of a key that seems misspelt, or whose whole section the values lack, unless it is documented.
 func (b *board) isOffered(path fieldpath.Path) bool {
-	for depth := len(path); depth > 0; depth-- {
-		if value, isDeclared := path[:depth].Get(b.values); isDeclared && (depth == len(path) || isBlank(value)) {
-			return true
-		} else if isDeclared {
-			return isDocumented(b.root, path[:depth+1])
-		}
+	depth := len(path)
+	value, isDeclared := path.Get(b.values)
+	for !isDeclared {
+		depth--
+		value, isDeclared = path[:depth].Get(b.values)
 	}
-	return isDocumented(b.root, path[:1])
+	if depth == len(path) || depth > 0 && isBlank(value) {
+		return true
+	}
+	section, _ := value.(map[string]any)
+	_, isMisspelt := suggest.Closest(path[depth].Key, slices.Collect(maps.Keys(section)))
+	return depth == len(path)-1 && !isMisspelt || isDocumented(b.root, path[:depth+1])
 }
 
 func isDocumented(chart *render.Part, path fieldpath.Path) bool {
-	key := regexp.QuoteMeta(path[len(path)-1].Key)
-	commented := regexp.MustCompile(`(?m)^[ \t]*#[# \t-]*` + key + `:`)
-	if subcharts := chart.Named()[path[0].Key]; len(path) > 1 && len(subcharts) > 0 && isDocumented(subcharts[0], path[1:]) {
+	if below := chart.Named()[path[0].Key]; len(path) > 1 && len(below) > 0 && isDocumented(below[0], path[1:]) {
 		return true
 	}
-	return bytes.Contains(chart.Schema, []byte(`"`+path[len(path)-1].Key+`"`)) || commented.Match(chart.Values) ||
-		slices.ContainsFunc(append(slices.Clip(chart.Files), render.File{Name: "README.md", Data: chart.Values}), func(file render.File) bool {
-			return file.Name == "README.md" && len(path) > 1 && bytes.Contains(file.Data, []byte(path.String()))
+	key, dotted := path[len(path)-1].Key, regexp.QuoteMeta(path.String())
+	inComment := regexp.MustCompile(`(?m)^[ \t]*#[# \t-]*` + regexp.QuoteMeta(key) + `:|#.*\b` + dotted + `\.`)
+	inTable := regexp.MustCompile("[|`] *" + dotted + `\b`)
+	return bytes.Contains(chart.Schema, []byte(`"`+key+`"`)) || inComment.Match(chart.Values) ||
+		slices.ContainsFunc(chart.Files, func(file render.File) bool {
+			return strings.HasSuffix(file.Name, ".md") && inTable.Match(file.Data)
 		})
 }
 
@@ -101,7 +109,9 @@ func (b *board) guesses(v variant, blanks []fieldpath.Path) iter.Seq[map[string]
 				b.fill(together, path, shapesOf(blank)[0])
 			}
 		}
-		yield(together)
+		if len(blanks) > 1 {
+			yield(together)
+		}
 	}
 }
 

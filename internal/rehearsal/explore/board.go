@@ -156,7 +156,8 @@ func (b *board) addDeclared(chart *render.Part, at fieldpath.Path) {
 			paths = append(paths, fieldpath.Keys("tags", tag))
 		}
 		// A subchart is on while none of these has a value.
-		if len(paths) > 0 && !slices.ContainsFunc(paths, func(path fieldpath.Path) bool { return b.add(path).given != nil }) {
+		isSet := func(path fieldpath.Path) bool { return b.add(path).given != nil }
+		if len(paths) > 0 && !slices.ContainsFunc(paths, isSet) {
 			b.add(paths[0], false)
 		}
 		for _, path := range paths {

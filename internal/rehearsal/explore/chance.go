@@ -28,7 +28,8 @@ func standIn(function string) string {
 		return `(toDate "2006" "2020")`
 	case "shuffle", "bcrypt", "htpasswd", "encryptAES", "genPrivateKey":
 		return "print"
-	case "genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey":
+	case "genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey",
+		"genSignedCert", "genSignedCertWithKey":
 		return `dict "Cert" "certificate" "Key" "key"`
 	}
 	return ""

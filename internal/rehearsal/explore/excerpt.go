@@ -43,7 +43,8 @@ func newPiece(document *render.Object, stated *unstructured.Unstructured) *piece
 	p.hasNodePort = stated.GetKind() == "Service" && strings.Contains(document.Text, "odePort")
 	if p.pods, _ = workload.Of(stated); document.Stated.IsList() || document.Item >= 0 {
 		text, _ := json.Marshal(stated.Object) // It was decoded from JSON.
-		p.Object = &render.Object{Phase: document.Phase, Template: document.Template, Text: string(text), Stated: stated}
+		p.Object = new(*document)
+		p.Text, p.Stated = string(text), stated
 	}
 	return p
 }

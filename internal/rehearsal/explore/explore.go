@@ -1,7 +1,7 @@
 // Package explore tries a chart's switches, and finds the faults behind them.
 //
 // Each variant is rendered without a cluster. What differs is rehearsed by itself, with the objects that it is
-// tied to. Only if that shows a new fault is the whole chart rehearsed, and only that rehearsal's findings are reported.
+// tied to. If that shows a new fault the whole chart is rehearsed, and only this rehearsal's faults are reported.
 package explore
 
 import (

@@ -7,6 +7,7 @@ import (
 	"text/template"
 
 	"github.com/chartcheck/chartcheck/internal/rehearsal/reads"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 // solver finds the values of switches under which a condition of the templates holds. It only proposes: a render
@@ -33,7 +34,8 @@ func (s *solver) ways(c *reads.Condition, want bool) []variant {
 	slices.SortStableFunc(ways, func(a, b variant) int { return cmp.Compare(len(s.flips(a)), len(s.flips(b))) })
 	var best []variant
 	for _, way := range ways {
-		if len(best) < mostWays && !slices.ContainsFunc(best, func(other variant) bool { return slices.Equal(s.flips(other), s.flips(way)) }) {
+		isTwin := func(other variant) bool { return slices.Equal(s.flips(other), s.flips(way)) }
+		if len(best) < mostWays && !slices.ContainsFunc(best, isTwin) {
 			best = append(best, way)
 		}
 	}
@@ -51,10 +53,9 @@ func (s *solver) solve(c *reads.Condition, want bool) []variant {
 	case reads.Not:
 		return s.ways(c.Parts[0], !want)
 	case reads.FirstSet:
-		decides := slices.IndexFunc(c.Parts, func(part *reads.Condition) bool { return part.Key == nil || s.isSet(part) })
-		return s.ways(c.Parts[decides], want)
+		return s.ways(lists.Filter(c.Parts, s.isSet)[0], want)
 	case reads.Tagged:
-		if tags := slices.DeleteFunc(slices.Clone(c.Parts), func(tag *reads.Condition) bool { return !s.isSet(tag) }); len(tags) > 0 {
+		if tags := lists.Filter(c.Parts, s.isSet); len(tags) > 0 {
 			return s.solve(&reads.Condition{Test: reads.Any, Parts: tags}, want)
 		}
 		fallthrough
@@ -71,7 +72,11 @@ func (s *solver) solve(c *reads.Condition, want bool) []variant {
 	return always
 }
 
+// isSet is false of a test of a key that has no value.
 func (s *solver) isSet(test *reads.Condition) bool {
+	if test.Key == nil {
+		return true
+	}
 	value, _ := test.Key.Path.Get(s.values)
 	return value != nil
 }
@@ -133,5 +138,5 @@ func (s *solver) either(c *reads.Condition, want bool) (ways []variant) {
 
 // flips are the part of a way that changes something.
 func (s *solver) flips(way variant) variant {
-	return slices.DeleteFunc(slices.Clone(way), func(f flip) bool { return f.value == f.given || slices.Contains(s.fixed, f) })
+	return lists.Filter(way, func(f flip) bool { return f.value != f.given && !slices.Contains(s.fixed, f) })
 }

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,7 +15,6 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/fieldpath"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
 	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
-	"github.com/chartcheck/chartcheck/render"
 )
 
 // A switch lacks only a value if a made-up one, in a place that the chart leaves empty for it, fills the
@@ -86,15 +84,19 @@ func (x *explorer) lacksOnlyValue(ctx context.Context, v variant, f finding.Find
 }
 
 // freeText matches the fields that take any text, where a boolean only lacks its quotes.
-var freeText = regexp.MustCompile(`(?:^data|^stringData|[lL]abels|[aA]nnotations|\.args|\.command|[sS]elector)[.\[]|\]\.value$`)
+var freeText = regexp.MustCompile(
+	`(?:^data|^stringData|[lL]abels|[aA]nnotations|\.args|\.command|[sS]elector)[.\[]|\]\.value$`)
 
-// isNoBoolean is true of a field that takes a number or a name. Some charts write false for such a value that is not set.
+// isNoBoolean is true of a field that takes a number or a name. Some charts write false for one that is not set.
 func isNoBoolean(f finding.Finding, value any) bool {
-	return (value == "true" || value == true && strings.Contains(f.Message, "boolean")) && !freeText.MatchString(f.Field)
+	return (value == "true" || value == true && strings.Contains(f.Message, "boolean")) &&
+		!freeText.MatchString(f.Field)
 }
 
 // twinOf renders an object again with other values. It is nil if that fails, or gives other objects.
-func (x *explorer) twinOf(ctx context.Context, s subject, values map[string]any) (*unstructured.Unstructured, *rendering) {
+func (x *explorer) twinOf(
+	ctx context.Context, s subject, values map[string]any,
+) (*unstructured.Unstructured, *rendering) {
 	guessed := x.previews.guess(ctx, s.variant, s.template, values)
 	if twins := guessed.files[s.template].contents(); guessed.err == nil && s.index < len(twins) &&
 		twins[s.index].GetKind() == s.GetKind() {
@@ -118,7 +120,8 @@ func (x *explorer) isFedBy(ctx context.Context, s subject, value fieldpath.Path)
 func (x *explorer) stillShows(ctx context.Context, v variant, guessed *rendering, f finding.Finding) bool {
 	objects, _ := x.ties.excerpt(x.previews.of(ctx, v), guessed)
 	findings, err := x.rehearseExcerpt(ctx, objects)
-	return err != nil || slices.ContainsFunc(findings, func(other finding.Finding) bool { return keyOf(other) == keyOf(f) })
+	return err != nil ||
+		slices.ContainsFunc(findings, func(other finding.Finding) bool { return keyOf(other) == keyOf(f) })
 }
 
 // isNamedByUser is true of a missing object that the switch leaves to the user: a value beside the switch gives its
@@ -132,54 +135,9 @@ func (x *explorer) isNamedByUser(ctx context.Context, s subject) bool {
 		})
 	}
 	name, _ := s.field.Get(s.Object)
-	return !makes(s.variant) && (!makes(nil) && x.board.hasText(name) ||
-		slices.ContainsFunc(x.board.namesBeside(s.variant), func(path fieldpath.Path) bool { return x.isFedBy(ctx, s, path) }))
-}
-
-// failingAction is the last place in an error of Go's templates, or of Helm 4's account of one.
-var failingAction = regexp.MustCompile(`([^\s:"(]+/templates/[^\s:"]+):(\d+)`)
-
-// mendsRender reports whether a variant that does not render would with one more value.
-func (x *explorer) mendsRender(ctx context.Context, v variant, failed *rendering) bool {
-	template, line := failed.broken, ""
-	if places := failingAction.FindAllStringSubmatch(failed.err.Error(), -1); template == "" && places != nil {
-		template, line = places[0][1], x.sourceLine(places[len(places)-1])+failed.err.Error()
-	}
-	// Another value may only lead past the fault.
-	blanks := slices.DeleteFunc(x.board.blanks(v, template), func(path fieldpath.Path) bool {
-		return line != "" && !strings.Contains(line, path[len(path)-1].Key)
-	})
-	for values := range x.board.guesses(v, blanks) {
-		guessed := x.previews.guess(ctx, v, template, values)
-		switch {
-		case guessed.err == nil && (line != "" || guessed.files[template] != nil && holdsPlaceholder(guessed.files[template])):
-			return true
-		case guessed.err != nil && line != "" && lastPlace(guessed.err) != lastPlace(failed.err) && lastPlace(guessed.err) != "":
-			// It has got further.
-			return true
-		}
-	}
-	return false
-}
-
-func holdsPlaceholder(rendered *file) bool {
-	return slices.ContainsFunc(rendered.objects, func(o *render.Object) bool { return strings.Contains(o.Text, placeholder) })
-}
-
-func lastPlace(failure error) (place string) {
-	for _, place = range failingAction.FindAllString(failure.Error(), -1) {
-	}
-	return place
-}
-
-func (x *explorer) sourceLine(place []string) string {
-	number, _ := strconv.Atoi(place[2])
-	for _, source := range x.Chart.Sources {
-		if lines := strings.Split(string(source.Data), "\n"); source.Name == place[1] && number > 0 && number <= len(lines) {
-			return lines[number-1]
-		}
-	}
-	return ""
+	feeds := func(value fieldpath.Path) bool { return x.isFedBy(ctx, s, value) }
+	return !makes(s.variant) &&
+		(!makes(nil) && x.board.hasText(name) || slices.ContainsFunc(x.board.namesBeside(s.variant), feeds))
 }
 
 var nothing = strings.NewReplacer("%!s(<nil>)", "", "%!d(<nil>)", "", "<nil>", "")

@@ -28,8 +28,9 @@ type verdicts struct {
 
 func newVerdicts(known []finding.Finding) verdicts {
 	v := verdicts{
-		known: known, settled: sets.New[string](), excused: map[string][]variant{}, unrendered: sets.New[finding.Object](),
-		screened: map[[32]byte][]finding.Finding{}, rehearsed: map[string][]finding.Finding{},
+		known: known, settled: sets.New[string](), excused: map[string][]variant{},
+		unrendered: sets.New[finding.Object](),
+		screened:   map[[32]byte][]finding.Finding{}, rehearsed: map[string][]finding.Finding{},
 	}
 	for _, f := range known {
 		v.settled.Insert(keyOf(f))
@@ -71,7 +72,7 @@ func (v *verdicts) add(in variant, f finding.Finding) {
 
 // noteLack makes a note of an error that another cluster would not give.
 func (v *verdicts) noteLack(in variant, f finding.Finding) {
-	note := rules.NotChecked("not checked, for want of what the cluster lacks: %s", f.Message).Finding
+	note := rules.NotChecked("this switch needs another cluster: %s", f.Message).Finding
 	note.Object, note.Want, note.Hint, note.Identity = f.Object, f.Want, f.Hint, f.Identity
 	v.add(in, note)
 }

@@ -53,7 +53,8 @@ func (l *Locator) slipBehind(q question, a answer) (mending, bool) {
 	}
 	// The server tells a fault of a workload's selector at the labels of its Pods.
 	isOfLabels := slices.Equal(q.path, fieldpath.Keys("spec", "template", "metadata", "labels"))
-	return best[0], changes(slices.Concat(q.path, q.missing)) || isOfLabels && changes(fieldpath.Keys("spec", "selector"))
+	return best[0], changes(slices.Concat(q.path, q.missing)) ||
+		isOfLabels && changes(fieldpath.Keys("spec", "selector"))
 }
 
 // unparsedBehind finds the broken line of a helper whose text fromYaml has turned into a key named Error.

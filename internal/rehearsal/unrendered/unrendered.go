@@ -59,7 +59,9 @@ func (q Questions) Among(templates sets.Set[string]) Questions {
 }
 
 // Find renders as if each answer were yes, and sets that against the real files. With nil it renders those too.
-func (q Questions) Find(ctx context.Context, how render.Alteration, real map[string]string) (all []evidence.Unrendered) {
+func (q Questions) Find(
+	ctx context.Context, how render.Alteration, real map[string]string,
+) (all []evidence.Unrendered) {
 	if len(q.asked) == 0 {
 		return nil
 	}

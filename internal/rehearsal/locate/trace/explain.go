@@ -59,8 +59,8 @@ func (o *Output) Explain(e yamldoc.Entry) (Explanation, bool) {
 		explanation.Value = o.sourceOnLine(key, pieces, span)
 	}
 	// That is how a map or a list looks without toYaml.
-	isFlat := e.Scalar || strings.HasPrefix(span.Of(o.Text), "[")
-	if explanation.Value == nil && isFlat && span.Start < span.End && len(pieces) > 0 && pieces[0].site.kind == actionSite {
+	isFlat := e.Scalar && span.Start < span.End || !e.Scalar && strings.HasPrefix(o.Text[span.Start:], "[")
+	if explanation.Value == nil && isFlat && len(pieces) > 0 && pieces[0].site.kind == actionSite {
 		explanation.Value = &Part{pieces[0].site.Location, true}
 	}
 	return explanation, true
