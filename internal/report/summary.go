@@ -107,7 +107,8 @@ func (d digest) explored() string {
 				Switches: sum.Switches + e.Switches, Tried: sum.Tried + e.Tried, Refused: sum.Refused + e.Refused,
 				NeedingValue: sum.NeedingValue + e.NeedingValue, WithoutEffect: sum.WithoutEffect + e.WithoutEffect,
 				PassedOn: sum.PassedOn + e.PassedOn, Skipped: sum.Skipped + e.Skipped,
-				Unreached: sum.Unreached + e.Unreached, Variants: sum.Variants + e.Variants, Budget: sum.Budget + e.Budget,
+				Unreached: sum.Unreached + e.Unreached,
+				Variants:  sum.Variants + e.Variants, Budget: sum.Budget + e.Budget,
 			}
 		}
 	}

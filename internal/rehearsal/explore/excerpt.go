@@ -12,6 +12,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/kube/policy"
 	"github.com/chartcheck/chartcheck/internal/kube/workload"
 	"github.com/chartcheck/chartcheck/internal/kube/yamldoc"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -60,12 +61,18 @@ func (p *piece) needs(other *piece) bool {
 		p.hasNodePort && other.hasNodePort:
 		return true
 	}
-	return slices.ContainsFunc(p.references, func(r workload.Reference) bool {
-		if r.Use == workload.Selected {
-			return other.pods != nil && other.pods.MayMatch(r.Selector)
-		}
-		return r.Kind == kind && r.Name == name
-	})
+	return slices.ContainsFunc(p.references, other.answers)
+}
+
+func (p *piece) answers(r workload.Reference) bool {
+	if r.Use == workload.Selected {
+		return p.pods != nil && p.pods.MayMatch(r.Selector)
+	}
+	return r.Kind == p.Stated.GetKind() && r.Name == p.Stated.GetName()
+}
+
+func (p *piece) isOfKind(r workload.Reference) bool {
+	return r.Use == workload.Selected && p.pods != nil || r.Kind == p.Stated.GetKind()
 }
 
 // governs is true of an object that can bear on any other, without being named by it.
@@ -89,8 +96,13 @@ func (t ties) excerpt(before, after *rendering) (objects []*render.Object, isPar
 	var take func(*piece)
 	take = func(p *piece) {
 		taken.Insert(p)
+		// A reference that leads nowhere is judged by what it may have meant.
+		dangling := lists.Filter(p.references, func(r workload.Reference) bool {
+			return !slices.ContainsFunc(all, func(other *piece) bool { return other.answers(r) })
+		})
 		for _, other := range all {
-			if !taken.Has(other) && (other.governs() || p.needs(other)) {
+			if !taken.Has(other) &&
+				(other.governs() || p.needs(other) || slices.ContainsFunc(dangling, other.isOfKind)) {
 				take(other)
 			}
 		}

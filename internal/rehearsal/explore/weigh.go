@@ -93,8 +93,9 @@ func (x *explorer) confirm(ctx context.Context, v variant) (outcome, error) {
 }
 
 // sift returns the findings that are new, and the chart's fault.
-func (x *explorer) sift(ctx context.Context, v variant, all []finding.Finding) (came outcome, faults []finding.Finding) {
-	came = tried
+func (x *explorer) sift(ctx context.Context, v variant, all []finding.Finding) (outcome, []finding.Finding) {
+	var faults []finding.Finding
+	came := tried
 	for _, f := range all {
 		switch {
 		case x.verdicts.settled.Has(keyOf(f)), x.IsUpgrade && slices.Contains(rules.OfChange(), f.Rule):
