@@ -9,11 +9,11 @@ inputs:
     description: ci for a repository of charts, or plan for the releases or the paths in chartcheck.yaml.
     default: ci
   charts:
-    description: For ci, folders to search for charts, one a line. The default is the working directory.
+    description: For ci, folders to search for charts, one a line. The default is ct.yaml's, else the working directory.
   since:
     description: Check only what has changed since the merge base with this ref. Needs a checkout with fetch-depth 0.
   upgrade:
-    description: For ci, also upgrade each chart from its form at the merge base (true or false). Needs since.
+    description: For ci, also upgrade each chart from its form at the merge base (true or false). Needs since, or a ct.yaml.
     default: "false"
   shard:
     description: For ci, run only part I of N, written I/N.

@@ -180,8 +180,8 @@ func (c chart3) offerRender(d *deployment, config *action.Configuration, records
 		}, config.Capabilities, !how.ChecksSchema || d.options.SkipSchemaValidation)
 		if err != nil {
 			return nil, err
-		} else if how.Generous {
-			c.makeGenerous(values)
+		} else if how.Generous || len(how.APIs) > 0 {
+			c.alterAPIs(values, how)
 		}
 		var renderer engine.Engine
 		if d.cluster.Lookup != nil {
@@ -192,10 +192,10 @@ func (c chart3) offerRender(d *deployment, config *action.Configuration, records
 	})
 }
 
-func (chart3) makeGenerous(context chartutil.Values) {
+func (chart3) alterAPIs(context chartutil.Values, how Alteration) {
 	real := context["Capabilities"].(*chartutil.Capabilities)
 	context["Capabilities"] = struct {
 		*chartutil.Capabilities
-		APIVersions generousAPIs
-	}{real, generousAPIs(real.APIVersions)}
+		APIVersions interface{ Has(string) bool }
+	}{real, how.apis(real.APIVersions)}
 }

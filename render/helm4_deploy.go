@@ -197,8 +197,8 @@ func (c chart4) offerRender(d *deployment, config *action.Configuration, records
 		}, config.Capabilities, !how.ChecksSchema || d.options.SkipSchemaValidation)
 		if err != nil {
 			return nil, err
-		} else if how.Generous {
-			c.makeGenerous(values)
+		} else if how.Generous || len(how.APIs) > 0 {
+			c.alterAPIs(values, how)
 		}
 		var renderer engine.Engine
 		if d.cluster.Lookup != nil {
@@ -209,10 +209,10 @@ func (c chart4) offerRender(d *deployment, config *action.Configuration, records
 	})
 }
 
-func (chart4) makeGenerous(context common.Values) {
+func (chart4) alterAPIs(context common.Values, how Alteration) {
 	real := context["Capabilities"].(*common.Capabilities)
 	context["Capabilities"] = struct {
 		*common.Capabilities
-		APIVersions generousAPIs
-	}{real, generousAPIs(real.APIVersions)}
+		APIVersions interface{ Has(string) bool }
+	}{real, how.apis(real.APIVersions)}
 }

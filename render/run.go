@@ -50,7 +50,8 @@ type Alteration struct {
 	// Rewrite is as for Render, and Values as for RenderWith. Both may be nil.
 	Rewrite func(name string, source []byte) []byte
 	Values  map[string]any
-	// Generous makes the cluster claim each custom API that a template asks for.
+	// APIs are added to those of the cluster. Generous makes it claim each custom API that a template asks for.
+	APIs     []string
 	Generous bool
 	// ChecksSchema validates the values first, unless the options say not to.
 	ChecksSchema bool

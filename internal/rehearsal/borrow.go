@@ -20,7 +20,7 @@ func (a *attempt) borrow(ctx context.Context, done *played, drafts []rules.Draft
 			continue
 		}
 		kind := schema.FromAPIVersionAndKind(draft.Object.APIVersion, draft.Object.Kind)
-		loan := a.session.siblings.Find(ctx, a.plan.Siblings, kind)
+		loan := a.session.siblings.Find(ctx, a.plan.Siblings, kind, done.Output.Enabled)
 		if loan == nil || a.assumed.lenders[loan.CRD.GetName()] != "" {
 			continue
 		}

@@ -99,6 +99,13 @@ func uncheckedTitle(result *finding.Result) string {
 	return "chartcheck could not check " + label(result)
 }
 
+func andOthers(results []*finding.Result) string {
+	if len(results) == 1 {
+		return ""
+	}
+	return fmt.Sprintf(", or %d more", len(results)-1)
+}
+
 func uncheckedCause(result *finding.Result) string {
 	return cmp.Or(result.Error, "no verdict was reached")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 // Text from a result appears only as code, where GitHub finds no markup, links, mentions or issue numbers.
@@ -97,9 +98,9 @@ func markdownRows(results []*finding.Result) []string {
 }
 
 func markdownUnchecked(d digest) (pieces []string) {
-	for _, result := range d.unchecked {
-		cause := Inert(uncheckedCause(result))
-		pieces = append(pieces, "\n**chartcheck could not check** "+codeSpan(label(result))+"\n\n"+codeBlock(cause))
+	for _, same := range lists.GroupBy(d.unchecked, uncheckedCause) {
+		pieces = append(pieces, "\n**chartcheck could not check** "+codeSpan(label(same[0]))+andOthers(same)+"\n\n"+
+			codeBlock(Inert(uncheckedCause(same[0]))))
 	}
 	return pieces
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 )
 
 func textReport(d digest, since progression) string {
@@ -34,8 +35,8 @@ func textReport(d digest, since progression) string {
 	for _, result := range d.results {
 		p.skipped(result)
 	}
-	for _, result := range d.unchecked {
-		p.unchecked(result)
+	for _, same := range lists.GroupBy(d.unchecked, uncheckedCause) {
+		p.unchecked(same...)
 	}
 	p.paragraph()
 	for _, line := range d.unknownKinds() {
@@ -145,10 +146,11 @@ func (p *printer) repairs(result *finding.Result, heading string) {
 	}
 }
 
-func (p *printer) unchecked(result *finding.Result) {
+// unchecked takes results that have one cause.
+func (p *printer) unchecked(same ...*finding.Result) {
 	p.paragraph()
-	p.line(p.paint(yellow, "unchecked"), ": ", oneLine(uncheckedTitle(result)))
-	for _, line := range lines(uncheckedCause(result)) {
+	p.line(p.paint(yellow, "unchecked"), ": ", oneLine(uncheckedTitle(same[0])), andOthers(same))
+	for _, line := range lines(uncheckedCause(same[0])) {
 		p.line("  ", line)
 	}
 }

@@ -118,12 +118,12 @@ func (c *Command) affected(charts []charttree.Chart, changed []string) ([]chartt
 // siblings are all charts of the repository, selected or not. Outside one, the working folder stands for it.
 func (c *Command) siblings(ctx context.Context, paths []string) (all plan.Siblings, err error) {
 	root := "."
-	if repo, err := gitrepo.Open(ctx, root); err == nil {
-		root, _ = filepath.Rel(charttree.Canonical(root), charttree.Canonical(repo.Root))
+	if repo, err := gitrepo.Open(ctx, paths[0]); err == nil {
+		root, _ = filepath.Rel(charttree.Canonical(root), repo.Root)
 	}
-	all.Folders, all.Source = append(slices.Clone(paths), root), c.Copies.Source
-	if _, isInside := charttree.Inside(root, paths[0]); !isInside {
-		all.Folders = paths
+	all.Folders, all.Source = paths, c.Copies.Source
+	if _, isInside := charttree.Inside(root, paths[0]); isInside {
+		all.Folders = append(slices.Clone(paths), root)
 	}
 	all.Scratch, err = c.Copies.Folder()
 	return all, err

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -17,12 +18,18 @@ func (a *app) takeChartTesting(cmd *cobra.Command, flags *ciFlags) (err error) {
 	config := &flags.command.ChartTesting
 	if flags.chartTesting != "" {
 		*config, err = charttesting.Load(flags.chartTesting)
-	} else {
+	} else if flags.configFile == "" {
+		// One who names the configuration does not want a pull request to bring another.
 		*config, err = charttesting.Discover(a.Env)
 	}
-	if err != nil {
+	if err != nil || config.Path == "" {
 		return err
 	}
+	note := "following chart-testing's " + config.Path
+	if len(config.Excluded) > 0 {
+		note += ", which leaves out " + strings.Join(config.Excluded, ", ")
+	}
+	a.console.Say("Note", note)
 	flags.settings.Namespace = config.Namespace
 
 	var values render.Values
@@ -37,6 +44,8 @@ func (a *app) takeChartTesting(cmd *cobra.Command, flags *ciFlags) (err error) {
 		case slices.Contains([]string{"post-renderer", "post-renderer-args", "enable-dns"}, flag.Name):
 			a.console.Say("Note", fmt.Sprintf(
 				"--%s of %s is left out, as only the command line can allow it", flag.Name, config.Path))
+		case flag.Name == "namespace":
+			flags.settings.Namespace = value
 		case isList:
 			return flag.Value.Set(value)
 		case !cmd.Flags().Changed(flag.Name):
@@ -45,7 +54,8 @@ func (a *app) takeChartTesting(cmd *cobra.Command, flags *ciFlags) (err error) {
 		return nil
 	})
 	if err != nil {
-		return fmt.Errorf("%s: Helm's arguments: %w", config.Path, err)
+		// With its cause, a --help among them would end the command as a success.
+		return fmt.Errorf("%s: Helm's arguments: %v", config.Path, err)
 	}
 	own := &flags.settings.Release.Chart.Values
 	own.Files, own.Set = append(values.Files, own.Files...), append(values.Set, own.Set...)

@@ -109,8 +109,8 @@ func (a *app) plan(cmd *cobra.Command, flags *planFlags) (err error) {
 	if list.Charts.Store.Dir, err = chartCache(&flags.copies); err != nil {
 		return err
 	}
-	command.Started, command.Progress = a.console.Progress.Step, a.console.Progress.Set
-	command.NewRunner = func(progress func(string)) worker.Reader { return a.newRunner(flags.budget, progress) }
+	command.Progress = a.console.Progress.Set
+	command.NewRunner = func() worker.Reader { return a.newRunner(flags.budget, nil) }
 	results, err := command.Run(cmd.Context())
 	if err != nil {
 		return err

@@ -116,11 +116,14 @@ func ServiceRanges(into *[]string) pflag.Value {
 		var ranges []netip.Prefix
 		for word := range strings.SplitSeq(text, ",") {
 			prefix, err := netip.ParsePrefix(strings.TrimSpace(word))
+			hostBits := prefix.Addr().BitLen() - prefix.Bits()
 			isKin := func(other netip.Prefix) bool { return other.Addr().Is4() == prefix.Addr().Is4() }
 			if err != nil {
 				return errors.New("give a range such as 10.96.0.0/12, or two such as 10.96.0.0/12,fd00:10:96::/112")
 			} else if slices.ContainsFunc(ranges, isKin) {
 				return errors.New("give at most one range of each IP family")
+			} else if hostBits < 3 || hostBits > 64 || prefix.Bits() < 8 {
+				return errors.New("give a range from /8 to /29, or for IPv6 from /64 to /125")
 			}
 			ranges = append(ranges, prefix.Masked())
 		}

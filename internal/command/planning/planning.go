@@ -17,15 +17,14 @@ import (
 type Command struct {
 	List      releaselist.Reader
 	Jobs      int
-	NewRunner func(progress func(text string)) worker.Reader
-	// Started is told of each step, and Progress of what it is doing.
-	Started, Progress func(text string)
+	NewRunner func() worker.Reader
+	Progress  func(text string)
 }
 
 // Run returns the results by target, and then in the order of deploying. What an interruption cuts short
 // is unchecked.
 func (c *Command) Run(ctx context.Context) ([]finding.Result, error) {
-	c.Started("Fetching the charts")
+	c.Progress("Fetching the charts")
 	jobs, err := c.List.Jobs(ctx)
 	if err != nil {
 		return nil, err
@@ -35,9 +34,8 @@ func (c *Command) Run(ctx context.Context) ([]finding.Result, error) {
 	group.SetLimit(c.Jobs)
 	for i, job := range jobs {
 		group.Go(func() (err error) {
-			step := fmt.Sprintf("Rehearsing on target %d of %d", i+1, len(jobs))
-			c.Started(step)
-			runner := c.NewRunner(func(text string) { c.Progress(step + ": " + text) })
+			c.Progress(fmt.Sprintf("Rehearsing on target %d of %d", i+1, len(jobs)))
+			runner := c.NewRunner()
 			defer runner.Close() // The verdicts stand however a runner ends.
 			results[i], err = c.play(running, runner, job)
 			return err

@@ -2,10 +2,14 @@
 package crd
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -168,4 +172,15 @@ func ServesVersion(object *unstructured.Unstructured, version string) bool {
 		each, _ := item.(map[string]any)
 		return each["name"] == version && each["served"] == true
 	})
+}
+
+// IsValid reports whether a server would create the CRD.
+func IsValid(ctx context.Context, object *unstructured.Unstructured) bool {
+	var internal apiextensions.CustomResourceDefinition
+	typed, err := From(object)
+	if err == nil {
+		err = apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(
+			Established(typed), &internal, nil)
+	}
+	return err == nil && len(validation.ValidateCustomResourceDefinition(ctx, &internal)) == 0
 }

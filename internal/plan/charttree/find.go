@@ -17,6 +17,7 @@ type Chart struct {
 	// Dir continues the path that Find was given.
 	Dir           string
 	Name, Version string
+	Deprecated    bool
 	// ValueFiles are the chart's ci/*-values.yaml, sorted. Like Dir, they can be opened as they are.
 	ValueFiles []string
 }
@@ -76,6 +77,7 @@ func describe(dir string) ([]Chart, error) {
 		return nil, nil
 	}
 	chart := Chart{Dir: dir, Version: metadata.Version, Name: cmp.Or(metadata.Name, filepath.Base(Canonical(dir)))}
+	chart.Deprecated = metadata.Deprecated
 	ci := filepath.Join(dir, "ci")
 	if info, err := os.Stat(ci); err == nil && info.IsDir() {
 		// Not filepath.Glob, which would read brackets in dir as a pattern.

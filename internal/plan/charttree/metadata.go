@@ -18,6 +18,7 @@ type metadata struct {
 	Name         string `json:"name"`
 	Version      string `json:"version"`
 	Type         string `json:"type"`
+	Deprecated   bool   `json:"deprecated"`
 	Dependencies []struct {
 		Repository string `json:"repository"`
 	} `json:"dependencies"`

@@ -35,11 +35,11 @@ type writtenPath struct {
 	line int
 }
 
-// PlaceOf begins a message on a path with the line that has it. It is empty for one from elsewhere.
+// PlaceOf is the file and the line that have a path. It is empty for one from elsewhere.
 func (c *Config) PlaceOf(path string) string {
 	for _, written := range c.paths {
 		if written.path == path {
-			return fmt.Sprintf("%s:%d: ", c.Path, written.line)
+			return fmt.Sprintf("%s:%d", c.Path, written.line)
 		}
 	}
 	return ""

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/chartcheck/chartcheck/internal/plan/charttree"
@@ -24,9 +23,6 @@ type Base struct {
 
 // Base finds the merge base with a ref, in the repository of a file or a folder.
 func (c *Copies) Base(ctx context.Context, near, ref string) (_ *Base, err error) {
-	if info, err := os.Stat(near); err == nil && !info.IsDir() {
-		near = filepath.Dir(near)
-	}
 	b := &Base{copies: c}
 	if b.repo, err = gitrepo.Open(ctx, near); err == nil {
 		b.commit, err = b.repo.MergeBase(ctx, ref)

@@ -110,12 +110,36 @@ func valueFiles(values render.Values) []string {
 	return files
 }
 
-// ReadBy lists the files that a check needs beside the chart itself.
-func ReadBy(cluster plan.Cluster, chart plan.Chart) []string {
-	return slices.Concat(cluster.CRDs, cluster.Objects, valueFiles(chart.Values), []string{
-		cluster.Target.Snapshot, cluster.Target.Connection.CAFile, cluster.ServerBinary,
-		chart.Source.CAFile, chart.Source.CertFile, chart.Source.KeyFile,
-	})
+// Input is what one flag names.
+type Input struct {
+	Flag  string
+	Paths []string
+	Kind  InputKind
+}
+
+// InputKind is what a path must lead to. The zero value allows a file or a folder.
+type InputKind int
+
+// The kinds.
+const (
+	FileInput InputKind = iota + 1
+	ChartInput
+)
+
+// InputsOf lists what a check needs beside the chart itself.
+func InputsOf(cluster plan.Cluster, release plan.Release) []Input {
+	source, connection, program := release.Chart.Source, cluster.Target.Connection, release.Options.PostRenderer
+	file := func(flag string, paths ...string) Input { return Input{flag, paths, FileInput} }
+	if filepath.Base(program) == program {
+		program = "" // It is on the PATH, or a plugin.
+	}
+	return []Input{
+		{Flag: "--crds", Paths: cluster.CRDs}, {Flag: "--objects", Paths: cluster.Objects},
+		file("-f or --set-file", valueFiles(release.Chart.Values)...), file("--post-renderer", program),
+		file("--snapshot", cluster.Target.Snapshot), file("--server-binary", cluster.ServerBinary),
+		file("--kubeconfig", connection.Kubeconfig), file("--kube-ca-file", connection.CAFile),
+		file("--ca-file", source.CAFile), file("--cert-file", source.CertFile), file("--key-file", source.KeyFile),
+	}
 }
 
 // LocalInputs lists the files and folders that a plan reads, as far as they are not remote.

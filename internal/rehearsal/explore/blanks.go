@@ -25,7 +25,8 @@ const (
 func isBlank(value any) bool {
 	entries, isMap := value.(map[string]any)
 	items, isList := value.([]any)
-	return value == nil || value == "" || isMap && len(entries) == 0 || isList && len(items) == 0
+	return value == nil || value == "" || scalar(value) == int64(0) ||
+		isMap && len(entries) == 0 || isList && len(items) == 0
 }
 
 // blanks are the values that a template reads and that the chart leaves for the user, those nearest to a flip first.
@@ -45,7 +46,10 @@ func (b *board) blanks(v variant, template string) (paths []fieldpath.Path) {
 	slices.SortStableFunc(all, func(a, b fieldpath.Path) int { return cmp.Compare(v.nearness(b), v.nearness(a)) })
 	runs := func(c *reads.Condition) bool { return c.Test == reads.Runs && c.Text == template }
 	for _, path := range all {
-		if len(paths) < mostBlanks && reads.Mentions(b.read.Uses(path), runs) && b.isOffered(path) {
+		// A list of extras can fill almost anything.
+		key := path[len(path)-1].Key
+		isExtra := v.nearness(path) == 0 && (strings.HasPrefix(key, "extra") || strings.HasPrefix(key, "additional"))
+		if len(paths) < mostBlanks && !isExtra && reads.Mentions(b.read.Uses(path), runs) && b.isOffered(path) {
 			paths = append(paths, path)
 		}
 	}
@@ -64,7 +68,8 @@ func (v variant) nearness(path fieldpath.Path) (most int) {
 	return most
 }
 
-// isOffered is false of a key that seems misspelt, or whose whole section the values lack, unless it is documented.
+// isOffered is false of a key that seems misspelt or moved, or whose whole section the values lack, unless it is
+// documented.
 func (b *board) isOffered(path fieldpath.Path) bool {
 	depth := len(path)
 	value, isDeclared := path.Get(b.values)
@@ -77,7 +82,11 @@ func (b *board) isOffered(path fieldpath.Path) bool {
 	}
 	section, _ := value.(map[string]any)
 	_, isMisspelt := suggest.Closest(path[depth].Key, slices.Collect(maps.Keys(section)))
-	return depth == len(path)-1 && !isMisspelt || isDocumented(b.root, path[:depth+1])
+	isMoved := depth > 0 && slices.ContainsFunc(slices.Collect(maps.Values(section)), func(inner any) bool {
+		namesake, _ := path[depth:].Get(inner)
+		return !isBlank(namesake)
+	})
+	return depth == len(path)-1 && !isMisspelt && !isMoved || isDocumented(b.root, path[:depth+1])
 }
 
 func isDocumented(chart *render.Part, path fieldpath.Path) bool {
@@ -119,13 +128,15 @@ func shapesOf(blank any) []any {
 	entry := map[string]any{"name": placeholder}
 	switch blank.(type) {
 	case string:
-		return []any{placeholder}
+		return []any{placeholder, "1"}
+	case float64, int64:
+		return []any{int64(1)}
 	case []any:
 		return []any{[]any{placeholder}, []any{entry}}
 	case map[string]any:
 		return []any{entry, map[string]any{placeholder: entry}}
 	}
-	return []any{placeholder, []any{entry}, entry}
+	return []any{placeholder, int64(1), []any{entry}, entry}
 }
 
 // fill replaces a list whole, as Helm does.
@@ -161,11 +172,14 @@ func (b *board) namesBeside(v variant) (paths []fieldpath.Path) {
 	return paths
 }
 
-func (b *board) hasText(text any) (found bool) {
-	fieldpath.Walk(b.values, func(_ fieldpath.Path, value any) bool {
-		own, isText := value.(string)
-		found = found || isText && own == text
-		return !found
+// holdersOf returns the values, outside lists, that are this text.
+func (b *board) holdersOf(text any) (paths []fieldpath.Path) {
+	fieldpath.Walk(b.values, func(at fieldpath.Path, value any) bool {
+		if own, isText := value.(string); isText && own == text {
+			paths = append(paths, at)
+		}
+		_, isMap := value.(map[string]any)
+		return isMap
 	})
-	return found
+	return paths
 }

@@ -27,9 +27,17 @@ type toggle struct {
 	// supplied are the --set values that go with each flip.
 	supplied []string
 
-	outcome outcome
-	// reason is the chart's first refusal.
-	reason string
+	// isSetAsText says that a flag has given it a text, over which only --set-string is sure to win.
+	isSetAsText bool
+
+	// gates are those of its first way. isUnreachable says that it is read only where a value that is no switch is set.
+	gates         variant
+	isUnreachable bool
+	outcome       outcome
+}
+
+func (t *toggle) isBoolean() bool {
+	return t.others[0] == true || t.others[0] == false
 }
 
 // board has the switches of a chart and its subcharts, enabled or not.
@@ -41,9 +49,6 @@ type board struct {
 	byName  map[string]*toggle
 	// unmatched are the entries of the configuration that fit no switch.
 	unmatched []string
-	// unreachable are the switches that are read only where a value which is none is set.
-	unreachable map[*toggle]bool
-	trials      []trial
 }
 
 // valuesOf is unlike Helm's own merging in that it keeps the defaults of disabled subcharts, and has each
@@ -79,16 +84,18 @@ func mergeInto(values, stronger map[string]any) {
 	}
 }
 
-func newBoard(root *render.Part, values map[string]any, read *reads.Chart, configured []plan.Switch) *board {
-	b := &board{root: root, values: values, read: read, byName: map[string]*toggle{}, unreachable: map[*toggle]bool{}}
+func newBoard(chart *render.Chart, values map[string]any, read *reads.Chart, configured []plan.Switch) *board {
+	b := &board{root: chart.Root, values: values, read: read, byName: map[string]*toggle{}}
 	fieldpath.Walk(values, func(at fieldpath.Path, value any) bool {
 		if _, isBool := value.(bool); isBool {
 			b.add(at, true, false)
+		} else if value == nil && isEnabler(at[len(at)-1].Key) {
+			b.add(at, true)
 		}
 		_, isMap := value.(map[string]any)
 		return isMap
 	})
-	b.addDeclared(root, nil)
+	b.addDeclared(chart.Root, nil)
 	for _, entry := range configured {
 		if len(entry.Try) > 0 {
 			b.add(entry.Path()).others = nil
@@ -99,6 +106,8 @@ func newBoard(root *render.Part, values map[string]any, read *reads.Chart, confi
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.byName)) {
 		if t := b.byName[name]; len(t.others) > 0 {
+			flagged, _ := t.path.Get(chart.Set)
+			_, t.isSetAsText = flagged.(string)
 			t.index, b.toggles = len(b.toggles), append(b.toggles, t)
 		} else {
 			delete(b.byName, name)
@@ -146,18 +155,22 @@ func (b *board) addDeclared(chart *render.Part, at fieldpath.Path) {
 		}
 		return slices.Concat(at, path)
 	}
-	eachChoice(chart.Schema, func(path fieldpath.Path, choices []any) { b.add(within(path), choices...) })
+	values, _ := at.Get(b.values)
+	eachChoice(chart.Schema, values, func(path fieldpath.Path, choices []any) { b.add(within(path), choices...) })
 	for _, dependency := range chart.Dependencies {
 		var paths []fieldpath.Path
 		for _, condition := range dependency.Conditions() {
 			paths = append(paths, within(fieldpath.Keys(strings.Split(condition, ".")...)))
 		}
+		isSet := func(path fieldpath.Path) bool { return b.add(path).given != nil }
+		isOpen := !slices.ContainsFunc(paths, isSet)
 		for _, tag := range dependency.Tags {
 			paths = append(paths, fieldpath.Keys("tags", tag))
 		}
-		// A subchart is on while none of these has a value.
-		isSet := func(path fieldpath.Path) bool { return b.add(path).given != nil }
-		if len(paths) > 0 && !slices.ContainsFunc(paths, isSet) {
+		// While no condition has a value the tags decide, and without those the subchart is on.
+		if isOpen && slices.ContainsFunc(paths, isSet) && len(dependency.Conditions()) > 0 {
+			b.add(paths[0], true, false)
+		} else if len(paths) > 0 && !slices.ContainsFunc(paths, isSet) {
 			b.add(paths[0], false)
 		}
 		for _, path := range paths {

@@ -7,22 +7,27 @@ package explore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chartcheck/chartcheck/internal/finding"
+	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/reads"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 	"github.com/chartcheck/chartcheck/render"
 )
 
 // The budget counts variants and not time, so that two runs agree.
 const (
-	mostWays     = 4
+	mostWays     = 8
 	mostVariants = 2000
 )
 
@@ -56,54 +61,59 @@ const (
 	tried
 )
 
-// trial is a variant, for the sake of one switch in it.
-type trial struct {
-	subject *toggle
-	variant variant
-}
-
-// gates are its other flips.
-func (t trial) gates() variant {
-	return t.variant.without(t.subject)
-}
-
 type explorer struct {
 	Request
 	board    *board
 	previews *previews
 	ties     ties
 	verdicts verdicts
-	// outcomes are by the variant, and then by the switch.
-	outcomes map[string]map[*toggle]outcome
-	// done and planned count trials, for the progress.
-	done, planned int
+	// planned has the subjects of each variant's trials, and made the variants that have been tried.
+	planned map[string]sets.Set[*toggle]
+	made    sets.Set[string]
+	// trials are all so far, and done counts those that have begun.
+	trials []trial
+	done   int
 }
 
 // Run returns the new findings. With an error they are those up to then.
 func Run(ctx context.Context, request Request) ([]finding.Finding, *finding.Exploration, error) {
-	x := &explorer{Request: request, ties: ties{}, outcomes: map[string]map[*toggle]outcome{}}
+	x := &explorer{Request: request, ties: ties{}, planned: map[string]sets.Set[*toggle]{}, made: sets.New[string]()}
 	x.verdicts = newVerdicts(request.Known)
 	values := valuesOf(request.Chart)
 	read := reads.Of(request.Chart.Root, values)
-	x.board = newBoard(request.Chart.Root, values, read, request.Switches)
+	x.board = newBoard(request.Chart, values, read, request.Switches)
 	x.previews = &previews{request: request, read: read, needs: read.Needs()}
-	if base := x.previews.of(ctx, nil); base.err != nil {
-		return nil, nil, fmt.Errorf("--explore needs a chart that renders without a cluster: %w", base.err)
+	// No redactor has seen what a preview renders, so its errors are never quoted.
+	if x.previews.of(ctx, nil).err != nil {
+		return nil, nil, cmp.Or(context.Cause(ctx),
+			errors.New(`--explore needs a chart that renders without a cluster, as under "helm template"`))
 	}
 	err := x.tryAll(ctx, x.board.firstTrials())
 	if err == nil {
-		err = x.tryAll(ctx, x.board.secondTrials(x.outcomeOf))
+		err = x.tryAll(ctx, append(x.board.secondTrials(), x.withOwnCRDs(ctx)...))
 	}
-	return append(x.verdicts.found, x.board.notes()...), x.board.tally(len(x.outcomes)), err
+	return append(x.verdicts.found, x.board.notes()...), x.board.tally(len(x.made)), err
 }
 
-func (x *explorer) outcomeOf(t trial) outcome {
-	return x.outcomes[t.variant.String()][t.subject]
+// withOwnCRDs tries each variant that lacked a CRD again, with the switch that makes the chart bring it.
+func (x *explorer) withOwnCRDs(ctx context.Context) (trials []trial) {
+	for _, lack := range x.verdicts.lacks {
+		defines := func(object *render.Object) bool { return crd.Kind(object.Stated) == lack.kind }
+		at := slices.IndexFunc(x.trials, func(t trial) bool {
+			return slices.ContainsFunc(x.previews.of(ctx, t.variant).objects(), defines)
+		})
+		if at < 0 {
+			continue
+		} else if both, agree := lack.variant.with(x.trials[at].variant...); agree {
+			trials = append(trials, trial{x.trials[at].subject, both})
+		}
+	}
+	return trials
 }
 
 // tryAll takes the smallest variants first, so that a fault is met with the least that shows it.
 func (x *explorer) tryAll(ctx context.Context, trials []trial) error {
-	trials = x.withinBudget(trials)
+	trials = lists.Filter(trials, x.admit)
 	slices.SortStableFunc(trials, func(a, b trial) int { return cmp.Compare(len(a.variant), len(b.variant)) })
 	var rendered atomic.Int64
 	var group errgroup.Group
@@ -117,40 +127,34 @@ func (x *explorer) tryAll(ctx context.Context, trials []trial) error {
 		})
 	}
 	_ = group.Wait()
-	x.planned += len(trials)
+	x.trials = append(x.trials, trials...)
 	for _, t := range trials {
 		x.done++
-		x.Progress(fmt.Sprintf("exploring: trying %d of %d, %s", x.done, x.planned, t.subject.name))
+		x.Progress(fmt.Sprintf("exploring: trying %d of %d, %s", x.done, len(x.trials), t.subject.name))
 		came, err := x.try(ctx, t)
 		if err := cmp.Or(context.Cause(ctx), err); err != nil {
 			return fmt.Errorf("with %s: %w", t.variant, err)
 		}
-		x.outcomes[t.variant.String()][t.subject], t.subject.outcome = came, max(t.subject.outcome, came)
+		x.made.Insert(t.variant.String())
+		t.subject.outcome = max(t.subject.outcome, came)
 	}
 	return nil
 }
 
-// withinBudget also leaves out the trials that have been made.
-func (x *explorer) withinBudget(trials []trial) []trial {
-	return slices.DeleteFunc(trials, func(t trial) bool {
-		name := t.variant.String()
-		if x.outcomes[name] == nil && len(x.outcomes) < mostVariants {
-			x.outcomes[name] = map[*toggle]outcome{}
-		}
-		_, isPlanned := x.outcomes[name][t.subject]
-		if x.outcomes[name] == nil || isPlanned {
-			return true
-		}
-		x.outcomes[name][t.subject] = untried
+// admit is false of a trial that is planned already, or over the budget.
+func (x *explorer) admit(t trial) bool {
+	name := t.variant.String()
+	if x.planned[name].Has(t.subject) || x.planned[name] == nil && len(x.planned) == mostVariants {
 		return false
-	})
+	}
+	x.planned[name] = x.planned[name].Union(sets.New(t.subject))
+	return true
 }
 
 func (x *explorer) try(ctx context.Context, t trial) (outcome, error) {
 	base, before, after := x.previews.of(ctx, nil), x.previews.of(ctx, t.gates()), x.previews.of(ctx, t.variant)
 	switch {
 	case after.err != nil && isRefusal(after.err.Error()):
-		t.subject.reason = cmp.Or(t.subject.reason, after.err.Error())
 		return refused, nil
 	case after.err != nil && x.mendsRender(ctx, t.variant, after):
 		return needsValue, nil
@@ -168,8 +172,17 @@ func (x *explorer) try(ctx context.Context, t trial) (outcome, error) {
 	}
 	if after.isSame(before) && len(after.unrendered) == len(before.unrendered) {
 		return withoutEffect, nil
-	} else if !x.board.read.Names(t.subject.path) && after.differsOnlyIn(before, t.subject.path) {
+	} else if t.subject.isBoolean() && !x.board.read.Names(t.subject.path) &&
+		after.differsOnlyIn(before, t.subject.path) {
 		return passedOn, nil
 	}
-	return x.screen(ctx, t.variant, before, after)
+	came, err := x.screen(ctx, t.variant, before, after)
+	for _, gate := range t.gates() {
+		// It may have no effect but to let another switch have one.
+		if gate.outcome == withoutEffect &&
+			!after.isSame(x.previews.of(ctx, t.variant.without(gate.toggle))) {
+			gate.outcome = came
+		}
+	}
+	return came, err
 }

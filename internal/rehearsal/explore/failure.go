@@ -31,9 +31,13 @@ func (x *explorer) mendsRender(ctx context.Context, v variant, failed *rendering
 		return false
 	}
 	template, last := places[0][1], places[len(places)-1]
-	// A value that the failing line does not name could only lead around the fault.
+	named := failed.err.Error()
+	for _, place := range places {
+		named += x.linesBehind(place[1], place[2])
+	}
+	// A value that the failing lines do not name could only lead around the fault.
 	blanks := lists.Filter(x.board.blanks(v, template), func(path fieldpath.Path) bool {
-		return strings.Contains(x.sourceLine(last[1], last[2])+failed.err.Error(), path[len(path)-1].Key)
+		return strings.Contains(named, path[len(path)-1].Key)
 	})
 	for values := range x.board.guesses(v, blanks) {
 		err := x.previews.guess(ctx, v, template, values).err
@@ -57,13 +61,21 @@ func (x *explorer) mendsYAML(ctx context.Context, v variant, template string) bo
 	return false
 }
 
-func (x *explorer) sourceLine(template, line string) string {
+var variable = regexp.MustCompile(`\$\w+`)
+
+// linesBehind returns a template's line, and those that set its variables.
+func (x *explorer) linesBehind(template, line string) (text string) {
 	number, _ := strconv.Atoi(line)
 	for _, source := range x.Chart.Sources {
+		if source.Name != template {
+			continue
+		}
 		lines := strings.Split(string(source.Data), "\n")
-		if source.Name == template && number > 0 && number <= len(lines) {
-			return lines[number-1]
+		text = lines[min(max(number, 1), len(lines))-1]
+		for _, name := range variable.FindAllString(text, -1) {
+			assignment := regexp.MustCompile(regexp.QuoteMeta(name) + ` *:?=`)
+			text += strings.Join(lists.Filter(lines, assignment.MatchString), "\n")
 		}
 	}
-	return ""
+	return text
 }

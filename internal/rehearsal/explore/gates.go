@@ -14,8 +14,6 @@ import (
 // shows whether it was right.
 type solver struct {
 	*board
-	// fixed are the flips that have been made already.
-	fixed  variant
 	solved map[goal][]variant
 }
 
@@ -31,10 +29,10 @@ func (s *solver) ways(c *reads.Condition, want bool) []variant {
 	}
 	s.solved[goal{c, want}] = nil // for a cycle
 	ways := s.solve(c, want)
-	slices.SortStableFunc(ways, func(a, b variant) int { return cmp.Compare(len(s.flips(a)), len(s.flips(b))) })
+	slices.SortStableFunc(ways, func(a, b variant) int { return cmp.Compare(len(changes(a)), len(changes(b))) })
 	var best []variant
 	for _, way := range ways {
-		isTwin := func(other variant) bool { return slices.Equal(s.flips(other), s.flips(way)) }
+		isTwin := func(other variant) bool { return slices.Equal(changes(other), changes(way)) }
 		if len(best) < mostWays && !slices.ContainsFunc(best, isTwin) {
 			best = append(best, way)
 		}
@@ -90,9 +88,7 @@ func (s *solver) choose(key *reads.Key, fits func(value any) bool) []variant {
 		return nil
 	}
 	choices := []any{t.given}
-	if at := slices.IndexFunc(s.fixed, func(f flip) bool { return f.toggle == t }); at >= 0 {
-		choices = []any{s.fixed[at].value}
-	} else if !t.isSkipped {
+	if !t.isSkipped {
 		choices = append(choices, t.others...)
 	}
 	if at := slices.IndexFunc(choices, fits); at >= 0 {
@@ -129,14 +125,14 @@ func (s *solver) either(c *reads.Condition, want bool) (ways []variant) {
 	for _, part := range c.Parts {
 		ways = append(ways, s.ways(part, want)...)
 	}
-	if free := slices.IndexFunc(ways, func(way variant) bool { return len(s.flips(way)) == 0 }); free >= 0 &&
+	if free := slices.IndexFunc(ways, func(way variant) bool { return len(changes(way)) == 0 }); free >= 0 &&
 		c.Test != reads.Places {
 		return ways[free : free+1]
 	}
 	return ways
 }
 
-// flips are the part of a way that changes something.
-func (s *solver) flips(way variant) variant {
-	return lists.Filter(way, func(f flip) bool { return f.value != f.given && !slices.Contains(s.fixed, f) })
+// changes are the part of a way that differs from the given values.
+func changes(way variant) variant {
+	return lists.Filter(way, func(f flip) bool { return f.value != f.given })
 }

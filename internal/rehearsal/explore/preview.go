@@ -59,13 +59,13 @@ func (p *previews) engineOf(ctx context.Context, v variant) engine {
 	})
 }
 
-// of runs only the templates that read a variant's switches, where it can. If that fails, or changes nothing,
-// a render of all has the last word.
+// of runs only the templates that read a variant's switches, where it can. If that fails, or a switch alone
+// changes nothing, a render of all has the last word.
 func (p *previews) of(ctx context.Context, v variant) *rendering {
 	return p.renderings.get(v.String(), func() *rendering {
 		if only, isKnown := p.readersOf(v); isKnown && p.of(ctx, v.choosing()).err == nil {
 			start := p.of(ctx, v.choosing())
-			if r := p.partOf(ctx, v, only).over(start, only); r.err == nil && !r.isSame(start) {
+			if r := p.partOf(ctx, v, only).over(start, only); r.err == nil && (len(v) > 1 || !r.isSame(start)) {
 				return r
 			}
 		}

@@ -3,6 +3,7 @@ package explore
 import (
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,7 +11,8 @@ import (
 )
 
 // eachChoice visits the enums and the booleans of a values schema. It follows no reference to another file.
-func eachChoice(text []byte, visit func(fieldpath.Path, []any)) {
+// What the schema says of any key of a map, it applies to those that the values have.
+func eachChoice(text []byte, values any, visit func(fieldpath.Path, []any)) {
 	var root any
 	_ = json.Unmarshal(text, &root) // Helm has refused a schema that is no JSON.
 	// A schema may refer to itself, in more ways at each level.
@@ -37,6 +39,20 @@ func eachChoice(text []byte, visit func(fieldpath.Path, []any)) {
 		properties, _ := schema["properties"].(map[string]any)
 		for _, name := range slices.Sorted(maps.Keys(properties)) {
 			walk(properties[name], at.Child(name), followed)
+		}
+		patterns, _ := schema["patternProperties"].(map[string]any)
+		given, _ := at.Get(values)
+		entries, _ := given.(map[string]any)
+		for _, name := range slices.Sorted(maps.Keys(entries)) {
+			own := schema["additionalProperties"]
+			for _, pattern := range slices.Sorted(maps.Keys(patterns)) {
+				if fits, _ := regexp.MatchString(pattern, name); fits {
+					own = patterns[pattern]
+				}
+			}
+			if own != nil && properties[name] == nil {
+				walk(own, at.Child(name), followed)
+			}
 		}
 	}
 	walk(root, nil, nil)

@@ -20,8 +20,8 @@ import (
 // A switch lacks only a value if a made-up one, in a place that the chart leaves empty for it, fills the
 // field at fault. A field that no value fills is one that the template never writes.
 
-// subject is the object of a finding, in the rendering of a variant.
-type subject struct {
+// suspect is the object of a finding, in the rendering of a variant.
+type suspect struct {
 	*unstructured.Unstructured
 	variant  variant
 	template string
@@ -40,14 +40,14 @@ func (f *file) contents() (all []*unstructured.Unstructured) {
 	return all
 }
 
-func (x *explorer) subjectOf(ctx context.Context, v variant, f finding.Finding) (found subject, _ bool) {
+func (x *explorer) suspectOf(ctx context.Context, v variant, f finding.Finding) (found suspect, _ bool) {
 	files := x.previews.of(ctx, v).files
 	for _, template := range slices.Sorted(maps.Keys(files)) {
 		for index, object := range files[template].contents() {
 			if f.Object == nil || object.GetKind() != f.Object.Kind {
 				continue
 			}
-			s := subject{object, v, template, index, fieldpath.Resolve(object.Object, f.Field)}
+			s := suspect{object, v, template, index, fieldpath.Resolve(object.Object, f.Field)}
 			if object.GetName() == f.Object.Name {
 				return s, true
 			} else if strings.Contains(object.GetName(), randomLetters[:3]) {
@@ -60,21 +60,27 @@ func (x *explorer) subjectOf(ctx context.Context, v variant, f finding.Finding) 
 
 // lacksOnlyValue reports whether the user could mend a finding by supplying something.
 func (x *explorer) lacksOnlyValue(ctx context.Context, v variant, f finding.Finding) bool {
-	s, found := x.subjectOf(ctx, v, f)
+	s, found := x.suspectOf(ctx, v, f)
 	if !found {
 		return false
 	} else if f.Want == finding.WantsObject {
 		return x.isNamedByUser(ctx, s)
 	}
-	old, _ := s.field.Get(s.Object)
-	if isNoBoolean(f, old) && slices.ContainsFunc(v, func(each flip) bool {
+	if value, _ := s.field.Get(s.Object); isNoBoolean(f, value) && slices.ContainsFunc(v, func(each flip) bool {
 		return each.given == false && x.isFedBy(ctx, s, each.path)
 	}) {
 		return true
 	}
+	// The server may name a missing field otherwise than the object would.
+	stated := s.field
+	old, isStated := stated.Get(s.Object)
+	for !isStated {
+		stated = stated[:len(stated)-1]
+		old, isStated = stated.Get(s.Object)
+	}
 	for values := range x.board.guesses(v, x.board.blanks(v, s.template)) {
 		if twin, guessed := x.twinOf(ctx, s, values); twin != nil {
-			filled, _ := s.field.Get(twin.Object)
+			filled, _ := stated.Get(twin.Object)
 			if !reflect.DeepEqual(old, filled) && fills(old, filled) && !x.stillShows(ctx, v, guessed, f) {
 				return true
 			}
@@ -95,7 +101,7 @@ func isNoBoolean(f finding.Finding, value any) bool {
 
 // twinOf renders an object again with other values. It is nil if that fails, or gives other objects.
 func (x *explorer) twinOf(
-	ctx context.Context, s subject, values map[string]any,
+	ctx context.Context, s suspect, values map[string]any,
 ) (*unstructured.Unstructured, *rendering) {
 	guessed := x.previews.guess(ctx, s.variant, s.template, values)
 	if twins := guessed.files[s.template].contents(); guessed.err == nil && s.index < len(twins) &&
@@ -106,7 +112,7 @@ func (x *explorer) twinOf(
 }
 
 // isFedBy reports whether the field is just what a value says, and the object's own name is not.
-func (x *explorer) isFedBy(ctx context.Context, s subject, value fieldpath.Path) bool {
+func (x *explorer) isFedBy(ctx context.Context, s suspect, value fieldpath.Path) bool {
 	values := s.variant.values()
 	value.Set(values, placeholder)
 	twin, _ := x.twinOf(ctx, s, values)
@@ -126,7 +132,7 @@ func (x *explorer) stillShows(ctx context.Context, v variant, guessed *rendering
 
 // isNamedByUser is true of a missing object that the switch leaves to the user: a value beside the switch gives its
 // name, or any value does and the chart never made it.
-func (x *explorer) isNamedByUser(ctx context.Context, s subject) bool {
+func (x *explorer) isNamedByUser(ctx context.Context, s suspect) bool {
 	references := workload.References(s.Unstructured)
 	at := slices.IndexFunc(references, func(r workload.Reference) bool { return slices.Equal(r.Path, s.field) })
 	makes := func(v variant) bool {
@@ -136,8 +142,8 @@ func (x *explorer) isNamedByUser(ctx context.Context, s subject) bool {
 	}
 	name, _ := s.field.Get(s.Object)
 	feeds := func(value fieldpath.Path) bool { return x.isFedBy(ctx, s, value) }
-	return !makes(s.variant) &&
-		(!makes(nil) && x.board.hasText(name) || slices.ContainsFunc(x.board.namesBeside(s.variant), feeds))
+	return !makes(s.variant) && (slices.ContainsFunc(x.board.namesBeside(s.variant), feeds) ||
+		!makes(nil) && slices.ContainsFunc(x.board.holdersOf(name), feeds))
 }
 
 var nothing = strings.NewReplacer("%!s(<nil>)", "", "%!d(<nil>)", "", "<nil>", "")

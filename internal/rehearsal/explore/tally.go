@@ -9,10 +9,10 @@ import (
 	"github.com/chartcheck/chartcheck/internal/support/suggest"
 )
 
-func (b *board) with(wanted outcome) (names []string) {
+func (b *board) namesOf(wanted outcome) (names []string) {
 	for _, t := range b.toggles {
 		came := t.outcome
-		if came == withoutEffect && b.unreachable[t] {
+		if came == withoutEffect && t.isUnreachable {
 			came = needsValue
 		}
 		if came == wanted && !t.isSkipped {
@@ -25,8 +25,9 @@ func (b *board) with(wanted outcome) (names []string) {
 func (b *board) tally(variants int) *finding.Exploration {
 	return &finding.Exploration{
 		Switches: len(b.toggles), Variants: variants, Budget: mostVariants,
-		Tried: len(b.with(tried)), Refused: len(b.with(refused)), NeedingValue: len(b.with(needsValue)),
-		WithoutEffect: len(b.with(withoutEffect)), Unreached: len(b.with(untried)), PassedOn: len(b.with(passedOn)),
+		Tried: len(b.namesOf(tried)), Refused: len(b.namesOf(refused)),
+		NeedingValue: len(b.namesOf(needsValue)), WithoutEffect: len(b.namesOf(withoutEffect)),
+		Unreached: len(b.namesOf(untried)), PassedOn: len(b.namesOf(passedOn)),
 		Skipped: len(lists.Filter(b.toggles, func(t *toggle) bool { return t.isSkipped })),
 	}
 }
@@ -34,30 +35,19 @@ func (b *board) tally(variants int) *finding.Exploration {
 // notes name the switches that were not tried.
 func (b *board) notes() (notes []finding.Finding) {
 	const supply = "give the values with -f or --set, or under the chart's explore in chartcheck.yaml"
-	note := func(why string, names, details []string, hint string) *finding.Finding {
-		notes = append(notes, rules.Unexplored(why, names).Finding)
-		last := &notes[len(notes)-1]
-		last.Detail, last.Hint = strings.Join(details, "\n"), hint
-		return last
-	}
-	if names := b.with(refused); len(names) > 0 {
-		var reasons []string
-		for _, name := range names {
-			reasons = append(reasons, name+": "+strings.Join(strings.Fields(b.byName[name].reason), " "))
+	for _, each := range []struct {
+		outcome
+		why, hint string
+	}{
+		{refused, "the chart refuses them", supply}, {needsValue, "they need a value", supply},
+		{withoutEffect, "they change no object", ""}, {passedOn, "the chart only passes them on", ""},
+		{untried, "the exploration ended first", ""},
+	} {
+		if names := b.namesOf(each.outcome); len(names) > 0 {
+			note := rules.Unexplored(each.why, names).Finding
+			note.Detail, note.Hint, note.Prominent = strings.Join(names, "\n"), each.hint, each.outcome == untried
+			notes = append(notes, note)
 		}
-		note("the chart refuses them", names, reasons, supply)
-	}
-	if names := b.with(needsValue); len(names) > 0 {
-		note("they need a value", names, names, supply)
-	}
-	if names := b.with(withoutEffect); len(names) > 0 {
-		note("they change no object", names, names, "")
-	}
-	if names := b.with(passedOn); len(names) > 0 {
-		note("the chart only passes them on", names, names, "")
-	}
-	if names := b.with(untried); len(names) > 0 {
-		note("the exploration ended first", names, names, "skip others in chartcheck.yaml").Prominent = true
 	}
 	for _, name := range b.unmatched {
 		var known []string

@@ -62,23 +62,27 @@ func (v variant) String() string {
 	for _, f := range v {
 		byFlag["--set"] = append(byFlag["--set"], f.supplied...)
 	}
+	isSupplied := len(byFlag["--set"]) > 0
 	for _, f := range v {
 		text := escape(fmt.Sprint(f.value), `\,{`)
 		flag := "--set"
 		if _, isFloat := f.value.(float64); isFloat {
 			flag = "--set-json"
-		} else if typed(text) != f.value {
+		} else if _, isText := f.value.(string); typed(text) != f.value || isText && f.isSetAsText {
 			flag = "--set-string"
 		}
 		byFlag[flag] = append(byFlag[flag], f.name+"="+text)
 	}
 	var words []string
 	for _, flag := range []string{"--set", "--set-string", "--set-json"} {
-		if len(byFlag[flag]) > 0 {
-			words = append(words, flag, strings.Join(byFlag[flag], ","))
+		if settings := strings.Join(byFlag[flag], ","); isSupplied && flag == "--set" {
+			// A password in it will be hidden, by a word that a shell must not read.
+			words = append(words, flag, shellword.Quote(settings))
+		} else if settings != "" {
+			words = append(words, flag, shellword.Join(settings))
 		}
 	}
-	return shellword.Join(words...)
+	return strings.Join(words, " ")
 }
 
 // typed is what --set makes of a text.

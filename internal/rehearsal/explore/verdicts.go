@@ -2,8 +2,11 @@ package explore
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -24,6 +27,12 @@ type verdicts struct {
 	rehearsed map[string][]finding.Finding
 	// unrendered are the objects that a note has named.
 	unrendered sets.Set[finding.Object]
+	lacks      []lackingCRD
+}
+
+type lackingCRD struct {
+	kind    schema.GroupKind
+	variant variant
 }
 
 func newVerdicts(known []finding.Finding) verdicts {
@@ -58,10 +67,21 @@ func isSameFault(a, b finding.Finding) bool {
 	if a.Source == nil || b.Source == nil || a.Source.Line == 0 || a.Severity == finding.Note {
 		return a.Rule == b.Rule && a.Message == b.Message
 	}
-	lastKey := func(field string) string { return field[strings.LastIndexAny(field, ".]")+1:] }
 	return a.Rule == b.Rule && a.Severity == b.Severity && a.Source.File == b.Source.File &&
-		a.Source.Line == b.Source.Line && lastKey(a.Field) == lastKey(b.Field) &&
+		a.Source.Line == b.Source.Line && gist(a) == gist(b) &&
 		cmp.Or(a.Value, &finding.Value{}).Path == cmp.Or(b.Value, &finding.Value{}).Path
+}
+
+var particulars = regexp.MustCompile(`"[^"]*"|\S*[/\d]\S*`)
+
+// gist is what a finding says of its field, whatever the object and the value. Helm's own errors have none.
+func gist(f finding.Finding) string {
+	if f.Object == nil {
+		return ""
+	}
+	lastKey := f.Field[strings.LastIndexAny(f.Field, ".]")+1:]
+	text := strings.TrimPrefix(f.Message, f.Object.String())
+	return lastKey + particulars.ReplaceAllString(strings.NewReplacer(f.Field, "", f.Object.Kind, "").Replace(text), "")
 }
 
 func (v *verdicts) add(in variant, f finding.Finding) {
@@ -73,6 +93,10 @@ func (v *verdicts) add(in variant, f finding.Finding) {
 // noteLack makes a note of an error that another cluster would not give.
 func (v *verdicts) noteLack(in variant, f finding.Finding) {
 	note := rules.NotChecked("this switch needs another cluster: %s", f.Message).Finding
+	if f.Want == finding.WantsCRD && !v.has(note) {
+		kind := schema.FromAPIVersionAndKind(f.Object.APIVersion, f.Object.Kind)
+		v.lacks = append(v.lacks, lackingCRD{kind.GroupKind(), in})
+	}
 	note.Object, note.Want, note.Hint, note.Identity = f.Object, f.Want, f.Hint, f.Identity
 	v.add(in, note)
 }

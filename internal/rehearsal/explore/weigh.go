@@ -29,9 +29,12 @@ func (x *explorer) screen(ctx context.Context, v variant, before, after *renderi
 		return came, nil
 	}
 	confirmed, err := x.confirm(ctx, v)
+	hasStopped := slices.ContainsFunc(x.verdicts.rehearsed[v.String()], func(f finding.Finding) bool {
+		return f.Object == nil && f.Severity == finding.Error
+	})
 	for _, f := range faults {
 		// What the whole chart does not show is for want of an object that the excerpt lacks.
-		if !x.verdicts.isSettled(v, f) {
+		if !hasStopped && !x.verdicts.isSettled(v, f) {
 			x.verdicts.settled.Insert(keyOf(f))
 		}
 	}
@@ -92,7 +95,7 @@ func (x *explorer) confirm(ctx context.Context, v variant) (outcome, error) {
 	return came, nil
 }
 
-// sift returns the findings that are new, and the chart's fault.
+// sift returns the findings that are new, and the chart's fault. It tells the verdicts what it makes of the others.
 func (x *explorer) sift(ctx context.Context, v variant, all []finding.Finding) (outcome, []finding.Finding) {
 	var faults []finding.Finding
 	came := tried

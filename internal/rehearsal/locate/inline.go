@@ -15,6 +15,23 @@ import (
 // tplError has the text that tpl was given, and the line in it.
 var tplError = regexp.MustCompile(`(?:execution for|cannot parse template) ("(?:[^"\\]|\\.)*"): template: gotpl:(\d+)`)
 
+var fileGet = regexp.MustCompile("\\.Files\\.Get\\s+[\"`]([^\"`]+)")
+
+// lineInFile leads from an action that prints a file of its chart to the line in that file. It has no excerpt,
+// as the file may be the content of a Secret.
+func (s *sources) lineInFile(doc traced, action trace.Part, offset int) *finding.Source {
+	template, found := s.templateFile(action.Template)
+	name := fileGet.FindStringSubmatch(action.Of(action.Source))
+	if !found || !action.Computed || name == nil {
+		return nil
+	}
+	file := chartFile{template.chart, name[1]}
+	if line := doc.output.LineIn(file.text(), doc.Start+offset); line > 0 {
+		return &finding.Source{File: s.shown(file), Line: line}
+	}
+	return nil
+}
+
 // valueAt is the place of a value, or with a line from 1 that of this line of its text.
 func (v valueFinder) valueAt(path fieldpath.Path, line int) *finding.Value {
 	s := v.valueSetting(path)
@@ -46,7 +63,7 @@ func (v valueFinder) tplErrorPlace(message string) (place finding.Place) {
 	for _, c := range v.root.withSubcharts() {
 		for name, data := range c.files {
 			if string(data) == text {
-				place.Source = v.openChartFile(chartFile{c, name}).source(lines[number-1], guessSecretLines(text))
+				place.Source = &finding.Source{File: v.shown(chartFile{c, name}), Line: number}
 			}
 		}
 	}

@@ -28,6 +28,8 @@ const (
 type flaws struct {
 	// misfits are the keys that the kind lacks, that have the wrong type or that are repeated.
 	misfits int
+	// keys counts what has not been swallowed by a text, and so is no flaw.
+	keys int
 	// oddities are uneven indentation, and the empties: keys with nothing under them.
 	oddities, empties int
 
@@ -36,7 +38,7 @@ type flaws struct {
 }
 
 func (f flaws) compare(other flaws) int {
-	return slices.Compare([]int{f.misfits, f.oddities}, []int{other.misfits, other.oddities})
+	return slices.Compare([]int{f.misfits, -f.keys, f.oddities}, []int{other.misfits, -other.keys, other.oddities})
 }
 
 // flawsOf is false for a text that is no YAML map.
@@ -51,6 +53,12 @@ func flawsOf(text string) (f flaws, parses bool) {
 	if object.GetKind() == "" || object.GetAPIVersion() == "" {
 		f.misfits += 100
 	}
+	fieldpath.Walk(f.data, func(at fieldpath.Path, _ any) bool {
+		if len(at) > 0 && !at[len(at)-1].IsIndex {
+			f.keys++
+		}
+		return true
+	})
 	lines, above, opens := contentLines(text), 0, false
 	for _, line := range lines {
 		content, column := line.Of(text), columnOf(text, line.Start)
@@ -92,6 +100,8 @@ type move struct {
 	first, rest int
 	// breaks puts it on a line of its own, drops leaves it out, and colon makes a key of it.
 	breaks, drops, colon bool
+	// spaces gives back the space that its own dash has taken.
+	spaces bool
 }
 
 func (m move) apply(text string, span yamldoc.Span) string {
@@ -100,6 +110,8 @@ func (m move) apply(text string, span yamldoc.Span) string {
 	switch {
 	case m.drops:
 		lines = nil
+	case m.spaces:
+		before += " "
 	case m.colon:
 		lines[0] += ":"
 	case m.breaks:
@@ -141,6 +153,8 @@ func movesOf(text string, s trace.Stretch) (moves []move) {
 		moves = append(moves, move{drops: true})
 	} else if !s.Source.Computed && isAlone && !strings.Contains(yamldoc.LineAt(text, s.Start).Of(text), ":") {
 		moves = append(moves, move{colon: true})
+	} else if !isAlone && s.Trimmer == nil && strings.HasPrefix(s.Source.Of(s.Source.Source), "{{-") {
+		moves = append(moves, move{spaces: true})
 	}
 	return moves
 }
@@ -222,7 +236,7 @@ func tryMove(text string, s trace.Stretch, twins []trace.Stretch, m move) (found
 	}
 	found = mending{blamed: s.Source, span: s.Span}
 	found.flaws, parses = flawsOf(mended)
-	isRestored := m.breaks || m.first != 0 && columnOf(text, s.Start)+m.first == s.Source.Column()
+	isRestored := m.breaks || m.spaces || m.first != 0 && columnOf(text, s.Start)+m.first == s.Source.Column()
 	if s.Trimmer != nil && isRestored {
 		found.blamed = *s.Trimmer
 	}

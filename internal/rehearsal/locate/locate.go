@@ -182,8 +182,12 @@ func misspelling(sent *yamldoc.Document, path fieldpath.Path, depth int) (fieldp
 	}
 	parent, _ := path[:depth].Get(sent.Data())
 	siblings, _ := parent.(map[string]any)
-	key, found := suggest.Closest(path[depth].Key, slices.Collect(maps.Keys(siblings)))
-	return path[:depth].Child(key), found
+	for _, key := range slices.Sorted(maps.Keys(siblings)) {
+		if len(path[depth].Key) > 3 && suggest.IsSlip(key, path[depth].Key) {
+			return path[:depth].Child(key), true
+		}
+	}
+	return nil, false
 }
 
 func (l *Locator) explainedPlace(q question, explanation trace.Explanation) finding.Place {

@@ -52,7 +52,10 @@ func secretSpans(doc *yamldoc.Document) []yamldoc.Span {
 func (q question) hiddenSource(key trace.Part, line yamldoc.Span) []yamldoc.Span {
 	field := yamldoc.LineAt(q.Text, q.entry.Start)
 	field.End = max(field.End, q.entry.ValueEnd)
-	if !slices.ContainsFunc(q.secrets, field.Overlaps) && !q.quotesSecret(line.Of(key.Source)) {
+	// An entry of a Secret's data may have slipped out of it.
+	isStray := q.sent.Scalar(fieldpath.Keys("kind")) == "Secret" && len(q.path) == 1 &&
+		!slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, q.path[0].Key)
+	if !isStray && !slices.ContainsFunc(q.secrets, field.Overlaps) && !q.quotesSecret(line.Of(key.Source)) {
 		return nil
 	}
 	keep := key.Span

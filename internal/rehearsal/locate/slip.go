@@ -22,6 +22,8 @@ func (l *Locator) placeOfAnswer(q question, a answer) finding.Place {
 		if moved.Source != nil && (moved.Source.File != own.File || moved.Source.Line != own.Line) {
 			return moved
 		}
+	} else if inFile := l.sources.lineInFile(a.document, a.Key, a.entry.Start); inFile != nil {
+		return finding.Place{Source: inFile}
 	}
 	return place
 }
@@ -53,7 +55,7 @@ func (l *Locator) slipBehind(q question, a answer) (mending, bool) {
 	}
 	// The server tells a fault of a workload's selector at the labels of its Pods.
 	isOfLabels := slices.Equal(q.path, fieldpath.Keys("spec", "template", "metadata", "labels"))
-	return best[0], changes(slices.Concat(q.path, q.missing)) ||
+	return best[0], changes(q.path) ||
 		isOfLabels && changes(fieldpath.Keys("spec", "selector"))
 }
 
@@ -93,8 +95,11 @@ func (l *Locator) brokenLinePlace(doc traced, line yamldoc.Span, file *finding.S
 	if found {
 		place = l.slipPlace(doc, at, written)
 	}
-	if path, number := doc.output.ValueAt(doc.Start + line.Start); written == line && number > 0 {
+	// Where no move of the action mends it, the slip is in the text that the action prints.
+	if path, number := doc.output.ValueAt(doc.Start + line.Start); len(best) == 0 && path != nil {
 		place.Value = l.values.valueAt(path, number)
+	} else if len(best) == 0 && found {
+		place.Source = cmp.Or(l.sources.lineInFile(doc, at, line.Start), place.Source)
 	}
 	place.Source = cmp.Or(place.Source, file)
 	place.Rendered = l.sources.renderedLines(doc.text(), line.Start, guessSecretLines(doc.text()))

@@ -55,7 +55,8 @@ structured:
 func slipChart(template string) fixture {
 	return fixture{files: files{
 		"templates/x.yaml": template, "templates/_h.tpl": slipHelpers, "values.yaml": slipValues,
-		"files/text.yaml": "a: 1\nb: {{ .Values.not.there }}\n",
+		"files/sound.yaml": "a: 1\nb: {{ .Chart.Name }}\n",
+		"files/text.yaml":  "a: 1\nb: {{ .Values.not.there }}\n",
 	}}
 }
 
@@ -79,6 +80,8 @@ func TestSlipsThatBreakTheYAML(t *testing.T) {
 			"spec:\n  {{- if true -}}\n  replicas: 1\n  {{- end }}\n  paused: true", "x.yaml:4"},
 		{"a dash after an end", "spec:\n  {{- if true }}\n  replicas: 1\n  {{- end -}}\n  paused: true", "x.yaml:6"},
 		{"a dash after a value", "metadata:\n  name: {{ .Chart.Name -}}\n  namespace: a", "x.yaml:4"},
+		{"a dash before a value", "metadata:\n  name: {{- .Chart.Name }}\n  namespace: a", "x.yaml:4"},
+		{"a dash below a block's header", "data:\n  a: |\n    x\n  b: |\n{{- `y` | indent 4 }}\n  c: d", "x.yaml:7"},
 		{"a parent far above", "spec:\n  replicas: 1\nselector:\n    matchLabels:\n" +
 			"      a: b\n      c: d\n      e: f\n  paused: true", "x.yaml:5"},
 		{"a first key without its colon", "spec:\n  selector\n    matchLabels: {}", "x.yaml:4"},
@@ -113,6 +116,8 @@ func TestSlipsThatMoveAField(t *testing.T) {
 			"metadata.nmae", "_h.tpl:14"},
 		{"the key that a misspelling stands for", deployment + "spec:\n  paused: true\n  selectr: {}",
 			"spec.selector", "x.yaml:5"},
+		{"a sound key like the missing one", deployment + "spec:\n  minReplicas: 1", "spec.maxReplicas", "x.yaml:3"},
+		{"a line of a file", "kind: A\n{{ tpl (.Files.Get `files/sound.yaml`) . }}", "b", "sound.yaml:2"},
 		{"a list without toYaml", deployment + "metadata:\n  finalizers:\n    {{ .Values.list }}",
 			"metadata.finalizers", "x.yaml:5"},
 		{"a helper that fromYaml cannot read",

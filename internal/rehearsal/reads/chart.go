@@ -13,9 +13,7 @@ import (
 // Chart is what a chart's templates read, from the top of its values.
 type Chart struct {
 	*Key
-	// Refusals are the conditions of the calls of fail.
-	Refusals []*Condition
-	// mutations are those of the calls that change values in place, and calls those of each file's templates.
+	// mutations are the conditions of the calls that change values in place, and calls those of each file's templates.
 	mutations []*Condition
 	calls     map[string][]*Condition
 }
@@ -28,7 +26,7 @@ func Of(chart *render.Part, inForce map[string]any) *Chart {
 	if !w.run() {
 		top.readWhole()
 	}
-	read := &Chart{Key: top, Refusals: w.refusals, mutations: w.mutations, calls: map[string][]*Condition{}}
+	read := &Chart{Key: top, mutations: w.mutations, calls: map[string][]*Condition{}}
 	for call, helper := range w.called {
 		read.calls[call.tree.ParseName] = append(read.calls[call.tree.ParseName], helper.places)
 	}

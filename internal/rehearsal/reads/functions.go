@@ -50,8 +50,6 @@ func (w *walker) apply(function string, arguments []value, isOwn bool) value {
 	case "include":
 		first.readWhole()
 		return w.include(first, last)
-	case "fail":
-		w.refusals = append(w.refusals, w.guard)
 	case "tpl":
 		first.readWhole()
 		w.tpl(first, last)

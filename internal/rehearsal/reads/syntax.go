@@ -27,7 +27,7 @@ func (w *walker) list(list *parse.ListNode, s scope) {
 		}
 		switch node := node.(type) {
 		case *parse.TextNode:
-			if len(bytes.TrimSpace(node.Text)) > 0 {
+			if text := string(bytes.TrimSpace(node.Text)); text != "" && text != "false" {
 				w.prints.Parts = append(w.prints.Parts, w.local)
 			}
 		case *parse.ActionNode:

@@ -24,8 +24,8 @@ type walker struct {
 	parsed map[string]*parse.Tree
 	called map[call]*helper
 	// guard is the condition of what is being run.
-	guard               *Condition
-	refusals, mutations []*Condition
+	guard     *Condition
+	mutations []*Condition
 	// prints gathers the conditions, within the current template, under which that prints something.
 	prints, local *Condition
 

@@ -3,6 +3,7 @@ package siblings
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/plan/charttree"
 	"github.com/chartcheck/chartcheck/internal/plan/request"
+	"github.com/chartcheck/chartcheck/internal/support/lists"
 	"github.com/chartcheck/chartcheck/render"
 )
 
@@ -28,43 +30,62 @@ type Loan struct {
 
 // Index keeps what it has read, for the plans of one command. The zero value is ready.
 type Index struct {
+	// charts has those that are deprecated last.
 	charts []charttree.Chart
-	// crds is by the chart's folder.
-	crds map[string][]*render.Object
+	stocks map[string]stock
 }
 
-// Find prefers the first chart whose CRD serves the kind's version. It returns nil if none has the kind.
-func (x *Index) Find(ctx context.Context, among plan.Siblings, kind schema.GroupVersionKind) (found *Loan) {
-	if x.crds == nil {
-		x.crds = map[string][]*render.Object{}
-		for _, folder := range among.Folders {
-			// What cannot be searched lends nothing.
-			charts, _ := charttree.Find([]string{folder})
-			x.charts = append(x.charts, charts...)
-		}
+// stock is what a chart can lend, with the templates and files that may give it.
+type stock struct {
+	crds    []*render.Object
+	sources []render.File
+}
+
+// Find prefers the first chart whose CRD serves the kind's version, and returns nil if none has the kind. A chart
+// whose files are among those in use lends nothing: it is a subchart, and has left its CRD out.
+func (x *Index) Find(
+	ctx context.Context, among plan.Siblings, kind schema.GroupVersionKind, inUse []render.File,
+) (found *Loan) {
+	isInUse := func(file render.File) bool {
+		return slices.ContainsFunc(inUse, func(used render.File) bool { return bytes.Equal(used.Data, file.Data) })
 	}
-	for _, chart := range x.charts {
-		dir := chart.Dir
-		if charttree.Canonical(dir) == charttree.Canonical(among.Own) {
+	for _, chart := range x.chartsIn(among.Folders) {
+		if charttree.Canonical(chart.Dir) == charttree.Canonical(among.Own) {
 			continue
-		} else if _, isRead := x.crds[dir]; !isRead && ctx.Err() == nil {
-			x.crds[dir] = crdsOf(ctx, dir, among)
+		} else if _, isRead := x.stocks[chart.Dir]; !isRead && ctx.Err() == nil {
+			x.stocks[chart.Dir] = stockOf(ctx, chart.Dir, among)
 		}
-		for _, object := range x.crds[dir] {
-			if crd.Kind(object.Stated) != kind.GroupKind() {
+		for _, object := range x.stocks[chart.Dir].crds {
+			isSource := func(file render.File) bool { return file.Name == object.Template && isInUse(file) }
+			if crd.Kind(object.Stated) != kind.GroupKind() ||
+				slices.ContainsFunc(x.stocks[chart.Dir].sources, isSource) || !crd.IsValid(ctx, object.Stated) {
 				continue
 			} else if crd.ServesVersion(object.Stated, kind.Version) {
-				return &Loan{dir, object.Stated}
-			} else if found == nil {
-				found = &Loan{dir, object.Stated}
+				return &Loan{chart.Dir, object.Stated}
 			}
+			found = cmp.Or(found, &Loan{chart.Dir, object.Stated})
 		}
 	}
 	return found
 }
 
-// crdsOf gives what it can of a broken chart, whose own check tells its faults.
-func crdsOf(ctx context.Context, dir string, among plan.Siblings) []*render.Object {
+func (x *Index) chartsIn(folders []string) []charttree.Chart {
+	if x.stocks == nil {
+		var all []charttree.Chart
+		for _, folder := range folders {
+			// What cannot be searched lends nothing.
+			charts, _ := charttree.Find([]string{folder})
+			all = append(all, charts...)
+		}
+		x.stocks, x.charts = map[string]stock{}, slices.Concat(
+			lists.Filter(all, func(chart charttree.Chart) bool { return !chart.Deprecated }),
+			lists.Filter(all, func(chart charttree.Chart) bool { return chart.Deprecated }))
+	}
+	return x.charts
+}
+
+// stockOf gives what it can of a broken chart, whose own check tells its faults.
+func stockOf(ctx context.Context, dir string, among plan.Siblings) (s stock) {
 	// A Helm of its own keeps these out of the cache of the chart that is checked.
 	helm, _ := render.New(3)
 	chart, err := helm.Load(ctx, render.Source{Ref: dir}, render.Values{}, nil)
@@ -73,20 +94,20 @@ func crdsOf(ctx context.Context, dir string, among plan.Siblings) []*render.Obje
 		if dir, err = copies.Complete(ctx, dir, false); err == nil {
 			chart, err = helm.Load(ctx, render.Source{Ref: dir}, render.Values{}, nil)
 		}
+		if err != nil {
+			chart, err = refused.Chart, nil
+		}
 	}
 	if err != nil || !mentionsCRD(chart.Files) && !mentionsCRD(chart.Sources) {
-		return nil
+		return s
 	}
-	var all []*render.Object
-	for _, each := range []*render.Chart{chart, chart.With(askingForCRDs(chart.Root.Defaults))} {
-		shipped, _ := helm.CRDs(each)
-		templated, _ := render.TemplatedCRDs(each)
-		all = slices.Concat(all, shipped, templated)
+	for _, values := range askingForCRDs(cmp.Or(chart.Root, &render.Part{}).Defaults) {
+		shipped, _ := helm.CRDs(chart.With(values))
+		templated, _ := render.TemplatedCRDs(chart.With(values))
+		s.crds = slices.Concat(s.crds, shipped, templated)
 	}
-	return slices.DeleteFunc(all, func(object *render.Object) bool {
-		_, err := crd.From(object.Stated)
-		return err != nil || object.Stated.GroupVersionKind().GroupVersion() != crd.Resource.GroupVersion()
-	})
+	s.sources = chart.Sources
+	return s
 }
 
 func mentionsCRD(files []render.File) bool {
@@ -95,15 +116,23 @@ func mentionsCRD(files []render.File) bool {
 	})
 }
 
-// askingForCRDs turns on each switch that has CRDs in its name, such as installCRDs or crds.enabled.
-func askingForCRDs(defaults map[string]any) map[string]any {
-	values := map[string]any{}
+// askingForCRDs gives no values, and then turns on the switches that have CRDs in their names, such as installCRDs or
+// crds.enabled: each by itself, as a chart may refuse two, and all together.
+func askingForCRDs(defaults map[string]any) []map[string]any {
+	const mostAlone = 4
+	ways, together := []map[string]any{{}}, map[string]any{}
 	fieldpath.Walk(defaults, func(at fieldpath.Path, value any) bool {
-		if value == false && strings.Contains(strings.ToLower(at.String()), "crd") {
-			at.Set(values, true)
+		if (value == false || value == nil) && strings.Contains(strings.ToLower(at.String()), "crd") {
+			alone := map[string]any{}
+			at.Set(alone, true)
+			at.Set(together, true)
+			ways = append(ways, alone)
 		}
 		_, isMap := value.(map[string]any)
 		return isMap
 	})
-	return values
+	if len(ways) <= 2 {
+		return ways
+	}
+	return append(ways[:min(len(ways), 1+mostAlone)], together)
 }

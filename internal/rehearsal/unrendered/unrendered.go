@@ -19,8 +19,13 @@ import (
 	"github.com/chartcheck/chartcheck/render"
 )
 
-// question matches a template's call of Has, and its argument if that is written out.
-var question = regexp.MustCompile(`APIVersions\.Has\b(?:\s+"([^"]*)")?`)
+const mostAlone = 6
+
+var (
+	// question matches a call of Has, or of has, with its argument if that is written out.
+	question = regexp.MustCompile(`(?:\.Has|\bhas)\s+"([^"]+)"|\.Has\b`)
+	negation = regexp.MustCompile(`\bnot\s*\(?[^)}]*\.Has\b`)
+)
 
 // Questions are the custom APIs that a chart's templates ask for in vain.
 type Questions struct {
@@ -28,6 +33,8 @@ type Questions struct {
 	// asked is by template. isShared says that a helper asks, so that any template may.
 	asked    map[string][]string
 	isShared bool
+	// isNegated says that some answer is wanted to be no.
+	isNegated bool
 	// helpers are the files with named templates.
 	helpers sets.Set[string]
 }
@@ -37,7 +44,7 @@ func Of(run *render.Run, served []string) Questions {
 	q := Questions{run: run, asked: map[string][]string{}, helpers: sets.New[string]()}
 	for _, file := range run.Sources {
 		if apis := unanswered(file.Data, served); len(apis) > 0 {
-			q.asked[file.Name] = apis
+			q.asked[file.Name], q.isNegated = apis, q.isNegated || negation.Match(file.Data)
 		}
 	}
 	for _, file := range run.Sources {
@@ -59,35 +66,59 @@ func (q Questions) Among(templates sets.Set[string]) Questions {
 }
 
 // Find renders as if each answer were yes, and sets that against the real files. With nil it renders those too.
+// Where one yes may rule out another object, it also answers each question alone.
 func (q Questions) Find(
 	ctx context.Context, how render.Alteration, real map[string]string,
 ) (all []evidence.Unrendered) {
 	if len(q.asked) == 0 {
 		return nil
 	}
-	few := how
-	few.Generous, few.Rewrite = true, func(name string, source []byte) []byte {
-		if !q.isShared && q.asked[name] == nil && !q.helpers.Has(name) {
-			return nil
-		} else if how.Rewrite != nil {
-			return how.Rewrite(name, source)
-		}
-		return source
+	few, err := q.narrowed(how), error(nil)
+	if real == nil {
+		real, err = q.run.RenderAltered(ctx, few)
 	}
-	files, err := q.run.RenderAltered(ctx, few)
+	apis := sets.New(slices.Concat(slices.Collect(maps.Values(q.asked))...)...).Delete("")
+	compare := func(granted []string, isGenerous bool) error {
+		few.APIs, few.Generous = granted, isGenerous
+		files, err := q.run.RenderAltered(ctx, few)
+		for _, name := range slices.Sorted(maps.Keys(files)) {
+			for _, more := range surplus(name, files[name], real[name], q.asked[name]) {
+				isSame := func(known evidence.Unrendered) bool { return known.Object == more.Object }
+				if !slices.ContainsFunc(all, isSame) {
+					all = append(all, more)
+				}
+			}
+		}
+		return err
+	}
+	if err == nil {
+		err = compare(sets.List(apis), true)
+	}
 	if err != nil && !q.isShared {
 		// A template may include another by its file's name.
 		q.isShared = true
-		return q.Find(ctx, how, real)
-	} else if few.Generous = false; err == nil && real == nil {
-		real, err = q.run.RenderAltered(ctx, few)
+		return q.Find(ctx, how, nil)
 	}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if err == nil && files[name] != real[name] && path.Base(name) != "NOTES.txt" {
-			all = append(all, surplus(name, files[name], real[name], q.asked[name])...)
+	for _, api := range sets.List(apis)[:min(len(apis), mostAlone)] {
+		if err != nil || q.isNegated && len(apis) > 1 {
+			_ = compare([]string{api}, false) // The chart may refuse this cluster.
 		}
 	}
 	return all
+}
+
+// narrowed leaves out the templates that ask nothing.
+func (q Questions) narrowed(how render.Alteration) render.Alteration {
+	rewrite := how.Rewrite
+	how.Rewrite = func(name string, source []byte) []byte {
+		if !q.isShared && q.asked[name] == nil && !q.helpers.Has(name) {
+			return nil
+		} else if rewrite != nil {
+			return rewrite(name, source)
+		}
+		return source
+	}
+	return how
 }
 
 // unanswered lists the custom APIs that a template asks for in vain, with "" for one that it works out.
@@ -95,8 +126,8 @@ func unanswered(source []byte, served []string) (asked []string) {
 	if !bytes.Contains(source, []byte("APIVersions")) {
 		return nil
 	}
-	for _, match := range question.FindAllStringSubmatch(string(source), -1) {
-		if api := match[1]; api == "" || render.IsCustomAPI(api) && !slices.Contains(served, api) {
+	for _, match := range question.FindAllSubmatch(source, -1) {
+		if api := string(match[1]); api == "" || render.IsCustomAPI(api) && !slices.Contains(served, api) {
 			asked = append(asked, api)
 		}
 	}
@@ -105,6 +136,9 @@ func unanswered(source []byte, served []string) (asked []string) {
 
 // surplus counts objects by their kind, as a name may be random.
 func surplus(template, generous, real string, asked []string) (more []evidence.Unrendered) {
+	if generous == real || path.Base(template) == "NOTES.txt" {
+		return nil
+	}
 	rendered := map[schema.GroupKind]int{}
 	for _, object := range yamldoc.Objects(real) {
 		rendered[object.GroupVersionKind().GroupKind()]++

@@ -19,8 +19,11 @@ type Repo struct {
 	Root string
 }
 
-// Open finds the repository that holds dir.
+// Open finds the repository that holds a folder, or a file.
 func Open(ctx context.Context, dir string) (*Repo, error) {
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		dir = filepath.Dir(dir)
+	}
 	root, err := (&Repo{Root: dir}).line(ctx, "rev-parse", "--show-toplevel")
 	if err != nil {
 		return nil, fmt.Errorf("find the git repository of %s: %w", dir, err)

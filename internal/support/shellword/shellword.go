@@ -13,8 +13,13 @@ func Join(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		if quoted[i] = word; !plain.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			quoted[i] = Quote(word)
 		}
 	}
 	return strings.Join(quoted, " ")
+}
+
+// Quote does so whether a word needs it or not.
+func Quote(word string) string {
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

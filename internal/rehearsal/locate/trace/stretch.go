@@ -13,7 +13,7 @@ type Stretch struct {
 	Source Part
 	// Trimmer is the action whose dash has taken away the line break and the indentation before the source, if any.
 	Trimmer *Part
-	// IsBroken says that it is the text of a helper, and no YAML however it is indented.
+	// IsBroken says that it is the text of a helper or of tpl, and no YAML however it is indented.
 	IsBroken bool
 }
 
@@ -38,6 +38,9 @@ func (o *Output) stretches(outer []int) (all []Stretch) {
 			if taken := take(p.Span, Part{p.site.Location, true}); len(taken) > 0 && o.reindents(p) {
 				all[len(all)-1].IsBroken = p.origin.included.wholeYAML() == nil
 				all = append(all, p.origin.included.stretches(taken)...)
+			} else if len(taken) > 0 {
+				doc, _ := o.yaml(p.Span)
+				all[len(all)-1].IsBroken = doc == nil && strings.Contains(p.site.Of(p.site.Source), "tpl ")
 			}
 			continue
 		}

@@ -103,8 +103,17 @@ func (o *Output) ValueAt(offset int) (path fieldpath.Path, line int) {
 	if path = onlyPath(o.valuesPrinted([]piece{p})); !isText || !p.origin.is(fromValues) || path == nil {
 		return nil, 0
 	}
+	return path, o.LineIn(text, offset)
+}
+
+// LineIn returns the line, from 1, of a text which an action printed at an offset. It is 0 unless just one fits.
+func (o *Output) LineIn(text string, offset int) int {
+	p, found := o.pieceAt(offset)
+	if !found {
+		return 0
+	}
 	printed := strings.Split(p.Of(o.Text), "\n")
-	return path, sourceLine(strings.Split(text, "\n"), printed, strings.Count(o.Text[p.Start:offset], "\n"))
+	return sourceLine(strings.Split(text, "\n"), printed, strings.Count(o.Text[p.Start:offset], "\n"))
 }
 
 // sourceLine takes the line of a template that has the most in common with one that it printed.
