@@ -28,10 +28,12 @@ func run(t *testing.T, args ...string) (output string, status int) {
 	if err != nil && !errors.As(err, new(*exec.ExitError)) {
 		t.Fatal(err)
 	}
-	return string(printed), command.ProcessState.ExitCode()
+	return progress.ReplaceAllString(string(printed), ""), command.ProcessState.ExitCode()
 }
 
 var (
+	// progress is what a terminal would have erased.
+	progress    = regexp.MustCompile(`(?m)^Checking \d+ of \d+: .*\n`)
 	commandLine = regexp.MustCompile(`(?m)^\s*(?:\$ |- )?(?:run: )?(?:helm )?(?:[\w./]*/)?chartcheck +(\S.*)`)
 	// continuation is a shell's, or that of a folded YAML string whose next line is a flag.
 	continuation = regexp.MustCompile(`\\\n\s*|\n\s+(--\w)`)

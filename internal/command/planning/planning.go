@@ -2,6 +2,7 @@
 package planning
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -42,7 +43,11 @@ func (c *Command) Run(ctx context.Context) ([]finding.Result, error) {
 		})
 	}
 	err = group.Wait()
-	return slices.Concat(results...), err
+	all := slices.Concat(results...)
+	if !slices.ContainsFunc(all, func(result finding.Result) bool { return result.Verdict == finding.Unchecked }) {
+		err = cmp.Or(context.Cause(ctx), err)
+	}
+	return all, err
 }
 
 func (c *Command) play(ctx context.Context, runner worker.Reader, job releaselist.Job) ([]finding.Result, error) {
