@@ -49,8 +49,7 @@ func TestOnlyTheOwnerGetsIn(t *testing.T) {
 	c := start(t, sandbox.Options{Flags: map[string]string{"anonymous-auth": "true"}})
 	client, err := rest.HTTPClientFor(rest.AnonymousClientConfig(c.Config()))
 	must(t, err)
-	// /healthz alone is open, for envtest's probe.
-	for _, path := range []string{"/version", "/readyz", "/healthz/etcd", "/api/v1/secrets"} {
+	for _, path := range []string{"/version", "/readyz", "/healthz", "/api/v1/secrets"} {
 		response, err := client.Get(c.Config().Host + path)
 		must(t, err)
 		must(t, response.Body.Close())

@@ -40,8 +40,11 @@ type Options struct {
 	PodSecurity string
 	// Flags are more kube-apiserver flags, by name without the dashes.
 	Flags map[string]string
-	// OpenAPI makes the embedded server publish its OpenAPI documents, which slows its start.
+	// OpenAPI makes the embedded server publish all its OpenAPI documents, which slows its start. Without it
+	// there is only /openapi/v2, which is built when it is asked for.
 	OpenAPI bool
+	// EstablishCRDs makes the embedded server establish each CRD as it is created, whatever names others have.
+	EstablishCRDs bool
 	// Seed returns the objects to store before the server starts to serve. It is called while
 	// the server boots, and may be called again if the boot has to be repeated.
 	Seed func(context.Context) ([]Object, error)
@@ -159,7 +162,7 @@ func (s *Sandbox) boot(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, objects := range [][]Object{defaults, systemObjects(s.services), s.canaries.residents(), seed} {
+	for _, objects := range [][]Object{defaults, systemObjects(s.services, s.minor), s.canaries.residents(), seed} {
 		if err := s.store.put(ctx, objects); err != nil {
 			return err
 		}
@@ -168,6 +171,12 @@ func (s *Sandbox) boot(ctx context.Context, options Options) (err error) {
 		if err := s.webhooks.rewireAll(ctx); err != nil {
 			return err
 		}
+	}
+	if defaults, err = s.server.receiveDefaults(ctx); err == nil {
+		err = s.store.put(ctx, defaults)
+	}
+	if err != nil {
+		return err
 	}
 	if err := s.server.awaitReady(ctx, s.canaries.client); err != nil {
 		return err

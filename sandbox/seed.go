@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"strings"
 
+	"github.com/google/uuid"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,7 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
-	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
 )
@@ -67,8 +69,9 @@ func isBuiltIn(resource schema.GroupResource) bool {
 	return resource.Group == apiextensionsv1.GroupName || scheme.Scheme.IsGroupRegistered(resource.Group)
 }
 
-// encode leaves the caller's object untouched.
-func (o Object) encode() ([]byte, error) {
+// encode leaves the caller's object untouched. What it makes up is the same each time, so that a cluster
+// which is seeded again is the same cluster.
+func (o Object) encode(epoch metav1.Time) ([]byte, error) {
 	stored := &unstructured.Unstructured{Object: maps.Clone(o.Object)}
 	metadata, _ := o.Object["metadata"].(map[string]any)
 	stored.Object["metadata"] = maps.Clone(metadata)
@@ -76,11 +79,12 @@ func (o Object) encode() ([]byte, error) {
 		return nil, fmt.Errorf("cannot store a %s that has no name", o.GetKind())
 	}
 	stored.SetResourceVersion("")
-	if stored.GetUID() == "" {
-		stored.SetUID(uuid.NewUUID())
-	}
 	if created := stored.GetCreationTimestamp(); created.IsZero() {
-		stored.SetCreationTimestamp(metav1.Now())
+		stored.SetCreationTimestamp(epoch)
+	}
+	if stored.GetUID() == "" {
+		content, _ := json.Marshal(stored.Object) // It fails again below.
+		stored.SetUID(types.UID(uuid.NewSHA1(uuid.Nil, content).String()))
 	}
 	value, err := json.Marshal(stored.Object)
 	if err == nil && len(value) > bulky && scheme.Scheme.Recognizes(o.GroupVersionKind()) {
@@ -173,15 +177,22 @@ func literal(format string, args ...any) Object {
 }
 
 // systemObjects are what controllers give a new cluster, at a time that nothing waits for.
-func systemObjects(services serviceRanges) []Object {
+func systemObjects(services serviceRanges, minor int) []Object {
 	var objects []Object
 	for _, name := range []string{"default", "kube-system", "kube-public", "kube-node-lease"} {
 		objects = append(objects,
 			literal(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}, spec: {finalizers: [kubernetes]}}`, name),
 			literal(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: %s}}`, name))
 	}
-	return append(objects, literal(`{apiVersion: v1, kind: Service,
+	address := services.cidrs[0].Addr().Next()
+	objects = append(objects, literal(`{apiVersion: v1, kind: Service,
   metadata: {name: kubernetes, namespace: default, labels: {component: apiserver, provider: kubernetes}},
-  spec: {clusterIP: %[1]q, clusterIPs: [%[1]q], ports: [{name: https, port: 443, targetPort: 6443}]}}`,
-		services.cidrs[0].Addr().Next()))
+  spec: {clusterIP: %[1]q, clusterIPs: [%[1]q], ports: [{name: https, port: 443, targetPort: 6443}]}}`, address))
+	if minor < ipAddressMinor {
+		return objects
+	}
+	return append(objects, ipAddress(address, "default", "kubernetes"),
+		literal(`{apiVersion: networking.k8s.io/v1, kind: ServiceCIDR, metadata: {name: kubernetes},
+  spec: {cidrs: ["%s"]}, status: {conditions: [{type: Ready, status: "True"}]}}`,
+			strings.Join(services.cidrTexts(), `", "`)))
 }

@@ -5,26 +5,23 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"math"
 	"net"
-	"net/url"
 	"os"
+	"os/exec"
 	"runtime"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/chartcheck/chartcheck/sandbox/internal/child"
-	"github.com/chartcheck/chartcheck/sandbox/internal/helpprobe"
-	_ "github.com/chartcheck/chartcheck/sandbox/internal/portcache" // Speaks before envtest can panic.
 )
 
-const bootTimeout = 2 * time.Minute
+const (
+	programName = "chartcheck-apiserver"
+	bootTimeout = 2 * time.Minute
+)
 
 // server is the kube-apiserver process.
 type server struct {
@@ -32,6 +29,7 @@ type server struct {
 	listener net.Listener
 	// conn is what keeps the child alive. It is set once connected is closed.
 	conn      net.Conn
+	said      *json.Decoder
 	connected chan struct{}
 	exited    chan struct{}
 	log       *logTail
@@ -46,7 +44,7 @@ func (s *Sandbox) launch(options Options) (*server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("writing the server's files: %w", err)
 	}
-	program, err := linkProgram(options.Program, s.dir.Join(helpprobe.ProgramName))
+	program, err := linkProgram(options.Program, s.dir.Join(programName))
 	if err != nil {
 		return nil, fmt.Errorf("finding the server program: %w", err)
 	}
@@ -58,56 +56,31 @@ func (s *Sandbox) launch(options Options) (*server, error) {
 		config: config, listener: listener, log: &logTail{copyTo: options.Log},
 		connected: make(chan struct{}), exited: make(chan struct{}),
 	}
-	process := &envtest.APIServer{
-		Path:    program,
-		CertDir: s.dir.Path,
-		// The child works in the folder, whose path would not survive being a URL in a list.
-		EtcdURL: &url.URL{Scheme: "unix", Host: etcdSocket},
-		Out:     srv.log,
-		Err:     srv.log,
-		// A stock server refuses envtest's anonymous probe, so Start returns only when that exits.
-		StartTimeout: math.MaxInt64,
-	}
-	process.Address, process.Port = loopback, port
-	process.Configure().Disable("disable-admission-plugins")
-	for name, value := range s.serverFlags(options) {
-		process.Configure().Set(name, value)
+	process := exec.Command(program, s.serverArguments(options, port)...)
+	process.Stdout, process.Stderr = srv.log, srv.log
+	// The child must outlast a signal to this process's group, in order to clean up after it.
+	leaveProcessGroup(process)
+	if err := process.Start(); err != nil {
+		return nil, errors.Join(fmt.Errorf("starting the sandbox's kube-apiserver: %w", err), listener.Close())
 	}
 	go func() {
 		defer close(srv.connected)
 		srv.conn, _ = listener.Accept()
+		srv.said = json.NewDecoder(srv.conn)
 	}()
 	go func() {
 		defer close(srv.exited)
-		err := process.Start()
-		if err == nil {
-			// The connection ends with the child, or when it is told to end.
-			<-srv.connected
-			_, _ = io.Copy(io.Discard, srv.conn)
-			err = process.Stop()
-		}
-		if said := srv.log.lastWords(); said != "" || srv.hasConnected() {
-			err = errors.New(said)
-		}
-		s.die(exitError(err))
+		_ = process.Wait() // Its log has the cause.
+		s.die(srv.exitError())
 	}()
 	return srv, nil
 }
 
-func exitError(cause error) error {
-	if cause == nil || cause.Error() == "" {
-		return errors.New("the sandbox's kube-apiserver exited without a word; it may have been killed")
+func (srv *server) exitError() error {
+	if said := srv.log.lastWords(); said != "" {
+		return fmt.Errorf("the sandbox's kube-apiserver exited (--debug shows its log): %s", said)
 	}
-	return fmt.Errorf("the sandbox's kube-apiserver exited (--debug shows its log): %w", cause)
-}
-
-func (srv *server) hasConnected() bool {
-	select {
-	case <-srv.connected:
-		return srv.conn != nil
-	default:
-		return false
-	}
+	return errors.New("the sandbox's kube-apiserver exited without a word; it may have been killed")
 }
 
 func freePort() (string, error) {
@@ -124,7 +97,7 @@ func freePort() (string, error) {
 	return port, errors.Join(err, conn.Close(), listener.Close())
 }
 
-// linkProgram gives the child a name of its own, for helpprobe and for process lists.
+// linkProgram gives the child a name of its own, for process lists.
 func linkProgram(program, link string) (_ string, err error) {
 	if program == "" {
 		if program, err = os.Executable(); err != nil {
@@ -147,11 +120,11 @@ func (srv *server) receiveDefaults(ctx context.Context) ([]Object, error) {
 		return nil, errors.New("the sandbox's kube-apiserver did not connect")
 	}
 	var defaults []child.Default[*unstructured.Unstructured]
-	if err := json.NewDecoder(srv.conn).Decode(&defaults); err != nil {
+	if err := srv.said.Decode(&defaults); err != nil {
 		// The child has gone, and its log has the cause.
 		_ = srv.conn.Close()
 		<-srv.exited
-		return nil, exitError(errors.New(srv.log.lastWords()))
+		return nil, srv.exitError()
 	}
 	objects := make([]Object, len(defaults))
 	for i, d := range defaults {
@@ -165,9 +138,11 @@ func (srv *server) awaitReady(ctx context.Context, client rest.Interface) error 
 	// If the child has gone, its exit ends ctx with the cause.
 	_, _ = srv.conn.Write([]byte{child.Seeded})
 	isReady := func(ctx context.Context) (bool, error) {
-		return client.Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() == nil, nil
+		passes := func(path string) bool { return client.Get().AbsPath(path).MaxRetries(0).Do(ctx).Error() == nil }
+		// This check tends to pass last, and to ask for them all would slow the server down.
+		return passes("/readyz/autoregister-completion") && passes("/readyz"), nil
 	}
-	if err := wait.PollUntilContextTimeout(ctx, 15*time.Millisecond, bootTimeout, true, isReady); err != nil {
+	if err := wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, bootTimeout, true, isReady); err != nil {
 		return fmt.Errorf("the sandbox's kube-apiserver was not ready in %s (--debug shows its log): %w",
 			bootTimeout, err)
 	}

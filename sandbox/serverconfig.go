@@ -14,6 +14,8 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -51,9 +53,15 @@ plugins:
       defaults: {enforce: %q}
 `
 
-func (s *Sandbox) serverFlags(options Options) map[string]string {
+func (s *Sandbox) serverArguments(options Options, port string) (arguments []string) {
 	flags := map[string]string{
-		child.DirFlag:                      s.dir.Path,
+		child.DirFlag: s.dir.Path,
+		// The child works in the folder, whose path would not survive being a URL in a list.
+		"etcd-servers":                     "unix://" + etcdSocket,
+		"secure-port":                      port,
+		"cert-dir":                         s.dir.Path,
+		"authorization-mode":               "RBAC",
+		"allow-privileged":                 "true",
 		"advertise-address":                loopback,
 		"endpoint-reconciler-type":         "none",
 		"tls-cert-file":                    s.dir.Join(child.Certificate),
@@ -61,7 +69,7 @@ func (s *Sandbox) serverFlags(options Options) map[string]string {
 		"service-account-issuer":           "https://kubernetes.default.svc",
 		"service-account-key-file":         s.dir.Join(child.Key),
 		"service-account-signing-key-file": s.dir.Join(child.Key),
-		"service-cluster-ip-range":         s.services.cidrFlag(),
+		"service-cluster-ip-range":         strings.Join(s.services.cidrTexts(), ","),
 		"service-node-port-range":          s.services.ports.String(),
 		"watch-cache":                      "false",
 		"enable-priority-and-fairness":     "false",
@@ -90,7 +98,10 @@ func (s *Sandbox) serverFlags(options Options) map[string]string {
 	if options.Egress == nil {
 		flags["disable-admission-plugins"] = "MutatingAdmissionWebhook,ValidatingAdmissionWebhook"
 	}
-	return flags
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
+		arguments = append(arguments, "--"+name+"="+flags[name])
+	}
+	return arguments
 }
 
 // writeServerFiles returns the administrator's configuration for the server that will read them.
@@ -100,7 +111,8 @@ func (s *Sandbox) writeServerFiles(options Options, port string) (*rest.Config, 
 		return nil, err
 	}
 	settings, err := json.Marshal(child.Settings{
-		Binary: options.Binary, Version: *cmp.Or(options.Version, &s.version), OpenAPI: options.OpenAPI,
+		Binary: options.Binary, Version: *cmp.Or(options.Version, &s.version),
+		OpenAPI: options.OpenAPI, EstablishCRDs: options.EstablishCRDs,
 	})
 	if err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/big"
 	"net/netip"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -42,12 +41,12 @@ func parseServiceRanges(options Options) (ranges serviceRanges, err error) {
 	return ranges, nil
 }
 
-func (r serviceRanges) cidrFlag() string {
+func (r serviceRanges) cidrTexts() []string {
 	texts := make([]string, len(r.cidrs))
 	for i, cidr := range r.cidrs {
 		texts[i] = cidr.String()
 	}
-	return strings.Join(texts, ",")
+	return texts
 }
 
 // allocator does for a seeded Service what the server's repair loop does only at its start.
@@ -85,15 +84,7 @@ func (a allocator) allocate(ctx context.Context, object Object) error {
 
 func (a allocator) allocateAddress(ctx context.Context, service *corev1.Service, address netip.Addr) error {
 	if a.minor >= ipAddressMinor {
-		family := corev1.IPv4Protocol
-		if address.Is6() {
-			family = corev1.IPv6Protocol
-		}
-		return a.store.put(ctx, []Object{literal(`{apiVersion: networking.k8s.io/v1, kind: IPAddress,
-  metadata: {name: %q, labels: {ipaddress.kubernetes.io/ip-family: %s,
-    ipaddress.kubernetes.io/managed-by: ipallocator.k8s.io}},
-  spec: {parentRef: {resource: services, namespace: %q, name: %q}}}`,
-			address, family, service.Namespace, service.Name)})
+		return a.store.put(ctx, []Object{ipAddress(address, service.Namespace, service.Name)})
 	}
 	for i, cidr := range a.cidrs {
 		offset := new(big.Int).SetBytes(address.AsSlice())
@@ -103,6 +94,18 @@ func (a allocator) allocateAddress(ctx context.Context, service *corev1.Service,
 		}
 	}
 	return nil
+}
+
+// ipAddress records that a Service has the address.
+func ipAddress(address netip.Addr, namespace, service string) Object {
+	family := corev1.IPv4Protocol
+	if address.Is6() {
+		family = corev1.IPv6Protocol
+	}
+	return literal(`{apiVersion: networking.k8s.io/v1, kind: IPAddress,
+  metadata: {name: %q, labels: {ipaddress.kubernetes.io/ip-family: %s,
+    ipaddress.kubernetes.io/managed-by: ipallocator.k8s.io}},
+  spec: {parentRef: {resource: services, namespace: %q, name: %q}}}`, address, family, namespace, service)
 }
 
 func (a allocator) setBit(ctx context.Context, rangeName string, bit int) error {

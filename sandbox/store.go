@@ -13,6 +13,7 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/chartcheck/chartcheck/internal/support/scratch"
 )
@@ -26,9 +27,10 @@ func init() {
 
 // store is etcd, tuned to start fast and keep nothing safe.
 type store struct {
-	etcd   *embed.Etcd
-	client *clientv3.Client
-	failed <-chan struct{}
+	etcd    *embed.Etcd
+	client  *clientv3.Client
+	failed  <-chan struct{}
+	started metav1.Time
 }
 
 func startStore(ctx context.Context, dir *scratch.Dir, log io.Writer, die context.CancelCauseFunc) (*store, error) {
@@ -39,7 +41,7 @@ func startStore(ctx context.Context, dir *scratch.Dir, log io.Writer, die contex
 	config.EnableGRPCGateway = false
 	config.UnsafeNoFsync = true
 	// The election ends while kube-apiserver is still starting; faster ticks only cost idle CPU.
-	config.TickMs, config.ElectionMs = 50, 250
+	config.TickMs, config.ElectionMs = 20, 100
 	config.SnapshotCount, config.SnapshotCatchUpEntries = 500, 10
 	config.MaxSnapFiles, config.MaxWalFiles = 1, 1
 	healthy, fail := context.WithCancelCause(context.Background())
@@ -65,7 +67,9 @@ func startStore(ctx context.Context, dir *scratch.Dir, log io.Writer, die contex
 		if result.err != nil {
 			return nil, fmt.Errorf("starting etcd in %s: %w", dir.Path, result.err)
 		}
-		return &store{etcd: result.etcd, client: v3client.New(result.etcd.Server), failed: healthy.Done()}, nil
+		return &store{
+			etcd: result.etcd, client: v3client.New(result.etcd.Server), failed: healthy.Done(), started: metav1.Now(),
+		}, nil
 	case <-ctx.Done():
 		go func() {
 			if late := <-started; late.err == nil {
@@ -102,7 +106,7 @@ func (die fatalHook) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field
 func (s *store) put(ctx context.Context, objects []Object) error {
 	operations := make([]clientv3.Op, len(objects))
 	for i, object := range objects {
-		value, err := object.encode()
+		value, err := object.encode(s.started)
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chartcheck/chartcheck/internal/command/cli"
+	"github.com/chartcheck/chartcheck/internal/command/worker/headstart"
 	"github.com/chartcheck/chartcheck/internal/plan/gitops/helmfile"
 	"github.com/chartcheck/chartcheck/sandbox/embedded"
 )
@@ -22,11 +23,13 @@ var errInterrupted = errors.New("interrupted")
 
 func main() {
 	embedded.ServeIfLaunched()
+	// Parsing charts makes much garbage and little that lasts.
+	worker := headstart.End(200)
 	helmfile.ServeIfLaunched()
 
-	// Parsing charts makes much garbage and little that lasts.
-	debug.SetGCPercent(200)
-	process := cli.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Env: os.Getenv, Version: ownVersion()}
+	process := cli.Process{
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Env: os.Getenv, Version: ownVersion(), Worker: worker,
+	}
 	// Helm's libraries print to os.Stdout, which is for the report alone.
 	os.Stdout = os.Stderr
 	// They also tell plugins that this is $HELM_BIN, which a plugin may run.

@@ -1,19 +1,21 @@
 package embedded
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/apiserver/pkg/admission"
 	policy "k8s.io/apiserver/pkg/admission/plugin/policy/generic"
-	"k8s.io/apiserver/pkg/apis/apiserver"
-	"k8s.io/apiserver/pkg/authentication/request/anonymous"
-	"k8s.io/apiserver/pkg/authentication/request/union"
 	"k8s.io/client-go/rest"
 	"k8s.io/component-base/compatibility"
+	aggregator "k8s.io/kube-aggregator/pkg/apiserver"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
 
@@ -36,27 +38,47 @@ func runEmbedded(parent *parent, settings child.Settings, args []string) error {
 	if err := parent.send(clusterDefaults()); err != nil {
 		return err
 	}
-	config, err := app.NewConfig(completed)
-	if err != nil {
-		return fmt.Errorf("configuring kube-apiserver: %w", err)
-	}
-	tune(config, settings)
-	completedConfig, err := config.Complete()
-	if err != nil {
-		return fmt.Errorf("configuring kube-apiserver: %w", err)
-	}
-	server, err := app.CreateServerChain(completedConfig)
+	chain, schemas, err := build(completed, settings)
 	if err != nil {
 		return fmt.Errorf("building kube-apiserver: %w", err)
 	}
-	prepared, err := server.PrepareRun()
-	if err != nil {
-		return fmt.Errorf("preparing kube-apiserver: %w", err)
+	if settings.OpenAPI {
+		prepared, err := chain.PrepareRun()
+		if err := cmp.Or(err, parent.send(nil), parent.awaitSeeding()); err != nil {
+			return err
+		}
+		return prepared.Run(parent.alive)
 	}
+	if err := parent.send(localAPIs(schemas.builtIn)); err != nil {
+		return err
+	}
+	chain.GenericAPIServer.Handler.NonGoRestfulMux.Handle(documentPath, schemas)
+	// All that the chain's own PrepareRun adds is the gathering of OpenAPI documents.
+	prepared := chain.GenericAPIServer.PrepareRun()
 	if err := parent.awaitSeeding(); err != nil {
 		return err
 	}
-	return prepared.Run(parent.alive)
+	return prepared.RunWithContext(parent.alive)
+}
+
+func build(flags options.CompletedOptions, settings child.Settings) (*aggregator.APIAggregator, *schemas, error) {
+	converters, plugins := &converters{known: map[schema.GroupVersionKind]converter{}}, flags.Admission.GenericAdmission
+	plugins.Decorators = slices.Insert(plugins.Decorators, 0, admission.Decorator(converters))
+	config, err := newConfig(flags)
+	if err != nil {
+		return nil, nil, err
+	}
+	tune(config, settings)
+	completed, err := config.Complete()
+	if err != nil {
+		return nil, nil, err
+	}
+	chain, err := app.CreateServerChain(completed)
+	if err != nil {
+		return nil, nil, err
+	}
+	converters.schemas, err = newSchemas(config.KubeAPIs.ControlPlane.Generic, chain.GenericAPIServer)
+	return chain, converters.schemas, err
 }
 
 func parseFlags(parent *parent, args []string) (options.CompletedOptions, error) {
@@ -81,18 +103,22 @@ func parseFlags(parent *parent, args []string) (options.CompletedOptions, error)
 func tune(config *app.Config, settings child.Settings) {
 	core := config.KubeAPIs.ControlPlane.Generic
 	extensions := &config.ApiExtensions.GenericConfig.Config
-	aggregator := &config.Aggregator.GenericConfig.Config
+	outermost := &config.Aggregator.GenericConfig.Config
 
-	// The first two poll for a second to make what clusterDefaults has already sent.
-	core.DisabledPostStartHooks.Insert("rbac/bootstrap-roles", "scheduling/bootstrap-system-priority-classes",
-		"priority-and-fairness-config-producer")
-	// envtest probes ten times a second, without credentials, until it gets an answer.
-	aggregator.Authentication.Authenticator = union.New(aggregator.Authentication.Authenticator,
-		anonymous.NewAuthenticator([]apiserver.AnonymousAuthCondition{{Path: "/healthz"}}))
-	aggregator.EffectiveVersion = reportedVersion{aggregator.EffectiveVersion, settings.Version}
+	core.DisabledPostStartHooks.Insert(
+		// These take up to a second to make what the sandbox has already stored.
+		"rbac/bootstrap-roles", "scheduling/bootstrap-system-priority-classes", "start-system-namespaces-controller",
+		"bootstrap-controller", "start-kubernetes-service-cidr-controller",
+		// These are for other servers, and for clients that a sandbox does not have.
+		"priority-and-fairness-config-producer", "peer-endpoint-reconciler-controller",
+		"start-kube-apiserver-identity-lease-controller", "start-kube-apiserver-identity-lease-garbage-collector",
+		"start-cluster-authentication-info-controller", "start-legacy-token-tracking-controller")
+	outermost.EffectiveVersion = reportedVersion{outermost.EffectiveVersion, settings.Version}
+	if settings.EstablishCRDs {
+		extensions.RESTOptionsGetter = establishing{extensions.RESTOptionsGetter}
+	}
 	if !settings.OpenAPI {
 		core.SkipOpenAPIInstallation, extensions.SkipOpenAPIInstallation = true, true
-		aggregator.OpenAPIConfig = nil
 	}
 }
 

@@ -4,6 +4,7 @@ package embedded
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,12 +18,8 @@ import (
 	"strings"
 	"syscall"
 
-	"k8s.io/apimachinery/pkg/runtime"
-
 	"github.com/chartcheck/chartcheck/internal/support/tether"
-
 	"github.com/chartcheck/chartcheck/sandbox/internal/child"
-	_ "github.com/chartcheck/chartcheck/sandbox/internal/helpprobe" // answers envtest's probe early
 )
 
 // ServeIfLaunched returns at once, unless a sandbox launched this process as its server: then
@@ -110,8 +107,8 @@ func watchParent(conn net.Conn) *parent {
 	return p
 }
 
-func (p *parent) send(defaults []child.Default[runtime.Object]) error {
-	return json.NewEncoder(p.conn).Encode(defaults)
+func (p *parent) send(objects defaults) error {
+	return json.NewEncoder(p.conn).Encode(objects)
 }
 
 func (p *parent) awaitSeeding() error {
@@ -124,10 +121,7 @@ func (p *parent) awaitSeeding() error {
 }
 
 func runStock(parent *parent, binary string, args []string) error {
-	if err := parent.send(nil); err != nil {
-		return err
-	}
-	if err := parent.awaitSeeding(); err != nil {
+	if err := cmp.Or(parent.send(nil), parent.send(nil), parent.awaitSeeding()); err != nil {
 		return err
 	}
 	server := exec.CommandContext(parent.alive, binary, args...)

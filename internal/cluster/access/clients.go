@@ -51,8 +51,8 @@ func (u *User) forward(request *http.Request, asUser http.RoundTripper) (*http.R
 	ref := mirror.Ref{Resource: asked.Resource, Namespace: asked.Namespace, Name: asked.Name}
 	switch {
 	case strings.HasPrefix(request.URL.Path, "/openapi/"):
-		err := lease.VetOpenAPI()
-		if err == nil {
+		lag, err := lease.VetOpenAPI(request.Context())
+		if lag && err == nil {
 			err = u.mirror.CRDs.AwaitOpenAPI(request.Context())
 		}
 		if err != nil {

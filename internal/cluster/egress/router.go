@@ -71,7 +71,7 @@ type exchange struct {
 	answer []byte
 }
 
-func (r *Router) review(ctx context.Context, webhook sandbox.Webhook, body []byte) ([]byte, error) {
+func (r *Router) review(ctx context.Context, webhook sandbox.Webhook, body []byte) (answer []byte, err error) {
 	e := &exchange{webhook: webhook, call: evidence.WebhookCall{
 		Name: webhook.Name, Configuration: webhook.Configuration, Mutating: webhook.Mutating, Index: webhook.Index,
 		FailClosed: ptr.Deref(webhook.FailurePolicy, registrationv1.Fail) == registrationv1.Fail,
@@ -85,6 +85,7 @@ func (r *Router) review(ctx context.Context, webhook sandbox.Webhook, body []byt
 		Resource:  schema.GroupResource{Group: resource.Group, Resource: resource.Resource},
 		Namespace: request.Namespace, Name: request.Name,
 	}
+	defer func() { r.mirror.Lease.Heard(key, webhook, body, answer, err) }()
 	// What chartcheck or the server writes for its own ends has no counterpart in a real deploy.
 	if !sandbox.IsOwnUser(request.UserInfo) || r.mirror.Reviews.Expects(key) {
 		ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("it gave no answer in %s", patience))

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -130,7 +131,11 @@ func (c *CRDs) establish(ctx context.Context, stored *unstructured.Unstructured)
 		return nil
 	}
 	c.announce(definition)
-	established, err := crd.ToUnstructured(crd.Established(definition.Outline))
+	wanted := crd.Established(definition.Outline)
+	if equality.Semantic.DeepEqual(wanted.Status, definition.Outline.Status) {
+		return nil
+	}
+	established, err := crd.ToUnstructured(wanted)
 	if err != nil {
 		return err
 	}

@@ -48,6 +48,13 @@ func (t *Tape) Stop() []evidence.WebhookCall {
 	return t.calls
 }
 
+// Unsay takes back the last calls.
+func (t *Tape) Unsay(calls int) {
+	t.reviews.mutex.Lock()
+	defer t.reviews.mutex.Unlock()
+	t.calls = t.calls[:max(0, len(t.calls)-calls)]
+}
+
 // hears allows for a name that the server makes up, and for a Namespace, which it counts as being inside itself.
 func (t *Tape) hears(key sandbox.Key) bool {
 	return t.key.Resource == key.Resource && cmp.Or(t.key.Namespace, key.Namespace) == key.Namespace &&

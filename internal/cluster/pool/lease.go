@@ -24,11 +24,11 @@ type Lease struct {
 	// KnowsServiceRange is false if the range of cluster IPs is a default or a guess.
 	KnowsServiceRange bool
 
-	pool             *Pool
-	site             *site
-	resettable       sets.Set[string]
-	policyJudgesCRDs bool
-	fault            atomic.Pointer[error]
+	site       *site
+	resettable sets.Set[string]
+	// These have the API groups that a policy or a webhook has a rule for.
+	groupsJudged, groupsJudgedByOthers sets.Set[string]
+	fault                              atomic.Pointer[error]
 }
 
 // Seed stores objects as they are.
@@ -69,7 +69,7 @@ func (l *Lease) Err() error {
 // RoundTrip sends a request as an administrator. It keeps each failure to reach the sandbox, so
 // that none passes for the chart's fault.
 func (l *Lease) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := l.site.transport.RoundTrip(request)
+	response, err := l.site.memory.RoundTrip(request)
 	if err != nil {
 		err = &url.Error{Op: request.Method, URL: request.URL.Path, Err: err}
 		return nil, l.Fail(fmt.Errorf("the sandbox did not answer: %w", err))

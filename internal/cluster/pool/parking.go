@@ -98,6 +98,19 @@ func (p *Parking) makeWay(ctx context.Context, object *unstructured.Unstructured
 	return p.site.Remove(ctx, keys...)
 }
 
+func (p *Parking) removeHidden(ctx context.Context) error {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	var keys []sandbox.Key
+	for name, each := range p.crds {
+		if !each.claimed {
+			keys = append(keys, crdKey(name))
+			delete(p.crds, name)
+		}
+	}
+	return p.site.Remove(ctx, keys...)
+}
+
 // reopen hides what the last plan used and left as it was, and returns that for a reset to keep.
 func (p *Parking) reopen(keepsUnused bool) (keys []sandbox.Key) {
 	p.mutex.Lock()

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
+	"github.com/chartcheck/chartcheck/internal/cluster/recall"
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/kube/catalog"
 	"github.com/chartcheck/chartcheck/internal/plan"
@@ -29,8 +30,6 @@ type Pool struct {
 	Program string
 
 	site *site
-	// needsOpenAPI is set once a plan has needed the sandbox's OpenAPI documents.
-	needsOpenAPI atomic.Bool
 }
 
 // Need describes the sandbox that a plan needs.
@@ -52,10 +51,10 @@ type Need struct {
 // site is a running sandbox, with what has been done to it.
 type site struct {
 	*sandbox.Sandbox
-	options   sandbox.Options
-	seeds     []sandbox.Object
-	transport http.RoundTripper
-	isPublic  bool
+	options  sandbox.Options
+	seeds    []sandbox.Object
+	memory   *recall.Memory
+	isPublic bool
 	// reviewer is the current plan's.
 	reviewer atomic.Pointer[sandbox.Reviewer]
 	// own is what the server serves itself.
@@ -84,13 +83,11 @@ func (p *Pool) Lease(ctx context.Context, need Need) (*Lease, error) {
 			return nil, err
 		}
 	}
-	lease := &Lease{Sandbox: p.site.Sandbox, Parking: p.site.parking, pool: p, site: p.site}
+	lease := &Lease{Sandbox: p.site.Sandbox, Parking: p.site.parking, site: p.site}
 	lease.Version = kubeVersion(need, p.site.Version(), p.site.Minor())
 	lease.KnowsServiceRange = len(need.Cluster.ServiceCIDRs) > 0 ||
 		len(need.Facts.ServiceCIDRs) > 0 && !need.Facts.ServiceCIDRsGuessed
-	if err := lease.vetSeeds(); errors.Is(err, ErrUnfit) {
-		return p.Lease(ctx, need)
-	}
+	lease.vetSeeds()
 	return lease, nil
 }
 
@@ -130,11 +127,13 @@ func (s *site) review(ctx context.Context, webhook sandbox.Webhook, review []byt
 	return nil, errors.New("no plan is being played")
 }
 
-func (s *site) connect() (err error) {
-	if s.transport, err = rest.TransportFor(s.Config()); err != nil {
+func (s *site) connect() error {
+	server, err := rest.TransportFor(s.Config())
+	if err != nil {
 		return err
 	}
-	client, err := discovery.NewDiscoveryClientForConfig(s.config(s.transport))
+	s.memory = recall.New(s.Sandbox, server, s.review)
+	client, err := discovery.NewDiscoveryClientForConfig(s.config(server))
 	if err != nil {
 		return err
 	}

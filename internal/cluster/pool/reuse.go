@@ -57,8 +57,11 @@ func (p *Pool) reuse(ctx context.Context, options sandbox.Options, need Need) (b
 		return true, nil
 	}
 	s.resets++
+	s.memory.CloseAll()
 	// A reset is short, and one that is cut off would cost the sandbox.
-	if s.Reset(context.WithoutCancel(ctx), s.parking.reopen(need.IsVariant)...) != nil {
+	ctx = context.WithoutCancel(ctx)
+	// To settle now saves waiting later, as the chart is still loading.
+	if s.Reset(ctx, s.parking.reopen(need.IsVariant)...) != nil || s.SettleRights(ctx) != nil {
 		return false, p.Close()
 	}
 	return true, nil
@@ -68,9 +71,7 @@ func (p *Pool) reuse(ctx context.Context, options sandbox.Options, need Need) (b
 // a sandbox of its own: it is not made where an earlier plan has been, and no later plan meets it.
 func (l *Lease) Vet(ctx context.Context, object sandbox.Object, deletes bool) error {
 	l.site.changed.Store(true)
-	if err := l.noticePolicy(object); err != nil {
-		return err
-	}
+	l.noticePolicy(object)
 	isCRD := object.Resource == crd.Resource.GroupResource()
 	isUnlisted := catalog.IsBuiltIn(object.Resource.Group) && !l.resettable.Has(object.Resource.String())
 	// The server's own clean-up after a CRD may outlast the plan.
@@ -113,59 +114,31 @@ func (l *Lease) takesLastingParams(object sandbox.Object) bool {
 	return takesParams && !entry.Namespaced
 }
 
-func (l *Lease) noticePolicy(object sandbox.Object) error {
-	if !policy.Is(object.Resource) && !policy.IsWebhook(object.Resource) {
-		return nil
-	}
-	l.policyJudgesCRDs = l.policyJudgesCRDs || policy.MayMatch(object.Unstructured, crd.Resource.Group)
-	if object.Resource.Resource == "mutatingadmissionpolicies" {
-		// It patches by the OpenAPI documents.
-		return l.requireOpenAPI()
-	}
-	return nil
-}
-
 // vetSeeds looks at what the sandbox was started with, which no reset takes away.
-func (l *Lease) vetSeeds() error {
-	l.resettable = sets.New(Resettable()...)
+func (l *Lease) vetSeeds() {
+	l.resettable, l.groupsJudged, l.groupsJudgedByOthers = sets.New(Resettable()...), sets.New[string](), sets.New[string]()
 	defined := sets.New[schema.GroupKind]()
 	for _, seed := range l.site.seeds {
 		defined.Insert(crd.Kind(seed.Unstructured))
 		l.contestsGroup(seed)
 	}
 	for _, seed := range l.site.seeds {
-		if err := l.noticePolicy(seed); err != nil {
-			return err
-		}
+		l.noticePolicy(seed)
 		// The server would remember a kind of parameters that one plan brings and the next lacks.
 		kind, takesParams := policy.ParamKind(seed.Unstructured)
 		if policy.Is(seed.Resource) && takesParams && !catalog.IsBuiltIn(kind.Group) && !defined.Has(kind.GroupKind()) {
 			l.site.spent.Store(true)
 		}
 	}
-	return nil
 }
 
-// requireOpenAPI is for an embedded server, which starts without those documents for speed.
-func (l *Lease) requireOpenAPI() error {
-	if l.site.options.OpenAPI || l.site.options.Binary != "" {
-		return nil
+// VetOpenAPI must come before a read of the OpenAPI documents. It reports whether those lag behind the
+// CRDs, as a stock server's do, and so behind a reset too.
+func (l *Lease) VetOpenAPI(ctx context.Context) (lag bool, _ error) {
+	if l.site.options.Binary != "" {
+		return true, l.spend()
 	}
-	l.pool.needsOpenAPI.Store(true)
-	return ErrUnfit
-}
-
-// VetOpenAPI must come before a read of the OpenAPI documents, which lag behind a reset.
-func (l *Lease) VetOpenAPI() error {
-	if err := l.requireOpenAPI(); err != nil {
-		return err
-	}
-	return l.spend()
-}
-
-// MayPark is false where a policy or a webhook could judge a CRD, by more than its request says.
-func (l *Lease) MayPark() bool {
-	return !l.policyJudgesCRDs
+	return false, l.Parking.removeHidden(ctx)
 }
 
 // AwaitEnd gives a sandbox a moment to be found dead, if the error is that of a broken connection.

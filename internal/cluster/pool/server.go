@@ -35,7 +35,7 @@ func (p *Pool) chooseServer(ctx context.Context, need Need) (options sandbox.Opt
 	options = sandbox.Options{
 		Minor: cmp.Or(cluster.Minor, facts.Minor, newest), Binary: cluster.ServerBinary, Program: p.Program,
 		ServiceCIDRs: facts.ServiceCIDRs, NodePorts: cluster.NodePorts, PodSecurity: cluster.PodSecurity,
-		OpenAPI: p.needsOpenAPI.Load() || need.Public,
+		OpenAPI: need.Public, EstablishCRDs: !need.Public,
 	}
 	if len(cluster.ServiceCIDRs) > 0 {
 		options.ServiceCIDRs = cluster.ServiceCIDRs

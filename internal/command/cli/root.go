@@ -9,12 +9,14 @@ import (
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/pool"
 	"github.com/chartcheck/chartcheck/internal/command/helmenv"
+	"github.com/chartcheck/chartcheck/internal/command/worker/launch"
 	"github.com/chartcheck/chartcheck/internal/rehearsal"
 	"github.com/chartcheck/chartcheck/internal/report/output"
 )
@@ -38,6 +40,8 @@ type Process struct {
 	Version        string
 	// Pool keeps the sandbox for a later command. With none, each command has its own.
 	Pool *pool.Pool
+	// Worker has been started ahead of the command, without --debug. It may be nil.
+	Worker *launch.Process
 }
 
 // app is what every command shares.
@@ -46,11 +50,15 @@ type app struct {
 
 	debug   bool
 	console *output.Console
+	// spareWorker is Worker, until that is given work.
+	spareWorker atomic.Pointer[launch.Process]
 }
 
 // Run runs one command line, and returns its exit status.
 func Run(ctx context.Context, process Process, args []string) int {
 	a := &app{Process: process}
+	a.spareWorker.Store(process.Worker)
+	defer func() { a.spareWorker.Load().Discard() }()
 	a.console = output.NewConsole(a.Stdout, a.Stderr, a.Env, false)
 	root := a.rootCommand()
 	root.SetArgs(helmenv.JoinValues(args))

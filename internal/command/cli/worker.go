@@ -2,14 +2,12 @@ package cli
 
 import (
 	"context"
-	"os"
-	"os/exec"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/command/worker"
+	"github.com/chartcheck/chartcheck/internal/command/worker/launch"
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/rehearsal"
@@ -40,18 +38,18 @@ func (a *app) newRunner(budget limits.Budget, progress func(string)) worker.Read
 
 func (a *app) newWorker(budget limits.Budget, progress func(string)) *worker.Client {
 	return &worker.Client{
-		Budget: budget, Progress: progress, Debug: a.debug,
+		Budget: budget, Progress: progress, Debug: a.debug, Stderr: a.Stderr,
 		Login: func(ctx context.Context, connection plan.Connection, rejected string) (target.Credential, error) {
 			a.console.Progress.Clear()
 			return target.RunPlugin(ctx, connection, rejected)
 		},
-		Command: func() *exec.Cmd {
-			program, err := os.Executable()
-			command := exec.Command(program, "worker", "--debug="+strconv.FormatBool(a.debug))
-			if command.Stderr = a.Stderr; err != nil {
-				command.Err = err
+		Launch: func() (*launch.Process, error) {
+			if !a.debug {
+				if early := a.spareWorker.Swap(nil); early != nil {
+					return early, nil
+				}
 			}
-			return command
+			return launch.Worker(a.debug)
 		},
 	}
 }

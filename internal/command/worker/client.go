@@ -7,11 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/exec"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
+	"github.com/chartcheck/chartcheck/internal/command/worker/launch"
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
@@ -25,9 +26,11 @@ const patience = 2 * limits.Grace
 // Client is a Runner in a child process. It starts the child when needed, and again after it has
 // ended. The child lives only as long as its input is open, so it ends however this process does.
 type Client struct {
-	// Command returns a program that calls Serve on its standard input and output.
-	Command func() *exec.Cmd
-	Budget  limits.Budget
+	// Launch starts a program that calls Serve on its standard input and output.
+	Launch func() (*launch.Process, error)
+	// Stderr gets the child's. It may be nil.
+	Stderr io.Writer
+	Budget limits.Budget
 	// Progress may be nil.
 	Progress func(text string)
 	Login    target.Login
@@ -40,10 +43,9 @@ type Client struct {
 }
 
 type child struct {
-	command *exec.Cmd
-	input   io.WriteCloser
-	orders  *gob.Encoder
-	stderr  *crashFilter
+	*launch.Process
+	orders *gob.Encoder
+	stderr *crashFilter
 	// replies is closed when the process has exited.
 	replies chan reply
 }
@@ -89,7 +91,7 @@ func (c *Client) ask(ctx context.Context, work order) (_ *reply, err error) {
 		c.child = nil
 	}
 	if c.child == nil {
-		if c.child, err = start(c.Command(), c.Debug); err != nil {
+		if c.child, err = c.start(); err != nil {
 			return nil, fmt.Errorf("starting a process for the rehearsal: %w", err)
 		}
 	}
@@ -147,8 +149,8 @@ func (c *Client) Close() error {
 	if c.child == nil {
 		return nil
 	}
-	_ = c.child.input.Close() // It is closed already if the child has exited.
-	process := c.child.command.Process
+	_ = c.child.Input.Close() // It is closed already if the child has exited.
+	process := c.child.Command.Process
 	killer := time.AfterFunc(patience, func() { _ = process.Kill() })
 	defer killer.Stop()
 	c.awaitExit()
@@ -156,7 +158,7 @@ func (c *Client) Close() error {
 }
 
 func (c *Client) kill() {
-	_ = c.child.command.Process.Kill() // It may have exited by itself.
+	_ = c.child.Command.Process.Kill() // It may have exited by itself.
 	c.awaitExit()
 }
 
@@ -166,34 +168,33 @@ func (c *Client) awaitExit() {
 	c.child = nil
 }
 
-func start(command *exec.Cmd, debug bool) (*child, error) {
-	stderr := &crashFilter{out: command.Stderr, debug: debug}
-	// The child's own children may hold the pipe open for a moment after it.
-	command.Stderr, command.WaitDelay = stderr, limits.Grace
-	input, inputErr := command.StdinPipe()
-	output, outputErr := command.StdoutPipe()
-	if err := errors.Join(inputErr, outputErr); err != nil {
+func (c *Client) start() (*child, error) {
+	process, err := c.Launch()
+	if err != nil {
 		return nil, err
 	}
-	if err := command.Start(); err != nil {
-		return nil, err
+	started := &child{
+		Process: process, orders: gob.NewEncoder(process.Input), replies: make(chan reply),
+		stderr: &crashFilter{out: c.Stderr, debug: c.Debug},
 	}
-	c := &child{command: command, input: input, orders: gob.NewEncoder(input), stderr: stderr}
-	c.replies = make(chan reply)
-	go func() {
-		defer close(c.replies)
-		for decoder := gob.NewDecoder(output); ; {
-			var r reply
-			if err := decoder.Decode(&r); err != nil {
-				break
-			}
-			c.replies <- r
+	go started.listen()
+	return started, nil
+}
+
+func (c *child) listen() {
+	defer close(c.replies)
+	var copying sync.WaitGroup
+	copying.Go(func() { _, _ = io.Copy(c.stderr, c.Errors) })
+	for decoder := gob.NewDecoder(c.Output); ; {
+		var r reply
+		if err := decoder.Decode(&r); err != nil {
+			break
 		}
-		_ = input.Close()
-		_ = command.Wait() // ProcessState has the outcome.
-		stderr.flush()
-	}()
-	return c, nil
+		c.replies <- r
+	}
+	c.Wait()
+	copying.Wait()
+	c.stderr.flush()
 }
 
 func (c *child) answer(ctx context.Context, asked login, run target.Login) {
@@ -212,7 +213,7 @@ func (c *child) earlyEnd() error {
 	case c.stderr.crashed:
 		return errors.New("the rehearsal crashed, which is a fault of chartcheck; --debug shows where")
 	}
-	return fmt.Errorf("the rehearsal's process ended early (%s); it may have run out of memory", c.command.ProcessState)
+	return fmt.Errorf("the rehearsal's process ended early (%s); it may have run out of memory", c.Command.ProcessState)
 }
 
 // send does not block on a child that has stopped reading. A failure shows as the end of the replies.

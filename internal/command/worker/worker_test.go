@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chartcheck/chartcheck/internal/command/worker/launch"
 	"github.com/chartcheck/chartcheck/internal/command/worker/limits"
 	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/plan"
@@ -92,7 +93,9 @@ func planFor(fault string) plan.Plan {
 }
 
 func newClient(t *testing.T) *Client {
-	client := &Client{Command: func() *exec.Cmd { return exec.Command(os.Args[0], serveArgument) }}
+	client := &Client{
+		Launch: func() (*launch.Process, error) { return launch.Start(exec.Command(os.Args[0], serveArgument)) },
+	}
 	t.Cleanup(func() { _ = client.Close() })
 	return client
 }

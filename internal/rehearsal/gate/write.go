@@ -14,6 +14,7 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/cluster/pool"
+	"github.com/chartcheck/chartcheck/internal/cluster/recall"
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
@@ -39,6 +40,7 @@ type Request struct {
 	parkAs  string
 	retried bool
 	tape    *mirror.Tape
+	window  *recall.Window
 }
 
 // Answer is what came of a request.
@@ -87,6 +89,13 @@ func (g *Gate) Before(ctx context.Context, r *Request) (err error) {
 	if err != nil {
 		return err
 	}
+	// A record has the time in it.
+	if r.Phase != render.PhaseRecord && !g.User.IsLimited() && !m.HasQuota(ref.Namespace) {
+		change := pool.Change{Key: ref.Key(), Body: r.Body, Exists: existed}
+		if r.window, err = m.Lease.Recall(ctx, change, r.tape.Unsay); err != nil {
+			return err
+		}
+	}
 	if existed && r.Phase != render.PhaseRecord {
 		if r.entry.Before, err = m.Client.Get(ctx, ref); err != nil {
 			return err
@@ -134,6 +143,7 @@ func (g *Gate) countInstances(ctx context.Context, entry *evidence.Entry, delete
 
 // Withdraw ends a request of which nothing is to be recorded, as the deployer meets its refusal in another way.
 func (r *Request) Withdraw() {
+	r.window.Close()
 	r.tape.Stop()
 }
 
@@ -145,6 +155,7 @@ func (r *Request) Live() *unstructured.Unstructured {
 // After records the answer, and then does what the cluster would. It returns true if it has
 // removed the cause of a refusal, so that the request can show what else is wrong.
 func (g *Gate) After(ctx context.Context, r *Request, answer Answer) (again bool, err error) {
+	r.window.Close()
 	entry := r.entry
 	entry.Calls = g.withWriters(r.tape.Stop())
 	if err := g.Mirror.Lease.Err(); err != nil {

@@ -1,7 +1,7 @@
 // Package child is the contract between a sandbox and the server process that it launches.
 //
 // The child connects to a socket in the sandbox's folder, sends the objects that a new cluster
-// starts with, and waits for the byte Seeded. It lives only as long as that connection, so it ends
+// starts with as two lists, the second once it knows its APIs, and waits for the byte Seeded. It lives only as long as that connection, so it ends
 // however its parent does. Unless the parent said Stop, the child then removes the folder.
 package child
 
@@ -32,7 +32,8 @@ type Settings struct {
 	// Binary is a stock kube-apiserver to run in place of the embedded one.
 	Binary  string
 	Version version.Info
-	OpenAPI bool
+	// These are as in sandbox.Options.
+	OpenAPI, EstablishCRDs bool
 }
 
 // Default is an object that a new cluster starts with. The child has it typed, and the parent unstructured.
