@@ -1,6 +1,8 @@
 package render
 
 import (
+	"bytes"
+	"cmp"
 	"io"
 	"slices"
 	"strings"
@@ -33,7 +35,7 @@ func (d *deployment) build(reader io.Reader, validate bool, real buildFunc) ([]*
 	}
 	documents := cut(d.last.Template, stream)
 	// Any kind but a CRD may depend on the CRDs that are still being written.
-	if slices.ContainsFunc(documents, func(doc document) bool { return d.cache.parsed.get(doc.raw) == nil }) {
+	if slices.ContainsFunc(documents, func(doc document) bool { return d.cache.crds.get(doc.raw) == nil }) {
 		if err := d.flush(); err != nil {
 			return nil, err
 		}
@@ -58,7 +60,7 @@ func (d *deployment) build(reader io.Reader, validate bool, real buildFunc) ([]*
 
 type builtDocument struct {
 	infos []*resource.Info
-	// stated is set when the cache has it.
+	// stated is nil for a list.
 	stated *unstructured.Unstructured
 	err    error
 }
@@ -76,16 +78,11 @@ func (d *deployment) buildDocuments(documents []document, validate bool, real bu
 			d.recordUnbuilt(whole, documents[i].raw, result.err)
 			continue
 		}
-		isList := len(result.infos) > 1 ||
-			strings.Contains(whole.Text, "List") && result.stated == nil && parseLeniently(documents[i].raw).IsList()
 		for index, info := range result.infos {
 			object := whole
 			object.Resource, object.Stated = info.Mapping.Resource, result.stated
 			if object.Stated == nil {
-				object.Stated = contentOf(info).DeepCopy()
-			}
-			if isList {
-				object.Item = index
+				object.Item, object.Stated = index, contentOf(info).DeepCopy()
 			}
 			if object.Phase == PhaseManifest && d.unadoptable.Has(object.identity()) {
 				continue
@@ -98,25 +95,59 @@ func (d *deployment) buildDocuments(documents []document, validate bool, real bu
 }
 
 func (d *deployment) buildDocument(doc document, validate bool, real buildFunc) builtDocument {
-	if known := d.cache.parsed.get(doc.raw); known != nil && (!validate || d.cluster.ValidatesFields) {
-		stub := `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}`
-		if infos, err := real(strings.NewReader(stub), false); err == nil {
-			infos[0].Name, infos[0].Object = known.GetName(), withOwnMetadata(known)
-			return builtDocument{infos: infos, stated: known}
-		}
-	}
-	raw := doc.raw
+	key := builtKey{raw: doc.raw, namespace: d.options.Namespace, isValidated: validate}
 	if d.last.Phase == PhaseManifest || d.last.Phase == PhaseStored {
 		// In Helm's stream a comment comes first, so a leading brace does not make it JSON.
-		raw = "---\n" + raw
+		key.raw = "---\n" + doc.raw
 	}
-	infos, err := real(strings.NewReader(raw), validate)
-	if err == nil && len(infos) == 1 && crd.Is(contentOf(infos[0])) && !strings.Contains(doc.raw, "kind: List") {
-		stated := withOwnMetadata(contentOf(infos[0]))
-		d.cache.put(doc.raw, stated)
-		return builtDocument{infos: infos, stated: stated}
+	// The client's own validation goes by the cluster's schemas.
+	mayReuse := !validate || d.cluster.ValidatesFields
+	if known := cmp.Or(d.cache.crds.get(doc.raw), d.cache.built.get(key)); known != nil && mayReuse {
+		if info := rebuild(known, real); info != nil {
+			return builtDocument{infos: infoList{info}, stated: known}
+		}
 	}
-	return builtDocument{infos: infos, err: err}
+	infos, err := real(strings.NewReader(key.raw), validate)
+	if err != nil || len(infos) != 1 || isList(doc.raw, contentOf(infos[0])) {
+		return builtDocument{infos: infos, err: err}
+	}
+	stated := copyForHelm(contentOf(infos[0]))
+	if crd.Is(stated) {
+		d.cache.putCRD(doc.raw, stated)
+	} else if mayReuse {
+		d.cache.built.put(key, stated)
+	}
+	return builtDocument{infos: infos, stated: stated}
+}
+
+// rebuild has the client map an object that it has built before. It returns nil if the kind is no longer
+// served, or in another scope.
+func rebuild(known *unstructured.Unstructured, real buildFunc) *resource.Info {
+	stub := &unstructured.Unstructured{}
+	stub.SetGroupVersionKind(known.GroupVersionKind())
+	stub.SetNamespace(known.GetNamespace())
+	text, _ := stub.MarshalJSON() // It has only texts.
+	infos, err := real(bytes.NewReader(text), false)
+	if err != nil || len(infos) != 1 || infos[0].Namespace != known.GetNamespace() {
+		return nil
+	}
+	infos[0].Name, infos[0].ResourceVersion = known.GetName(), known.GetResourceVersion()
+	infos[0].Object = copyForHelm(known)
+	return infos[0]
+}
+
+// isList parses a document again only if it may be a list of this one item. Every CRD has "List" in it.
+func isList(raw string, item *unstructured.Unstructured) bool {
+	mayBe := strings.Contains(raw, "items") && (!crd.Is(item) || strings.Contains(raw, "kind: List"))
+	return mayBe && parseLeniently(raw).IsList()
+}
+
+// copyForHelm shares the schemas of a CRD, which Helm leaves alone.
+func copyForHelm(object *unstructured.Unstructured) *unstructured.Unstructured {
+	if crd.Is(object) {
+		return withOwnMetadata(object)
+	}
+	return object.DeepCopy()
 }
 
 // withOwnMetadata copies the one part of an object that Helm changes.

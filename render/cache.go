@@ -37,20 +37,28 @@ func (r *recent[K, V]) age() {
 	r.previous, r.current = r.current, map[K]V{}
 }
 
-// crdCache keeps parsed CRDs, which are most of the bytes of most charts and rarely change.
-type crdCache struct {
-	files  recent[document, []document]
-	parsed recent[string, *unstructured.Unstructured]
+// parseCache keeps parsed documents, of which few change from one deploy to the next.
+type parseCache struct {
+	files recent[document, []document]
+	// crds are most of the bytes of most charts, and parse alike on every cluster.
+	crds  recent[string, *unstructured.Unstructured]
+	built recent[builtKey, *unstructured.Unstructured]
 }
 
-func (c *crdCache) put(raw string, object *unstructured.Unstructured) {
+// builtKey is all that the client makes an object of, but for the scope of its kind.
+type builtKey struct {
+	raw, namespace string
+	isValidated    bool
+}
+
+func (c *parseCache) putCRD(raw string, object *unstructured.Unstructured) {
 	if crd.Is(object) && object.GetNamespace() == "" {
-		c.parsed.put(raw, object)
+		c.crds.put(raw, object)
 	}
 }
 
 // split is for a file of crds/.
-func (c *crdCache) split(name, content string) []document {
+func (c *parseCache) split(name, content string) []document {
 	documents := c.files.get(document{name, content})
 	if documents == nil {
 		documents = split(name, content)
@@ -60,23 +68,24 @@ func (c *crdCache) split(name, content string) []document {
 }
 
 // warm parses crds/ ahead of a deploy, while the cluster may still be starting.
-func (c *crdCache) warm(files []File) {
+func (c *parseCache) warm(files []File) {
 	c.files.age()
-	c.parsed.age()
+	c.crds.age()
+	c.built.age()
 	c.objects(files)
 }
 
 // objects parses files without a cluster, leaving out the documents that are not objects.
-func (c *crdCache) objects(files []File) []*Object {
+func (c *parseCache) objects(files []File) []*Object {
 	var documents []document
 	for _, file := range files {
 		documents = append(documents, c.split(file.Name, string(file.Data))...)
 	}
 	parsed := mapInParallel(documents, func(doc document) *unstructured.Unstructured {
-		object := c.parsed.get(doc.raw)
+		object := c.crds.get(doc.raw)
 		if object == nil {
 			object = parseLeniently(doc.raw)
-			c.put(doc.raw, object)
+			c.putCRD(doc.raw, object)
 		}
 		return object
 	})

@@ -21,7 +21,7 @@ type deployment struct {
 	cluster   Cluster
 	options   Options
 	clientset kubernetes.Interface
-	cache     *crdCache
+	cache     *parseCache
 	parsed    parsedChart
 	action    helmAction
 	// rollbackTo is a revision.
@@ -126,10 +126,13 @@ func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, option
 	templates, crds := d.parsed.sources()
 	d.run.Sources, d.run.CRDs = slices.Concat(templates, crds), h.cache.objects(crds)
 	d.run.Values = sync.OnceValue(d.run.Values)
-	if d.record != nil {
-		d.run.Dropped, err = d.run.droppedHooks(ctx, templates)
-	}
-	return d.run, err
+	return d.run, nil
+}
+
+func (d *deployment) findDroppedHooks() {
+	templates, _ := d.parsed.sources()
+	dropped, err := d.run.droppedHooks(d.ctx, templates)
+	d.run.Dropped, _ = dropped, d.abort(err)
 }
 
 func (d *deployment) logf(format string, args ...any) {

@@ -126,16 +126,16 @@ type parsedChart interface {
 
 type helm struct {
 	sdk   sdk
-	cache *crdCache
+	cache *parseCache
 }
 
 // New returns Helm 3 or Helm 4.
 func New(major int) (Helm, error) {
 	switch major {
 	case 3:
-		return &helm{sdk: helm3{}, cache: &crdCache{}}, nil
+		return &helm{sdk: helm3{}, cache: &parseCache{}}, nil
 	case 4:
-		return &helm{sdk: helm4{}, cache: &crdCache{}}, nil
+		return &helm{sdk: helm4{}, cache: &parseCache{}}, nil
 	}
 	return nil, fmt.Errorf("there is Helm 3 and Helm 4, but no Helm %d", major)
 }

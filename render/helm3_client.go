@@ -16,11 +16,16 @@ type driver3 struct {
 	driver.Driver
 	d *deployment
 	// values are the user's, with those that an upgrade reuses.
-	values map[string]any
+	values  map[string]any
+	history rereading[*release.Release]
+}
+
+func (r *driver3) Query(labels map[string]string) ([]*release.Release, error) {
+	return r.history.query(labels, r.Driver.Query)
 }
 
 func (r *driver3) Create(key string, stored *release.Release) error {
-	r.values = stored.Config
+	r.values, r.history.isOver = stored.Config, true
 	r.d.expectHooks(hooksOf3(stored))
 	return r.d.writeRecord(key, func() error { return r.Driver.Create(key, stored) })
 }

@@ -15,12 +15,13 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage"
 	"helm.sh/helm/v3/pkg/storage/driver"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 func (helm3) configure(d *deployment, values map[string]any) (*action.Configuration, *driver3) {
 	o := d.options
 	kube.ManagedFieldsManager = o.FieldManager
-	records := &driver3{driver.NewSecrets(d.clientset.CoreV1().Secrets(o.StorageNamespace)), d, values}
+	records := &driver3{Driver: driver.NewSecrets(d.clientset.CoreV1().Secrets(o.StorageNamespace)), d: d, values: values}
 	if o.ConfigMapDriver {
 		records.Driver = driver.NewConfigMaps(d.clientset.CoreV1().ConfigMaps(o.StorageNamespace))
 	}
@@ -39,7 +40,8 @@ func (helm3) history(d *deployment, config *action.Configuration) (history []rev
 	}
 	for _, stored := range releases {
 		read := revision{
-			stored.Version, stored.Info.Status.String(), stored.Manifest, "", hooksOf3(stored), stored.Config,
+			stored.Version, stored.Info.Status.String(), stored.Manifest, "", hooksOf3(stored),
+			runtime.DeepCopyJSON(stored.Config),
 		}
 		if stored.Chart != nil && stored.Chart.Metadata != nil {
 			read.chartVersion = stored.Chart.Metadata.Version

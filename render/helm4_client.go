@@ -17,10 +17,16 @@ type driver4 struct {
 	driver.Driver
 	d *deployment
 	// values are the user's, with those that an upgrade reuses.
-	values map[string]any
+	values  map[string]any
+	history rereading[release.Releaser]
+}
+
+func (r *driver4) Query(labels map[string]string) ([]release.Releaser, error) {
+	return r.history.query(labels, r.Driver.Query)
 }
 
 func (r *driver4) Create(key string, created release.Releaser) error {
+	r.history.isOver = true
 	if stored, isV1 := created.(*releasev1.Release); isV1 {
 		r.values = stored.Config
 		r.d.run.ServerSide = stored.ApplyMethod == string(releasev1.ApplyMethodServerSideApply)

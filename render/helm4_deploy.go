@@ -18,12 +18,13 @@ import (
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage"
 	"helm.sh/helm/v4/pkg/storage/driver"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 func (helm4) configure(d *deployment, values map[string]any) (*action.Configuration, *driver4) {
 	o := d.options
 	kube.ManagedFieldsManager = o.FieldManager
-	records := &driver4{driver.NewSecrets(d.clientset.CoreV1().Secrets(o.StorageNamespace)), d, values}
+	records := &driver4{Driver: driver.NewSecrets(d.clientset.CoreV1().Secrets(o.StorageNamespace)), d: d, values: values}
 	if o.ConfigMapDriver {
 		records.Driver = driver.NewConfigMaps(d.clientset.CoreV1().ConfigMaps(o.StorageNamespace))
 	}
@@ -46,7 +47,8 @@ func (helm4) history(d *deployment, config *action.Configuration) (history []rev
 	for _, each := range releases {
 		if stored, isV1 := each.(*releasev1.Release); isV1 {
 			read := revision{
-				stored.Version, stored.Info.Status.String(), stored.Manifest, "", hooksOf4(stored), stored.Config,
+				stored.Version, stored.Info.Status.String(), stored.Manifest, "", hooksOf4(stored),
+				runtime.DeepCopyJSON(stored.Config),
 			}
 			if stored.Chart != nil && stored.Chart.Metadata != nil {
 				read.chartVersion = stored.Chart.Metadata.Version

@@ -38,7 +38,7 @@ func Offline(ctx context.Context, major Helm, chart *Chart, options Options, on 
 	var objects []*Object
 	add := func(phase Phase, documents []document) {
 		for _, doc := range documents {
-			stated := h.cache.parsed.get(doc.raw)
+			stated := h.cache.crds.get(doc.raw)
 			if stated == nil {
 				stated = parseLeniently(doc.raw)
 			}

@@ -39,7 +39,7 @@ type Run struct {
 	Render func(ctx context.Context, rewrite func(name string, source []byte) []byte) (map[string]string, error)
 	// RenderWith runs it again on all sources, with these values over those that it was given. Null takes one away.
 	RenderWith func(ctx context.Context, values map[string]any) (map[string]string, error)
-	// RenderAltered runs it again in any of these ways. It is safe for concurrent use where there is no lookup.
+	// RenderAltered runs it again in any of these ways. It is as safe for concurrent use as the Lookup is.
 	RenderAltered func(ctx context.Context, how Alteration) (map[string]string, error)
 }
 

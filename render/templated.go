@@ -45,5 +45,5 @@ func TemplatedCRDs(chart *Chart) ([]*Object, error) {
 		files = append(files, File{name, []byte(rendered[name])})
 	}
 	isOther := func(object *Object) bool { return !crd.Is(object.Stated) }
-	return slices.DeleteFunc((&crdCache{}).objects(files), isOther), nil
+	return slices.DeleteFunc((&parseCache{}).objects(files), isOther), nil
 }

@@ -148,7 +148,10 @@ func (d *deployment) writeRecord(name string, send func() error) error {
 		stated.SetKind("ConfigMap")
 	}
 	d.record = &Step{Object: object, Verb: VerbWrite, Sent: stated, Alone: true}
-	d.start(d.record, send)
+	if d.start(d.record, send); d.parsed != nil {
+		// Compressing the record takes long, and one core.
+		d.findDroppedHooks()
+	}
 	return d.flush()
 }
 

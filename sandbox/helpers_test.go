@@ -30,7 +30,7 @@ func onBothEnds(t *testing.T, test func(*testing.T, cluster)) {
 	oldest, newest := sandbox.EmbeddedMinors()
 	for _, minor := range []int{oldest, newest} {
 		t.Run(fmt.Sprintf("1.%d", minor), func(t *testing.T) {
-			options := sandbox.Options{Minor: minor, OpenAPI: true}
+			options := sandbox.Options{Minor: minor}
 			if minor < mutatingPolicyMinor {
 				options.Flags = map[string]string{
 					"runtime-config": "admissionregistration.k8s.io/v1beta1=true",

@@ -237,7 +237,7 @@ func (c *canaries) await(ctx context.Context, canary *canary) error {
 		answer, err := c.ask(ctx, canary.probe, token)
 		return err == nil && canary.seen(answer, token), err
 	}
-	return wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, settleTimeout, true, isSeen)
+	return wait.PollUntilContextTimeout(ctx, 500*time.Microsecond, settleTimeout, true, isSeen)
 }
 
 func (c *canaries) ask(ctx context.Context, p probe, token string) (string, error) {

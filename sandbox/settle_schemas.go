@@ -20,8 +20,8 @@ const (
 	schemaTimeout = 20 * time.Second
 )
 
-// awaitSchemas repeats a write that a mutating policy is not ready for. Mutating policies read
-// the server's own OpenAPI documents on a timer, and no canary can stand in for another kind.
+// awaitSchemas repeats a write that a mutating policy is not ready for. A stock server's read
+// its own OpenAPI documents on a timer, and no canary can stand in for another kind.
 func awaitSchemas(next http.RoundTripper) http.RoundTripper {
 	return apipath.RoundTripper(func(request *http.Request) (*http.Response, error) {
 		if request.GetBody == nil {

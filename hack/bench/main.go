@@ -27,7 +27,7 @@ func main() {
 	b := &bench{page: page{out: os.Stdout}}
 	b.runner.tools.addFlags()
 	flag.StringVar(&b.chart, "chart", "", "a chart folder or archive to measure beside the generated ones")
-	flag.StringVar(&b.only, "only", "cold,watch,crds,scale,ci,explore,plan,policies",
+	flag.StringVar(&b.only, "only", "cold,watch,crds,snapshot,scale,ci,explore,plan,policies",
 		"the scenarios to run; may be empty with -soak")
 	flag.IntVar(&b.runs, "runs", 5, "timed runs of each command")
 	flag.IntVar(&b.soak, "soak", 0,
@@ -56,7 +56,7 @@ func (b *bench) scenarios() ([]scenario, error) {
 	}
 	known := map[string]scenario{
 		"cold": b.eachChart(b.cold), "watch": b.watching(b.watch),
-		"crds": b.manyCRDs, "scale": b.scale, "ci": b.manyCharts, "plan": b.manyReleases,
+		"crds": b.manyCRDs, "snapshot": b.largeSnapshot, "scale": b.scale, "ci": b.manyCharts, "plan": b.manyReleases,
 		"policies": b.manyPolicies, "explore": b.explore, "before": b.eachChart(b.sinceBefore),
 	}
 	var chosen []scenario

@@ -27,13 +27,16 @@ type page struct {
 	goals []goal
 }
 
+func (p *page) addGoal(work string, value, limit float64, format string) {
+	p.goals = append(p.goals, goal{work: work, value: value, limit: limit, format: format})
+}
+
 func (p *page) addRatioGoal(work string, c, baseline *contender, limit float64) {
-	p.goals = append(p.goals, goal{work: work, value: c.ratioTo(baseline), limit: limit, format: "%.2f×"})
+	p.addGoal(work, c.ratioTo(baseline), limit, "%.2f×")
 }
 
 func (p *page) addMemoryGoal(work string, c *contender, megabytes float64) {
-	used := float64(c.peak.pss) / megabyte
-	p.goals = append(p.goals, goal{work: work, value: used, limit: megabytes, format: "%.0f MB"})
+	p.addGoal(work, float64(c.peak.pss)/megabyte, megabytes, "%.0f MB")
 }
 
 func (b *bench) printMethod(versions []string) error {

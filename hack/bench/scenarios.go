@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"syscall"
-	"time"
 )
 
 // subject is a chart with the goals for a cold run of it.
@@ -17,14 +15,14 @@ type subject struct {
 // eachChart runs a scenario on the small chart, and on the user's, which is held to the goals for a large one.
 func (b *bench) eachChart(run func(context.Context, subject) error) scenario {
 	return func(ctx context.Context) error {
-		if err := run(ctx, subject{"the small chart", b.smallChart(), 0.35, 400}); err != nil || b.chart == "" {
+		if err := run(ctx, subject{"the small chart", b.smallChart(), 0.15, 356}); err != nil || b.chart == "" {
 			return err
 		}
 		name, err := chartName(b.chart)
 		if err != nil {
 			return err
 		}
-		return run(ctx, subject{name, b.chart, 0.5, 1000})
+		return run(ctx, subject{name, b.chart, 0.3, 780})
 	}
 }
 
@@ -44,6 +42,7 @@ func (b *bench) cold(ctx context.Context, chart subject) error {
 	}
 	b.page.addRatioGoal(title+", against the stock recipe", dryrun, stock, chart.coldRatio)
 	b.page.addMemoryGoal(title+", peak PSS", dryrun, chart.megabytes)
+	b.page.addGoal(title+", peak RSS", float64(dryrun.peak.rss)/megabyte, chart.megabytes, "%.0f MB")
 	return nil
 }
 
@@ -80,55 +79,6 @@ func (b *bench) manyCharts(ctx context.Context) error {
 	}
 	b.page.addRatioGoal(title, all, one, 10)
 	return nil
-}
-
-func (b *bench) manyCRDs(ctx context.Context) error {
-	const crds, title = 1000, "A target with 1,000 CRDs against one with none"
-	dir := filepath.Join(b.runner.dir, "crds")
-	if err := writeCRDs(dir, crds); err != nil {
-		return err
-	}
-	many := fmt.Sprintf("%d CRDs of %d fields in %d groups", crds, fieldsPerCRD, crds/kindsPerGroup)
-	var targets tree
-	var runs []*contender
-	for _, target := range []struct {
-		holds string
-		flags []string
-	}{
-		{"no CRDs", nil},
-		{many, []string{"--crds", dir}},
-	} {
-		sandbox, err := b.runner.startTarget(ctx, &targets, target.flags)
-		if err != nil {
-			return err
-		}
-		defer sandbox.stop(syscall.SIGTERM)
-		kubeconfig, err := sandbox.nextLine(ctx)
-		if err != nil {
-			return fmt.Errorf("start the target with %s: %w", target.holds, err)
-		}
-		run := b.runner.checking("`chartcheck dryrun` on a sandbox with "+target.holds, 1,
-			"dryrun", releaseName, b.smallChart(), "--kubeconfig", string(kubeconfig))
-		run.prepare = func(ctx context.Context) error { return targets.awaitIdle(ctx, 2*time.Second) }
-		run.noMemory = true
-		runs = append(runs, run)
-	}
-	if err := b.compare(ctx, title, runs[0], runs[1]); err != nil {
-		return err
-	}
-	b.page.addRatioGoal(title, runs[1], runs[0], 1.5)
-	return nil
-}
-
-// startTarget starts a sandbox that prints its kubeconfig's path. Its command lasts as long as its input,
-// so it cannot outlive this process.
-func (r *runner) startTarget(ctx context.Context, processes *tree, flags []string) (*background, error) {
-	args := append([]string{"sandbox", "--no-cluster"}, flags...)
-	cmd := r.command(ctx, r.tools.chartcheck, append(args, "--", "sh", "-c", `echo "$KUBECONFIG"; exec cat`)...)
-	if _, err := cmd.StdinPipe(); err != nil {
-		return nil, err
-	}
-	return processes.background(cmd)
 }
 
 // sinceBefore compares a cold check with that of another build.

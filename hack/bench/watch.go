@@ -120,11 +120,19 @@ func (b *bench) watch(ctx context.Context, name string, w *watcher) error {
 	template := b.runner.helmTemplate(w.chart)
 	template.prepare = w.rest
 	save := w.saving()
-	title := "Watch, " + name
-	if err := b.compare(ctx, title, template, save); err != nil {
+	objects, err := b.runner.renderedObjects(ctx, w.chart)
+	if err != nil {
 		return err
 	}
-	b.page.addRatioGoal(title+", against `helm template`", save, template, 3)
+	kubeconform, err := b.runner.kubeconform(ctx, w.chart, objects)
+	if err != nil {
+		return err
+	}
+	title := "Watch, " + name
+	if err := b.compare(ctx, title, template, save, kubeconform); err != nil {
+		return err
+	}
+	b.page.addRatioGoal(title+", against `helm template`", save, template, 1.5)
 	return nil
 }
 

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -31,7 +32,7 @@ func runEmbedded(parent *parent, settings child.Settings, args []string) error {
 	rest.SetDefaultWarningHandler(rest.NoWarnings{})
 	policy.SetPolicyRefreshIntervalForTests(policyRefresh)
 
-	completed, err := parseFlags(parent, args)
+	completed, err := parseFlags(parent.alive, args)
 	if err != nil {
 		return err
 	}
@@ -81,7 +82,7 @@ func build(flags options.CompletedOptions, settings child.Settings) (*aggregator
 	return chain, converters.schemas, err
 }
 
-func parseFlags(parent *parent, args []string) (options.CompletedOptions, error) {
+func parseFlags(ctx context.Context, args []string) (options.CompletedOptions, error) {
 	runOptions := options.NewServerRunOptions()
 	flags := pflag.NewFlagSet("kube-apiserver", pflag.ContinueOnError)
 	for _, set := range runOptions.Flags().FlagSets {
@@ -93,7 +94,7 @@ func parseFlags(parent *parent, args []string) (options.CompletedOptions, error)
 	if err := runOptions.GenericServerRunOptions.ComponentGlobalsRegistry.Set(); err != nil {
 		return options.CompletedOptions{}, err
 	}
-	completed, err := runOptions.Complete(parent.alive)
+	completed, err := runOptions.Complete(ctx)
 	if err != nil {
 		return completed, err
 	}

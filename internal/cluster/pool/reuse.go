@@ -37,6 +37,8 @@ func Resettable() []string {
 		csidrivers.storage.k8s.io storageclasses.storage.k8s.io customresourcedefinitions.apiextensions.k8s.io
 		apiservices.apiregistration.k8s.io mutatingwebhookconfigurations.admissionregistration.k8s.io
 		validatingwebhookconfigurations.admissionregistration.k8s.io
+		mutatingadmissionpolicies.admissionregistration.k8s.io
+		mutatingadmissionpolicybindings.admissionregistration.k8s.io
 		validatingadmissionpolicies.admissionregistration.k8s.io
 		validatingadmissionpolicybindings.admissionregistration.k8s.io`)
 }
@@ -74,8 +76,10 @@ func (l *Lease) Vet(ctx context.Context, object sandbox.Object, deletes bool) er
 	l.noticePolicy(object)
 	isCRD := object.Resource == crd.Resource.GroupResource()
 	isUnlisted := catalog.IsBuiltIn(object.Resource.Group) && !l.resettable.Has(object.Resource.String())
+	// A stock server's mutating policies go by OpenAPI documents that lag behind a reset.
+	readsOpenAPI := l.site.options.Binary != "" && object.Resource.Resource == "mutatingadmissionpolicies"
 	// The server's own clean-up after a CRD may outlast the plan.
-	if isUnlisted || isCRD && deletes || l.takesLastingParams(object) || l.contestsGroup(object) {
+	if isUnlisted || readsOpenAPI || isCRD && deletes || l.takesLastingParams(object) || l.contestsGroup(object) {
 		return l.spend()
 	} else if isCRD {
 		return l.Parking.makeWay(ctx, object.Unstructured)

@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	jsoniter "github.com/json-iterator/go"
 
 	"github.com/chartcheck/chartcheck/internal/kube/apipath"
 	"github.com/chartcheck/chartcheck/sandbox"
@@ -86,9 +85,7 @@ func (m *Memory) windowFor(request *http.Request, body []byte) *Window {
 	if asked.Subresource != "" || request.GetBody == nil && request.Body != nil {
 		return nil
 	} else if asked.Verb == "create" {
-		var object metav1.PartialObjectMetadata
-		_ = json.Unmarshal(body, &object) // No window is for an object without a name.
-		asked.Name = object.Name
+		asked.Name = jsoniter.Get(body, "metadata", "name").ToString()
 	}
 	return m.window(sandbox.Key{Resource: asked.Resource.GroupResource(), Namespace: asked.Namespace, Name: asked.Name})
 }

@@ -24,7 +24,7 @@ import (
 type haul struct {
 	mutex     sync.Mutex
 	resources map[schema.GroupResource]*gathered
-	file      savedFile
+	file      savedFile[map[string]any]
 	// unannotated becomes that of the Facts.
 	unannotated []string
 }
@@ -41,7 +41,7 @@ type gathered struct {
 func newHaul() *haul {
 	return &haul{
 		resources: map[schema.GroupResource]*gathered{},
-		file: savedFile{
+		file: savedFile[map[string]any]{
 			Schemas: map[string]*props{}, Fields: map[string]string{}, Shapes: shapes{},
 			Engines: map[engine.Engine]engine.Settings{},
 		},
@@ -138,7 +138,7 @@ func (h *haul) finish(facts *Facts) *Saved {
 	file.Cluster = savedCluster{Blank: facts.Kind == Blank, Facts: *facts}
 	file.Cluster.Credentials = nil
 	file.Cluster.Unannotated = sets.List(sets.New(slices.Concat(facts.Unannotated, h.unannotated)...))
-	file.Resources = map[string]*savedResource{}
+	file.Resources = map[string]*savedResource[map[string]any]{}
 	for resource, g := range h.resources {
 		if saved := g.sorted(); len(saved.Complete)+len(saved.Objects)+len(saved.Names) > 0 {
 			file.Resources[resource.String()] = saved
@@ -148,8 +148,8 @@ func (h *haul) finish(facts *Facts) *Saved {
 }
 
 // sorted gives the same result in whatever order the reads ended.
-func (g *gathered) sorted() *savedResource {
-	saved := &savedResource{}
+func (g *gathered) sorted() *savedResource[map[string]any] {
+	saved := &savedResource[map[string]any]{}
 	for _, object := range slices.SortedFunc(maps.Values(g.objects), byKey) {
 		saved.Objects = append(saved.Objects, object.Object)
 	}

@@ -9,7 +9,9 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
+	jsoniter "github.com/json-iterator/go"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -34,8 +36,9 @@ func openSnapshot(path string) (Target, error) {
 // loadSnapshot's errors read on from the file's name.
 func loadSnapshot(content []byte) (*snapshot, error) {
 	content = bytes.TrimPrefix(content, []byte("\ufeff"))
-	var file savedFile
-	err := json.Unmarshal(content, &file)
+	var file savedFile[savedObject]
+	// This decoder passes over a value several times as fast as the standard one.
+	err := jsoniter.Config{CaseSensitive: true}.Froze().Unmarshal(content, &file)
 	if err != nil {
 		// A newer format may give the other fields new types.
 		_ = json.Unmarshal(content, &file.savedHeader)
@@ -57,7 +60,7 @@ func loadSnapshot(content []byte) (*snapshot, error) {
 	return loaded, nil
 }
 
-func newSnapshot(file *savedFile) (_ *snapshot, err error) {
+func newSnapshot(file *savedFile[savedObject]) (_ *snapshot, err error) {
 	cluster := file.Cluster
 	switch {
 	case file.Version != formatVersion:
@@ -90,17 +93,40 @@ func newSnapshot(file *savedFile) (_ *snapshot, err error) {
 	return s, nil
 }
 
-func hold(saved *savedResource) (heldResource, error) {
+// savedObject is decoded when it is first read. A check reads few of them, and CRDs can be most of a large file.
+type savedObject struct {
+	key string
+	// read is nil for an object that lacks one of its names.
+	read func() (*unstructured.Unstructured, error)
+}
+
+func (o *savedObject) UnmarshalJSON(data []byte) error {
+	data, metadata := bytes.Clone(data), jsoniter.Get(data, "metadata")
+	kind, name := jsoniter.Get(data, "kind").ToString(), metadata.Get("name").ToString()
+	if kind == "" || name == "" || jsoniter.Get(data, "apiVersion").ToString() == "" {
+		return nil
+	}
+	o.key = objectKey(metadata.Get("namespace").ToString(), name)
+	o.read = sync.OnceValues(func() (*unstructured.Unstructured, error) {
+		object := &unstructured.Unstructured{}
+		if err := json.Unmarshal(data, &object.Object); err != nil {
+			return nil, fmt.Errorf("the snapshot's %s %s is damaged (%w); %s", kind, name, err, retake)
+		}
+		return object, nil
+	})
+	return nil
+}
+
+func hold(saved *savedResource[savedObject]) (heldResource, error) {
 	if saved == nil {
 		return heldResource{}, errors.New("it is null")
 	}
 	held := heldResource{coverage: saved.coverage}
-	for _, fields := range saved.Objects {
-		object := &unstructured.Unstructured{Object: fields}
-		if object.GetName() == "" || object.GetKind() == "" || object.GetAPIVersion() == "" {
+	for _, object := range saved.Objects {
+		if object.read == nil {
 			return held, errors.New("an object has no apiVersion, kind or name")
 		}
-		held.entries = append(held.entries, entry{key: keyOf(object), full: object})
+		held.entries = append(held.entries, entry{key: object.key, read: object.read})
 	}
 	for _, name := range saved.Names {
 		held.entries = append(held.entries, entry{key: objectKey(name.Namespace, name.Name), stub: name})

@@ -57,6 +57,7 @@ func TestBadSnapshotsAreRefusedByName(t *testing.T) {
 		"chartcheck snapshot FILE":  "",
 		"no APIs":                   `{"format": "chartcheck-snapshot", "version": 1}`,
 		"nested without end":        strings.Replace(good, `"any"`, `"#1"`, 1),
+		"has no apiVersion":         strings.ReplaceAll(good, `"kind": "ConfigMap",`, ``),
 		"there twice":               strings.Replace(good, `"name": "web"`, `"name": "param"`, 1),
 	} {
 		_, err := openText(t, content)

@@ -32,7 +32,7 @@ var (
 
 // Saved is a captured target.
 type Saved struct {
-	file savedFile
+	file savedFile[map[string]any]
 }
 
 type savedHeader struct {
@@ -41,12 +41,12 @@ type savedHeader struct {
 }
 
 // savedFile is the snapshot format. A change that an older reader would misread needs a new version.
-type savedFile struct {
+type savedFile[Object any] struct {
 	savedHeader
 	Gaps    []string     `json:"gaps,omitempty"`
 	Cluster savedCluster `json:"cluster"`
 	// Resources are keyed as "deployments.apps".
-	Resources map[string]*savedResource `json:"resources,omitempty"`
+	Resources map[string]*savedResource[Object] `json:"resources,omitempty"`
 	// Nodes have only what decides where a DaemonSet runs.
 	Nodes []map[string]any `json:"nodes,omitempty"`
 	// Engines have the little that is needed of each policy engine's Deployment.
@@ -62,10 +62,10 @@ type savedCluster struct {
 	Facts
 }
 
-type savedResource struct {
+type savedResource[Object any] struct {
 	coverage
-	Objects []map[string]any `json:"objects,omitempty"`
-	Names   []stub           `json:"names,omitempty"`
+	Objects []Object `json:"objects,omitempty"`
+	Names   []stub   `json:"names,omitempty"`
 }
 
 // coverage says where a snapshot knows that a missing object does not exist.

@@ -30,10 +30,10 @@ type heldResource struct {
 	entries []entry
 }
 
-// An entry has a stub if it has no full object.
+// An entry has a stub if it has no whole object to read.
 type entry struct {
 	key  string
-	full *unstructured.Unstructured
+	read func() (*unstructured.Unstructured, error)
 	stub stub
 }
 
@@ -58,8 +58,8 @@ func (s *snapshot) Get(
 	held, key := s.resources[resource.GroupResource()], objectKey(namespace, name)
 	what := api.Kind + " " + strings.TrimPrefix(key, "/")
 	switch at, found := held.search(key); {
-	case found && held.entries[at].full != nil:
-		return held.entries[at].full, nil
+	case found && held.entries[at].read != nil:
+		return held.entries[at].read()
 	case found:
 		named := held.entries[at].stub.object(resource.GroupVersion().WithKind(api.Kind))
 		return named, fmt.Errorf("%s is %w", what, ErrOnlyMetadata)
@@ -91,14 +91,16 @@ func (s *snapshot) List(_ context.Context, query Query, visit func(*unstructured
 	held, selector := s.resources[resource], labels.NewSelector().Add(requirements...)
 	withheld := false
 	for _, entry := range held.in(query.Namespace) {
-		object := entry.full
-		if object == nil {
+		var object *unstructured.Unstructured
+		if entry.read == nil {
 			may, sure := entry.stub.matches(resource, requirements)
 			if !may || !sure || !query.MetadataOnly {
 				withheld = withheld || may
 				continue
 			}
 			object = entry.stub.object(query.Resource.GroupVersion().WithKind(api.Kind))
+		} else if object, err = entry.read(); err != nil {
+			return err
 		} else if !selector.Matches(labels.Set(object.GetLabels())) {
 			continue
 		}
@@ -122,11 +124,15 @@ func (s *snapshot) Schema(_ context.Context, kind schema.GroupVersionKind) (*api
 	resource, _, served := s.facts.ResourceFor(kind.GroupKind())
 	held := s.resources[crds]
 	at, found := held.search(objectKey("", resource.GroupResource().String()))
-	if !served || !found || held.entries[at].full == nil {
+	if !served || !found || held.entries[at].read == nil {
 		return nil, noSchema(kind)
 	}
+	object, err := held.entries[at].read()
+	if err != nil {
+		return nil, err
+	}
 	var crd apiextensionsv1.CustomResourceDefinition
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(held.entries[at].full.Object, &crd); err != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &crd); err != nil {
 		return nil, fmt.Errorf("reading the snapshot's CRD for %s: %w", kindKey(kind), err)
 	}
 	for _, version := range crd.Spec.Versions {

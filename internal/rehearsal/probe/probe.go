@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
 	"github.com/chartcheck/chartcheck/internal/cluster/target"
@@ -52,13 +53,19 @@ func Complete(ctx context.Context, m *mirror.Mirror, e *evidence.Evidence) error
 func Consequences(
 	ctx context.Context, m *mirror.Mirror, e *evidence.Evidence, out *deploy.Outcome, others func() []*render.Chart,
 ) error {
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	run := out.Main.Run
+	if e.Action == "" && e.Cluster.Blank && run != nil && run.Err == nil && run.RenderAltered != nil {
+		beside.Go(func() {
+			e.Unrendered = unrendered.Of(run, e.Cluster.APIs.APIVersions()).Find(ctx, render.Alteration{}, nil)
+		})
+	}
 	if err := needs.Survey(ctx, m, e); err != nil {
 		return fmt.Errorf("following the references of the release: %w", err)
 	} else if e.Action == "" {
 		values.Survey(ctx, e, out, others)
-		if run := out.Main.Run; e.Cluster.Blank && run != nil && run.Err == nil && run.RenderAltered != nil {
-			e.Unrendered = unrendered.Of(run, e.Cluster.APIs.APIVersions()).Find(ctx, render.Alteration{}, nil)
-		}
 	}
+	beside.Wait()
 	return cmp.Or(ctx.Err(), m.Lease.Err())
 }

@@ -211,3 +211,17 @@ spec:
   groupPriorityMinimum: 1
   versionPriority: 1
   service: {name: taken, namespace: default}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata: {name: p}
+spec:
+  reinvocationPolicy: Never
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: ["*"], resources: [configmaps], resourceNames: [s]}]
+  mutations: [{patchType: ApplyConfiguration, applyConfiguration: {expression: "Object{data: {'x x': 'invalid'}}"}}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata: {name: p}
+spec: {policyName: p}
