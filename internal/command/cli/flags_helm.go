@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	releaseGroup = "Release, as in Helm"
-	sourceGroup  = "Chart source, as in Helm"
+	releaseGroup = "Release" + asInHelm
+	sourceGroup  = "Chart source" + asInHelm
 )
 
 func addValueFlags(cmd *cobra.Command, values *render.Values) {
-	group(cmd, "Values, as in Helm", func(f *pflag.FlagSet) {
+	group(cmd, "Values"+asInHelm, func(f *pflag.FlagSet) {
 		f.StringSliceVarP(&values.Files, "values", "f", nil,
 			"a values `file` or URL, or - for standard input (repeatable)")
 		f.StringArrayVar(&values.Set, "set", nil, "set `key=value` (repeatable)")

@@ -61,7 +61,7 @@ func addServerFlags(cmd *cobra.Command, cluster *plan.Cluster) {
 }
 
 func addConnectionFlags(cmd *cobra.Command, connection *plan.Connection) {
-	group(cmd, "Connection, as in Helm", func(f *pflag.FlagSet) {
+	group(cmd, "Connection"+asInHelm, func(f *pflag.FlagSet) {
 		f.StringVar(&connection.Kubeconfig, "kubeconfig", "", "the kubeconfig `file`")
 		f.StringVar(&connection.Context, "kube-context", "", "the kubeconfig's `context`")
 		f.StringVar(&connection.APIServer, "kube-apiserver", "", "the API server's `address`")

@@ -17,10 +17,13 @@ import (
 const (
 	groupAnnotation = "chartcheck_group"
 	otherGroup      = "Other flags"
-	helpWidth       = 110
+	// asInHelm ends the title of a group of Helm's flags.
+	asInHelm  = ", as in Helm"
+	helpWidth = 110
 )
 
-// group adds flags that the help shows under one title. Titles come in the order of their first use.
+// group adds flags that the help shows under one title. chartcheck's own titles come before Helm's,
+// and otherwise in the order of their first use.
 func group(cmd *cobra.Command, title string, define func(*pflag.FlagSet)) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -75,10 +78,18 @@ func writeUsage(cmd *cobra.Command) error {
 		}
 		groups[title].AddFlag(flag)
 	})
+	var helms strings.Builder
 	for _, title := range titles {
-		if groups[title].HasAvailableFlags() {
-			fmt.Fprintf(&b, "\n%s:\n%s", title, groups[title].FlagUsagesWrapped(helpWidth))
+		into := &b
+		if strings.HasSuffix(title, asInHelm) {
+			into = &helms
 		}
+		if groups[title].HasAvailableFlags() {
+			fmt.Fprintf(into, "\n%s:\n%s", title, groups[title].FlagUsagesWrapped(helpWidth))
+		}
+	}
+	if helms.Len() > 0 {
+		fmt.Fprintf(&b, "\nThe flags below are Helm's own.\n%s", &helms)
 	}
 	_, err := io.WriteString(cmd.OutOrStderr(), b.String())
 	return err

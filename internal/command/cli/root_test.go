@@ -73,6 +73,17 @@ func TestHelpNamesThePluginAndHidesSecrets(t *testing.T) {
 	}
 }
 
+func TestHelpHasChartchecksFlagsBeforeHelms(t *testing.T) {
+	for _, command := range []string{"dryrun", "ci", "plan", "sandbox", "preflight", "snapshot"} {
+		_, help, _ := run(t, nil, command+" --help")
+		own, helms, _ := strings.Cut(help, "\nThe flags below are Helm's own.\n")
+		if !strings.Contains(own, "  --debug") || !strings.Contains(helms, "  --kubeconfig") ||
+			strings.Contains(own, asInHelm+":") || strings.Count(helms, ":\n") != strings.Count(helms, asInHelm+":\n") {
+			t.Errorf("the help of %s mixes them:\n%s", command, help)
+		}
+	}
+}
+
 func TestFlagsAndVariablesMakeTheSettings(t *testing.T) {
 	t.Chdir(t.TempDir())
 	a := newTestApp(map[string]string{"HELM_DRIVER": "configmap", "HELM_MAX_HISTORY": "3"})
