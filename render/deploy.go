@@ -132,7 +132,8 @@ func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, option
 func (d *deployment) findDroppedHooks() {
 	templates, _ := d.parsed.sources()
 	dropped, err := d.run.droppedHooks(d.ctx, templates)
-	d.run.Dropped, _ = dropped, d.abort(err)
+	d.run.Dropped = dropped
+	_ = d.abort(err) // The queue's next flush returns it.
 }
 
 func (d *deployment) logf(format string, args ...any) {

@@ -21,7 +21,8 @@ import (
 func (helm3) configure(d *deployment, values map[string]any) (*action.Configuration, *driver3) {
 	o := d.options
 	kube.ManagedFieldsManager = o.FieldManager
-	records := &driver3{Driver: driver.NewSecrets(d.clientset.CoreV1().Secrets(o.StorageNamespace)), d: d, values: values}
+	secrets := driver.NewSecrets(d.clientset.CoreV1().Secrets(o.StorageNamespace))
+	records := &driver3{Driver: secrets, d: d, values: values}
 	if o.ConfigMapDriver {
 		records.Driver = driver.NewConfigMaps(d.clientset.CoreV1().ConfigMaps(o.StorageNamespace))
 	}

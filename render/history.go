@@ -7,7 +7,7 @@ import "maps"
 type rereading[Release any] struct {
 	labels   map[string]string
 	releases []Release
-	// isOver is set by the second query, or by a write. Helm changes the releases that it is given.
+	// isOver is set by the second query, or by a new revision. Helm changes the releases that it is given.
 	isOver bool
 }
 

@@ -20,7 +20,7 @@ type baseline struct {
 }
 
 func (s *store) baseline(ctx context.Context) (*baseline, error) {
-	all, err := s.client.Get(ctx, registry, clientv3.WithPrefix())
+	all, err := s.get(ctx, registry, clientv3.WithPrefix())
 	if err != nil {
 		return nil, fmt.Errorf("reading the sandbox's etcd: %w", err)
 	}
@@ -36,7 +36,7 @@ func (s *store) baseline(ctx context.Context) (*baseline, error) {
 func (s *Sandbox) Reset(ctx context.Context, keep ...Key) error {
 	ctx, cancel := s.whileAlive(ctx)
 	defer cancel()
-	now, err := s.store.client.Get(ctx, registry, clientv3.WithPrefix(), clientv3.WithKeysOnly())
+	now, err := s.store.get(ctx, registry, clientv3.WithPrefix(), clientv3.WithKeysOnly())
 	if err != nil {
 		return fmt.Errorf("reading the sandbox's etcd: %w", err)
 	}
@@ -65,9 +65,9 @@ func (s *Sandbox) Reset(ctx context.Context, keep ...Key) error {
 	for _, operation := range operations {
 		s.canaries.changed(string(operation.KeyBytes()))
 	}
-	// Without this a sandbox grows with each Reset. It fails only if the server has compacted that far itself.
-	_, _ = s.store.client.Compact(ctx, s.baseline.revision)
-	after, err := s.store.client.Get(ctx, registry)
+	// Without this a sandbox grows with each Reset.
+	s.store.compact(ctx, s.baseline.revision)
+	after, err := s.store.get(ctx, registry)
 	if err != nil {
 		return fmt.Errorf("reading the sandbox's etcd: %w", err)
 	}

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -40,8 +41,8 @@ type Options struct {
 	PodSecurity string
 	// Flags are more kube-apiserver flags, by name without the dashes.
 	Flags map[string]string
-	// OpenAPI makes the embedded server publish all its OpenAPI documents, which slows its start. Without it
-	// there is only /openapi/v2, which is built when it is asked for.
+	// OpenAPI makes the embedded server publish all that a stock one does, above all its OpenAPI documents,
+	// which slows its start. Without it there is only /openapi/v2, which is built when it is asked for.
 	OpenAPI bool
 	// EstablishCRDs makes the embedded server establish each CRD as it is created, whatever names others have.
 	EstablishCRDs bool
@@ -152,33 +153,11 @@ func (s *Sandbox) boot(ctx context.Context, options Options) (err error) {
 			return err
 		}
 	}
-	var seed []Object
-	if options.Seed != nil {
-		if seed, err = options.Seed(ctx); err != nil {
-			return err
-		}
-	}
-	defaults, err := s.server.receiveDefaults(ctx)
+	seed, err := s.fill(ctx, options)
 	if err != nil {
 		return err
 	}
-	for _, objects := range [][]Object{defaults, systemObjects(s.services, s.minor), s.canaries.residents(), seed} {
-		if err := s.store.put(ctx, objects); err != nil {
-			return err
-		}
-	}
-	if s.webhooks != nil {
-		if err := s.webhooks.rewireAll(ctx); err != nil {
-			return err
-		}
-	}
-	if defaults, err = s.server.receiveDefaults(ctx); err == nil {
-		err = s.store.put(ctx, defaults)
-	}
-	if err != nil {
-		return err
-	}
-	if err := s.server.awaitReady(ctx, s.canaries.client); err != nil {
+	if err := s.server.awaitReady(ctx, s.canaries); err != nil {
 		return err
 	}
 	if err := s.canaries.verifyKeys(ctx, seed); err != nil {
@@ -186,6 +165,35 @@ func (s *Sandbox) boot(ctx context.Context, options Options) (err error) {
 	}
 	s.baseline, err = s.store.baseline(ctx)
 	return err
+}
+
+// fill stores all that the server is to find at its start, and returns the part that Options.Seed gave.
+func (s *Sandbox) fill(ctx context.Context, options Options) (seed []Object, err error) {
+	if options.Seed != nil {
+		if seed, err = options.Seed(ctx); err != nil {
+			return nil, err
+		}
+	}
+	defaults, err := s.server.receiveDefaults(ctx)
+	if err == nil {
+		own := slices.Concat(defaults, systemObjects(s.services, s.minor), s.canaries.residents())
+		err = s.store.put(ctx, append(own, seed...))
+	}
+	// An older server is a stock one, whose repair loop does this.
+	if err == nil && s.minor >= ipAddressMinor {
+		err = allocator{s.store, s.services, s.minor}.allocateAll(ctx, seed)
+	}
+	if err == nil && s.webhooks != nil {
+		err = s.webhooks.rewireAll(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	apis, err := s.server.receiveDefaults(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return seed, s.store.put(ctx, apis)
 }
 
 // whileAlive returns a context that also ends, with the cause, when the sandbox does.

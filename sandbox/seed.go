@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
-	corev1 "k8s.io/api/core/v1"
+	clientv3 "go.etcd.io/etcd/client/v3"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -113,16 +113,13 @@ func asProtobuf(encoded []byte) ([]byte, error) {
 func (s *Sandbox) Seed(ctx context.Context, objects ...Object) error {
 	ctx, cancel := s.whileAlive(ctx)
 	defer cancel()
-	if err := s.store.put(ctx, objects); err != nil {
+	if err := (allocator{s.store, s.services, s.minor}).allocateAll(ctx, objects); err != nil {
+		return err
+	} else if err := s.store.put(ctx, objects); err != nil {
 		return err
 	}
 	for _, object := range objects {
 		s.canaries.changed(resourcePrefix(object.Resource))
-		if object.Resource == corev1.Resource("services") {
-			if err := (allocator{s.store, s.services, s.minor}).allocate(ctx, object); err != nil {
-				return err
-			}
-		}
 	}
 	return s.canaries.verifyKeys(ctx, objects)
 }
@@ -132,11 +129,11 @@ func (s *Sandbox) Remove(ctx context.Context, keys ...Key) error {
 	ctx, cancel := s.whileAlive(ctx)
 	defer cancel()
 	for _, key := range keys {
-		deleted, err := s.store.client.Delete(ctx, key.path())
+		deleted, err := s.store.do(ctx, clientv3.OpDelete(key.path()))
 		if err != nil {
 			return fmt.Errorf("removing %s from the sandbox's etcd: %w", key.path(), err)
 		}
-		if deleted.Deleted > 0 {
+		if deleted.Del().Deleted > 0 {
 			s.canaries.changed(resourcePrefix(key.Resource))
 		}
 	}
@@ -191,7 +188,10 @@ func systemObjects(services serviceRanges, minor int) []Object {
 	if minor < ipAddressMinor {
 		return objects
 	}
-	return append(objects, ipAddress(address, "default", "kubernetes"),
+	ports := literal(`{apiVersion: v1, kind: RangeAllocation, metadata: {name: servicenodeports}, range: %q}`,
+		services.ports)
+	ports.Resource.Resource = "ranges"
+	return append(objects, ports, ipAddress(address, "default", "kubernetes"),
 		literal(`{apiVersion: networking.k8s.io/v1, kind: ServiceCIDR, metadata: {name: kubernetes},
   spec: {cidrs: ["%s"]}, status: {conditions: [{type: Ready, status: "True"}]}}`,
 			strings.Join(services.cidrTexts(), `", "`)))

@@ -6,9 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/big"
+	"net/http"
 	"net/netip"
+	"strings"
 
+	clientv3 "go.etcd.io/etcd/client/v3"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -49,11 +53,31 @@ func (r serviceRanges) cidrTexts() []string {
 	return texts
 }
 
-// allocator does for a seeded Service what the server's repair loop does only at its start.
+// allocates reports whether the server has set up the allocation of cluster IPs, for which /readyz does not wait.
+func (c *canaries) allocates(ctx context.Context) bool {
+	const service = "{apiVersion: v1, kind: Service, " + canaryMeta +
+		", spec: {ipFamilyPolicy: PreferDualStack, ports: [{port: 1}]}}"
+	answer, err := c.ask(ctx, probe{http.MethodPost, canaryPath + "services", service}, "")
+	return err == nil && !strings.Contains(answer, "allocator not ready")
+}
+
+// allocator does for a seeded Service what a server's repair loop would, in its own time.
 type allocator struct {
 	store *store
 	serviceRanges
 	minor int
+}
+
+// allocateAll must come before the objects are stored, or that loop may make the same records.
+func (a allocator) allocateAll(ctx context.Context, objects []Object) error {
+	for _, object := range objects {
+		if object.Resource == corev1.Resource("services") {
+			if err := a.allocate(ctx, object); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (a allocator) allocate(ctx context.Context, object Object) error {
@@ -102,15 +126,18 @@ func ipAddress(address netip.Addr, namespace, service string) Object {
 	if address.Is6() {
 		family = corev1.IPv6Protocol
 	}
-	return literal(`{apiVersion: networking.k8s.io/v1, kind: IPAddress,
+	record := literal(`{apiVersion: networking.k8s.io/v1, kind: IPAddress,
   metadata: {name: %q, labels: {ipaddress.kubernetes.io/ip-family: %s,
     ipaddress.kubernetes.io/managed-by: ipallocator.k8s.io}},
   spec: {parentRef: {resource: services, namespace: %q, name: %q}}}`, address, family, namespace, service)
+	// A server's repair loop takes an old one for a leak, until it has heard of the Service.
+	record.SetCreationTimestamp(metav1.Now())
+	return record
 }
 
 func (a allocator) setBit(ctx context.Context, rangeName string, bit int) error {
 	key := registry + "ranges/" + rangeName
-	stored, err := a.store.client.Get(ctx, key)
+	stored, err := a.store.get(ctx, key)
 	if err != nil {
 		return fmt.Errorf("reading the sandbox's %s: %w", rangeName, err)
 	}
@@ -126,7 +153,7 @@ func (a allocator) setBit(ctx context.Context, rangeName string, bit int) error 
 	allocation.APIVersion, allocation.Kind = "v1", "RangeAllocation"
 	value, err := json.Marshal(allocation)
 	if err == nil {
-		_, err = a.store.client.Put(ctx, key, string(value))
+		_, err = a.store.do(ctx, clientv3.OpPut(key, string(value)))
 	}
 	if err != nil {
 		return fmt.Errorf("writing the sandbox's %s: %w", rangeName, err)

@@ -196,8 +196,13 @@ func (c *canaries) settle(ctx context.Context, chosen []*canary) error {
 		canary.due.Store(false)
 		if err := c.await(ctx, canary); err != nil {
 			canary.due.Store(true)
-			return fmt.Errorf("waiting for the sandbox to take in its %s: %w",
+			err = fmt.Errorf("waiting for the sandbox to take in its %s: %w",
 				canary.watches[0].Resource, cmp.Or(c.sandbox.Err(), err))
+			if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+				// A cache that has stopped following etcd would make each later write wait as long.
+				c.sandbox.die(err)
+			}
+			return err
 		}
 	}
 	return c.sandbox.Err()

@@ -27,9 +27,10 @@ func init() {
 
 // store is etcd, tuned to start fast and keep nothing safe.
 type store struct {
-	etcd    *embed.Etcd
-	client  *clientv3.Client
-	failed  <-chan struct{}
+	etcd   *embed.Etcd
+	client *clientv3.Client
+	// healthy ends when etcd fails.
+	healthy context.Context
 	started metav1.Time
 }
 
@@ -68,7 +69,7 @@ func startStore(ctx context.Context, dir *scratch.Dir, log io.Writer, die contex
 			return nil, fmt.Errorf("starting etcd in %s: %w", dir.Path, result.err)
 		}
 		return &store{
-			etcd: result.etcd, client: v3client.New(result.etcd.Server), failed: healthy.Done(), started: metav1.Now(),
+			etcd: result.etcd, client: v3client.New(result.etcd.Server), healthy: healthy, started: metav1.Now(),
 		}, nil
 	case <-ctx.Done():
 		go func() {
@@ -103,6 +104,37 @@ func (die fatalHook) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field
 	select {} // etcd's code must not go on past a fatal fault
 }
 
+// unlessFailed is for each call of etcd. One that has failed keeps its locks, and a call then heeds no context.
+func unlessFailed[T any](s *store, call func() (T, error)) (none T, _ error) {
+	var result T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = call()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-s.healthy.Done():
+		return none, context.Cause(s.healthy)
+	}
+}
+
+func (s *store) do(ctx context.Context, operation clientv3.Op) (clientv3.OpResponse, error) {
+	return unlessFailed(s, func() (clientv3.OpResponse, error) { return s.client.Do(ctx, operation) })
+}
+
+func (s *store) get(ctx context.Context, key string, options ...clientv3.OpOption) (*clientv3.GetResponse, error) {
+	response, err := s.do(ctx, clientv3.OpGet(key, options...))
+	return response.Get(), err
+}
+
+// compact fails only if the server has compacted that far itself.
+func (s *store) compact(ctx context.Context, revision int64) {
+	_, _ = unlessFailed(s, func() (*clientv3.CompactResponse, error) { return s.client.Compact(ctx, revision) })
+}
+
 func (s *store) put(ctx context.Context, objects []Object) error {
 	operations := make([]clientv3.Op, len(objects))
 	for i, object := range objects {
@@ -130,7 +162,7 @@ func (s *store) apply(ctx context.Context, operations []clientv3.Op) error {
 				break
 			}
 		}
-		if _, err := s.client.Txn(ctx).Then(operations[:count]...).Commit(); err != nil {
+		if _, err := s.do(ctx, clientv3.OpTxn(nil, operations[:count], nil)); err != nil {
 			return fmt.Errorf("writing %s to the sandbox's etcd: %w", operations[0].KeyBytes(), err)
 		}
 		operations = operations[count:]
@@ -148,6 +180,6 @@ func (s *store) stop() {
 	}()
 	select {
 	case <-closed:
-	case <-s.failed:
+	case <-s.healthy.Done():
 	}
 }

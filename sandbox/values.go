@@ -19,7 +19,7 @@ type Value struct {
 
 // Value reads an object past the server.
 func (s *Sandbox) Value(ctx context.Context, key Key) (Value, error) {
-	found, err := s.store.client.Get(ctx, key.path(), clientv3.WithSerializable())
+	found, err := s.store.get(ctx, key.path(), clientv3.WithSerializable())
 	if err != nil {
 		return Value{}, fmt.Errorf("reading %s in the sandbox's etcd: %w", key.path(), err)
 	} else if len(found.Kvs) == 0 {
@@ -36,12 +36,12 @@ func (s *Sandbox) PutBack(ctx context.Context, key Key, bytes []byte) (Value, er
 	}
 	ctx, cancel := s.whileAlive(ctx)
 	defer cancel()
-	put, err := s.store.client.Put(ctx, key.path(), string(bytes))
+	put, err := s.store.do(ctx, clientv3.OpPut(key.path(), string(bytes)))
 	if err != nil {
 		return Value{}, fmt.Errorf("writing %s to the sandbox's etcd: %w", key.path(), err)
 	}
 	s.canaries.changed(key.path())
-	return Value{Bytes: bytes, Revision: put.Header.Revision}, nil
+	return Value{Bytes: bytes, Revision: put.Put().Header.Revision}, nil
 }
 
 // Surroundings is a digest of what bears on every write of an object: its namespace, its CRD, and all
@@ -49,18 +49,18 @@ func (s *Sandbox) PutBack(ctx context.Context, key Key, bytes []byte) (Value, er
 func (s *Sandbox) Surroundings(ctx context.Context, key Key) (digest [sha256.Size]byte, _ error) {
 	definition := Key{Resource: apiextensionsv1.Resource("customresourcedefinitions"), Name: key.Resource.String()}
 	namespace := Key{Resource: corev1.Resource("namespaces"), Name: key.Namespace}
-	found, err := s.store.client.Txn(ctx).Then(
+	found, err := s.store.do(ctx, clientv3.OpTxn(nil, []clientv3.Op{
 		// A CRD can be a megabyte, so its revision stands for it.
 		clientv3.OpGet(definition.path(), clientv3.WithSerializable(), clientv3.WithKeysOnly()),
 		clientv3.OpGet(namespace.path(), clientv3.WithSerializable()),
 		clientv3.OpGet(registry+"mutating", clientv3.WithSerializable(), clientv3.WithPrefix()),
 		clientv3.OpGet(registry+"validating", clientv3.WithSerializable(), clientv3.WithPrefix()),
-	).Commit()
+	}, nil))
 	if err != nil {
 		return digest, fmt.Errorf("reading the sandbox's etcd: %w", err)
 	}
 	hash := sha256.New()
-	for _, response := range found.Responses {
+	for _, response := range found.Txn().Responses {
 		for _, entry := range response.GetResponseRange().Kvs {
 			if len(entry.Value) == 0 {
 				_, _ = fmt.Fprintln(hash, entry.ModRevision)

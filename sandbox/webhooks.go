@@ -162,7 +162,7 @@ func (w *webhooks) expose(ctx context.Context, resource schema.GroupResource, na
 }
 
 func (w *webhooks) read(ctx context.Context, resource schema.GroupResource) (all []configuration, _ error) {
-	stored, err := w.sandbox.store.client.Get(ctx, resourcePrefix(resource), clientv3.WithPrefix())
+	stored, err := w.sandbox.store.get(ctx, resourcePrefix(resource), clientv3.WithPrefix())
 	if err != nil {
 		return nil, fmt.Errorf("reading the sandbox's etcd: %w", err)
 	}

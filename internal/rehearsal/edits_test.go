@@ -64,7 +64,8 @@ func soundWorkspace() workspace {
 		"chart service": object("v1", "Service", "name: a", "spec: {clusterIP: None}"),
 		"chart workload": object("apps/v1", "Deployment", "name: d, namespace: team",
 			"spec: {selector: {matchLabels: {a: b}}, template: "+fmt.Sprintf(podSpec, "Always")+"}"),
-		"chart job": object("batch/v1", "Job", "name: j"+lateHook, "spec: {template: "+fmt.Sprintf(podSpec, "Never")+"}"),
+		"chart job": object("batch/v1", "Job", "name: j"+lateHook,
+			"spec: {template: "+fmt.Sprintf(podSpec, "Never")+"}"),
 	}
 }
 
@@ -72,16 +73,12 @@ func soundWorkspace() workspace {
 func edits() map[string]workspace {
 	limited, frozen := policyOnS("object.data.key == params.data.key", true), "\nimmutable: true"
 	unlabelled := policyOnS("!('closed' in namespaceObject.metadata.labels)", false)
-	byRole := policyOnS("authorizer.serviceAccount('team', 'a').group('').resource('nodes').check('get').allowed()", false)
-	reader := joined(object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "name: b",
-		"roleRef: {kind: ClusterRole, name: cluster-admin}", "subjects: [{kind: Group, name: 'system:serviceaccounts'}]"))
-	resize := joined(
-		object(admission, "MutatingAdmissionPolicy", "name: m", "spec:", "  reinvocationPolicy: Never",
-			`  matchConstraints: {resourceRules: [{apiGroups: [example.com], apiVersions: [v1], operations: ["*"],`,
-			"    resources: [widgets]}]}",
-			`  mutations: [{patchType: ApplyConfiguration,`,
-			`    applyConfiguration: {expression: "Object{spec: Object.spec{size: 7}}"}}]`),
-		object(admission, "MutatingAdmissionPolicyBinding", "name: m", "spec: {policyName: m}"))
+	byRole := policyOnS(
+		"authorizer.serviceAccount('team', 'a').group('').resource('nodes').check('get').allowed()", false)
+	reader := object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "name: b",
+		"roleRef: {kind: ClusterRole, name: cluster-admin}",
+		"subjects: [{kind: Group, name: 'system:serviceaccounts'}]")
+	resize := resizing("", "")
 	same := soundWorkspace()["chart settings"]
 	return map[string]workspace{
 		"Helm 4":            {"helm": "4"},
@@ -89,7 +86,7 @@ func edits() map[string]workspace {
 		"an unknown field":  {"chart settings": same + "\nspec: {}"},
 		"the object twice":  {"chart twin": same},
 		"a node port":       {"chart service": nodePort("a"), "cluster service": nodePort("other")},
-		"a list":            {"chart widget": "apiVersion: v1\nkind: List\nitems: [" + listedWidget + "]"},
+		"a list":            {"chart widget": listedWidget},
 		"an upgrade":        {"from": same},
 		"a changed upgrade": {"from": settings("name: s, namespace: team", "b")},
 		"a frozen upgrade":  {"from": settings("name: s, namespace: team", "b") + frozen},
@@ -118,7 +115,20 @@ func edits() map[string]workspace {
 	}
 }
 
-const listedWidget = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {size: 3, colour: red}}"
+// resizing gives each Widget the size 7.
+func resizing(inPolicy, inBinding string) string {
+	return joined(
+		object(admission, "MutatingAdmissionPolicy", "name: m", "spec: {"+inPolicy+"reinvocationPolicy: Never,",
+			`  matchConstraints: {resourceRules: [{apiGroups: [example.com], apiVersions: [v1], operations: ["*"],`,
+			"    resources: [widgets]}]},",
+			`  mutations: [{patchType: ApplyConfiguration,`,
+			`    applyConfiguration: {expression: "Object{spec: Object.spec{size: 7}}"}}]}`),
+		object(admission, "MutatingAdmissionPolicyBinding", "name: m", "spec: {"+inBinding+"policyName: m}"))
+}
+
+const listedWidget = `apiVersion: v1
+kind: List
+items: [{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {size: 3, colour: red}}]`
 
 func TestShuffledEditsGiveTheirColdResults(t *testing.T) {
 	t.Parallel()
@@ -188,21 +198,6 @@ func TestASaveAsksOnlyForWhatItChanged(t *testing.T) {
 			if got := session.pool.Recalled() - before; got != step.recalled || faults(result) != "" {
 				t.Errorf("Helm %s recalled %d writes, want %d: %s", helm, got, step.recalled, asJSON(t, result))
 			}
-		}
-	}
-}
-
-func TestAListAndAMutatingPolicyNeedNoSecondSandbox(t *testing.T) {
-	t.Parallel()
-	session, dir := newSession(t), t.TempDir()
-	for _, each := range [][2]string{
-		{"a list", "invalid-manifest"}, {"a mutating policy", ""}, {"a mutation too far", "invalid-object"},
-	} {
-		edited := soundWorkspace()
-		maps.Copy(edited, edits()[each[0]])
-		edited["cluster webhook"] = ""
-		if result := session.check(t, edited.plan(t, dir, "")); faults(result) != each[1] || session.boots != 1 {
-			t.Errorf("%s, in sandbox %d: want %q, got %s", each[0], session.boots, each[1], asJSON(t, result))
 		}
 	}
 }

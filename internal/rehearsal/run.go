@@ -94,10 +94,7 @@ func (r *rehearsal) prepare(ctx context.Context, given plan.Plan) (plan.Plan, er
 	started := make(chan error, 1)
 	go func() {
 		var err error
-		// A target that cannot be read is reported whatever the charts are like.
-		if r.target, err = s.openTarget(ctx, given.Cluster.Target); err == nil {
-			_, err = s.pool.Lease(starting, s.sandboxFor(given.Cluster, r.target))
-		}
+		r.target, err = s.openWithSandbox(ctx, starting, given.Cluster)
 		started <- err
 	}()
 	needsSandbox, loadErr := r.load(ctx, given)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"reflect"
+	"sync"
 	"time"
 
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
@@ -54,6 +55,32 @@ func (s *Session) openTarget(ctx context.Context, spec plan.Target) (_ *openTarg
 	return s.opened, nil
 }
 
+// openWithSandbox opens the target, and for as long as starting lasts readies a sandbox for it. A target that
+// cannot be read is the error, whatever has become of the sandbox.
+func (s *Session) openWithSandbox(ctx, starting context.Context, cluster plan.Cluster) (*openTarget, error) {
+	var facts *target.Facts
+	if !s.opened.isCurrent(cluster.Target) {
+		facts = target.Preview(cluster.Target)
+	}
+	open := sync.OnceValues(func() (*openTarget, error) { return s.openTarget(ctx, cluster.Target) })
+	if facts != nil {
+		go func() { _, _ = open() }()
+	} else if opened, err := open(); err != nil {
+		return nil, err
+	} else {
+		facts = opened.Facts()
+	}
+	_, startErr := s.pool.Lease(starting, s.need(cluster, facts, func(ctx context.Context) ([]sandbox.Object, error) {
+		opened, err := open()
+		if err != nil {
+			return nil, err
+		}
+		return opened.seed(ctx)
+	}))
+	opened, err := open()
+	return opened, cmp.Or(err, startErr)
+}
+
 // seed reads the base when it is first needed, which lets the sandbox boot meanwhile.
 func (t *openTarget) seed(ctx context.Context) (_ []sandbox.Object, err error) {
 	if t.base == nil {
@@ -66,10 +93,14 @@ func (t *openTarget) seed(ctx context.Context) (_ []sandbox.Object, err error) {
 
 // sandboxFor describes the sandbox that stands in for a target.
 func (s *Session) sandboxFor(cluster plan.Cluster, from *openTarget) pool.Need {
+	return s.need(cluster, from.Facts(), from.seed)
+}
+
+func (s *Session) need(
+	cluster plan.Cluster, facts *target.Facts, seed func(context.Context) ([]sandbox.Object, error),
+) pool.Need {
 	s.redactor.AddAddresses(cluster.ServerMirror)
-	return pool.Need{
-		Cluster: cluster, Facts: from.Facts(), Seed: from.seed, Log: s.debug(), Progress: s.env.Progress,
-	}
+	return pool.Need{Cluster: cluster, Facts: facts, Seed: seed, Log: s.debug(), Progress: s.env.Progress}
 }
 
 // openMirror returns a new mirror of the target.

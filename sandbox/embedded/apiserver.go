@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -28,7 +27,6 @@ const policyRefresh = 25 * time.Millisecond
 
 // runEmbedded is kube-apiserver's own main, less the start-up work that cannot change a verdict.
 func runEmbedded(parent *parent, settings child.Settings, args []string) error {
-	debug.SetGCPercent(200)
 	rest.SetDefaultWarningHandler(rest.NoWarnings{})
 	policy.SetPolicyRefreshIntervalForTests(policyRefresh)
 
@@ -107,19 +105,22 @@ func tune(config *app.Config, settings child.Settings) {
 	outermost := &config.Aggregator.GenericConfig.Config
 
 	core.DisabledPostStartHooks.Insert(
-		// These take up to a second to make what the sandbox has already stored.
+		// These take up to a second to make what the sandbox has already stored, or has switched off.
 		"rbac/bootstrap-roles", "scheduling/bootstrap-system-priority-classes", "start-system-namespaces-controller",
 		"bootstrap-controller", "start-kubernetes-service-cidr-controller",
-		// These are for other servers, and for clients that a sandbox does not have.
-		"priority-and-fairness-config-producer", "peer-endpoint-reconciler-controller",
-		"start-kube-apiserver-identity-lease-controller", "start-kube-apiserver-identity-lease-garbage-collector",
-		"start-cluster-authentication-info-controller", "start-legacy-token-tracking-controller")
+		"priority-and-fairness-config-producer")
 	outermost.EffectiveVersion = reportedVersion{outermost.EffectiveVersion, settings.Version}
 	if settings.EstablishCRDs {
 		extensions.RESTOptionsGetter = establishing{extensions.RESTOptionsGetter}
 	}
 	if !settings.OpenAPI {
 		core.SkipOpenAPIInstallation, extensions.SkipOpenAPIInstallation = true, true
+		// The sandbox allocates for the Services that it stores, and this loop would race with their deletion.
+		core.DisabledPostStartHooks.Insert("start-service-ip-repair-controllers")
+		// These keep records for other servers and programs.
+		core.DisabledPostStartHooks.Insert("peer-endpoint-reconciler-controller",
+			"start-kube-apiserver-identity-lease-controller", "start-kube-apiserver-identity-lease-garbage-collector",
+			"start-cluster-authentication-info-controller", "start-legacy-token-tracking-controller")
 	}
 }
 

@@ -46,7 +46,8 @@ func newConfig(flags options.CompletedOptions) (_ *app.Config, err error) {
 	if err != nil {
 		return nil, err
 	}
-	core, services, plugins, err := app.CreateKubeAPIServerConfig(flags, shared.Config, shared.informers, shared.storage)
+	core, services, plugins, err := app.CreateKubeAPIServerConfig(
+		flags, shared.Config, shared.informers, shared.storage)
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,8 @@ kind: EgressSelectorConfiguration
 egressSelections: [{name: cluster, connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: none}}}}]
 `), 0o600))
 	flags, err := parseFlags(t.Context(), []string{
-		"--etcd-servers=unix://none", "--cert-dir=.", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+		"--etcd-servers=unix://none", "--cert-dir=.", "--advertise-address=127.0.0.1",
+		"--endpoint-reconciler-type=none",
 		"--service-account-issuer=https://none.invalid", "--service-account-key-file=key",
 		"--service-account-signing-key-file=key", "--authorization-mode=RBAC", "--egress-selector-config-file=egress",
 	})

@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -32,6 +33,7 @@ func ServeIfLaunched() {
 	}
 	// A log line to a parent that has died must not end this process before it has cleaned up.
 	signal.Ignore(syscall.SIGPIPE)
+	debug.SetGCPercent(200)
 	dir := strings.TrimPrefix(os.Args[at], marker)
 	if err := serve(dir, slices.Concat(os.Args[1:at], os.Args[at+1:])); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)

@@ -126,22 +126,33 @@ func (c *CRDs) establish(ctx context.Context, stored *unstructured.Unstructured)
 	if err != nil {
 		return err
 	}
+	isNew := c.known[stored.GetName()] == nil
 	c.known[stored.GetName()] = definition
-	if definition.Conflict = c.conflictOf(definition.Outline); definition.Conflict != "" {
+	if definition.Conflict = c.conflictOf(definition.Outline); definition.Conflict != "" && isNew {
+		// The embedded server has established it all the same.
+		return c.setStatus(ctx, definition, apiextensionsv1.CustomResourceDefinitionStatus{
+			StoredVersions: definition.Outline.Status.StoredVersions,
+		})
+	} else if definition.Conflict != "" {
 		return nil
 	}
 	c.announce(definition)
-	wanted := crd.Established(definition.Outline)
-	if equality.Semantic.DeepEqual(wanted.Status, definition.Outline.Status) {
+	return c.setStatus(ctx, definition, crd.Established(definition.Outline).Status)
+}
+
+func (c *CRDs) setStatus(
+	ctx context.Context, definition *crd.Stored, status apiextensionsv1.CustomResourceDefinitionStatus,
+) error {
+	if equality.Semantic.DeepEqual(status, definition.Outline.Status) {
 		return nil
 	}
-	established, err := crd.ToUnstructured(wanted)
+	encoded, err := crd.ToUnstructured(&apiextensionsv1.CustomResourceDefinition{Status: status})
 	if err != nil {
 		return err
 	}
-	definition.Object = &unstructured.Unstructured{Object: maps.Clone(stored.Object)}
-	definition.Object.Object["status"] = established.Object["status"]
-	c.mirror.State.write(RefTo(crd.Resource, stored).Key(), definition.Object)
+	definition.Object = &unstructured.Unstructured{Object: maps.Clone(definition.Object.Object)}
+	definition.Object.Object["status"] = encoded.Object["status"]
+	c.mirror.State.write(RefTo(crd.Resource, definition.Object).Key(), definition.Object)
 	return c.mirror.Seed(ctx, crd.Resource, definition.Object)
 }
 

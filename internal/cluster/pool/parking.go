@@ -39,6 +39,11 @@ func crdKey(name string) sandbox.Key {
 	return sandbox.Key{Resource: crd.Resource.GroupResource(), Name: name}
 }
 
+// MayPark is false where a policy or a webhook could judge a CRD, by more than its request says.
+func (l *Lease) MayPark() bool {
+	return !l.groupsJudged.HasAny("*", crd.Resource.Group)
+}
+
 // Park offers a CRD that has just been stored to the next plan.
 func (p *Parking) Park(definition ParkedCRD) {
 	name := definition.Outline.Name

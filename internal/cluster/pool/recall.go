@@ -10,7 +10,6 @@ import (
 
 	"github.com/chartcheck/chartcheck/internal/cluster/recall"
 	"github.com/chartcheck/chartcheck/internal/kube/catalog"
-	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/policy"
 	"github.com/chartcheck/chartcheck/sandbox"
 )
@@ -72,11 +71,6 @@ func (l *Lease) noticePolicy(object sandbox.Object) {
 			l.groupsJudgedByOthers.Insert(groups...)
 		}
 	}
-}
-
-// MayPark is false where a policy or a webhook could judge a CRD, by more than its request says.
-func (l *Lease) MayPark() bool {
-	return !l.groupsJudged.HasAny("*", crd.Resource.Group)
 }
 
 // Recalled counts the writes and deletions that the running sandbox's server has been spared.

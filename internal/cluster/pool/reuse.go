@@ -20,6 +20,8 @@ import (
 // ErrUnfit says that a plan must be played again, and that the next lease will be fit for it.
 var ErrUnfit = errors.New("the plan needs another sandbox")
 
+const mutatingPolicies = "mutatingadmissionpolicies"
+
 // mostPlans bounds one sandbox's use, as the server's own caches and metrics grow a little with each.
 const mostPlans = 200
 
@@ -77,7 +79,7 @@ func (l *Lease) Vet(ctx context.Context, object sandbox.Object, deletes bool) er
 	isCRD := object.Resource == crd.Resource.GroupResource()
 	isUnlisted := catalog.IsBuiltIn(object.Resource.Group) && !l.resettable.Has(object.Resource.String())
 	// A stock server's mutating policies go by OpenAPI documents that lag behind a reset.
-	readsOpenAPI := l.site.options.Binary != "" && object.Resource.Resource == "mutatingadmissionpolicies"
+	readsOpenAPI := l.site.options.Binary != "" && object.Resource.Resource == mutatingPolicies
 	// The server's own clean-up after a CRD may outlast the plan.
 	if isUnlisted || readsOpenAPI || isCRD && deletes || l.takesLastingParams(object) || l.contestsGroup(object) {
 		return l.spend()
@@ -108,19 +110,21 @@ func (l *Lease) contestsGroup(object sandbox.Object) bool {
 }
 
 // takesLastingParams is true of a policy whose parameters no canary follows. The server caches
-// how their kind maps, and stops their informer for good with the policy.
+// how their kind maps, and stops their informer for good with the policy. A canary is a validating
+// policy, and so keeps none alive for a mutating one.
 func (l *Lease) takesLastingParams(object sandbox.Object) bool {
 	if !policy.Is(object.Resource) {
 		return false
 	}
 	kind, takesParams := policy.ParamKind(object.Unstructured)
 	entry, _ := l.site.own.Find(kind)
-	return takesParams && !entry.Namespaced
+	return takesParams && (!entry.Namespaced || object.Resource.Resource == mutatingPolicies)
 }
 
 // vetSeeds looks at what the sandbox was started with, which no reset takes away.
 func (l *Lease) vetSeeds() {
-	l.resettable, l.groupsJudged, l.groupsJudgedByOthers = sets.New(Resettable()...), sets.New[string](), sets.New[string]()
+	l.resettable = sets.New(Resettable()...)
+	l.groupsJudged, l.groupsJudgedByOthers = sets.New[string](), sets.New[string]()
 	defined := sets.New[schema.GroupKind]()
 	for _, seed := range l.site.seeds {
 		defined.Insert(crd.Kind(seed.Unstructured))

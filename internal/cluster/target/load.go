@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/chartcheck/chartcheck/internal/plan"
 )
 
 const retake = "take a new one with `chartcheck snapshot FILE`"
@@ -33,12 +35,37 @@ func openSnapshot(path string) (Target, error) {
 	return loaded, nil
 }
 
+// Preview reads only the facts at the start of a snapshot, by which a sandbox can start while the rest is read.
+// It returns nil for any other target, and for a file whose faults Open will tell.
+func Preview(spec plan.Target) *Facts {
+	// A pipe can be read only once.
+	if info, err := os.Stat(spec.Snapshot); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	file, err := os.Open(spec.Snapshot)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	stream := jsoniter.Parse(jsoniter.ConfigDefault, file, 64<<10)
+	for key := stream.ReadObject(); key != "" && stream.Error == nil; key = stream.ReadObject() {
+		if key != "cluster" {
+			stream.Skip()
+			continue
+		}
+		var cluster savedCluster
+		if stream.ReadVal(&cluster); stream.Error == nil && cluster.Minor > 0 {
+			return &cluster.Facts
+		}
+	}
+	return nil
+}
+
 // loadSnapshot's errors read on from the file's name.
 func loadSnapshot(content []byte) (*snapshot, error) {
 	content = bytes.TrimPrefix(content, []byte("\ufeff"))
 	var file savedFile[savedObject]
-	// This decoder passes over a value several times as fast as the standard one.
-	err := jsoniter.Config{CaseSensitive: true}.Froze().Unmarshal(content, &file)
+	err := json.Unmarshal(content, &file)
 	if err != nil {
 		// A newer format may give the other fields new types.
 		_ = json.Unmarshal(content, &file.savedHeader)
@@ -102,11 +129,11 @@ type savedObject struct {
 
 func (o *savedObject) UnmarshalJSON(data []byte) error {
 	data, metadata := bytes.Clone(data), jsoniter.Get(data, "metadata")
-	kind, name := jsoniter.Get(data, "kind").ToString(), metadata.Get("name").ToString()
-	if kind == "" || name == "" || jsoniter.Get(data, "apiVersion").ToString() == "" {
+	kind, name := textOf(jsoniter.Get(data, "kind")), textOf(metadata.Get("name"))
+	if kind == "" || name == "" || textOf(jsoniter.Get(data, "apiVersion")) == "" {
 		return nil
 	}
-	o.key = objectKey(metadata.Get("namespace").ToString(), name)
+	o.key = objectKey(textOf(metadata.Get("namespace")), name)
 	o.read = sync.OnceValues(func() (*unstructured.Unstructured, error) {
 		object := &unstructured.Unstructured{}
 		if err := json.Unmarshal(data, &object.Object); err != nil {
@@ -115,6 +142,11 @@ func (o *savedObject) UnmarshalJSON(data []byte) error {
 		return object, nil
 	})
 	return nil
+}
+
+func textOf(value jsoniter.Any) string {
+	text, _ := value.GetInterface().(string)
+	return text
 }
 
 func hold(saved *savedResource[savedObject]) (heldResource, error) {

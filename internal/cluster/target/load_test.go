@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,10 +60,28 @@ func TestBadSnapshotsAreRefusedByName(t *testing.T) {
 		"no APIs":                   `{"format": "chartcheck-snapshot", "version": 1}`,
 		"nested without end":        strings.Replace(good, `"any"`, `"#1"`, 1),
 		"has no apiVersion":         strings.ReplaceAll(good, `"kind": "ConfigMap",`, ``),
+		"kind or name":              strings.Replace(good, `"name": "param"`, `"name": 5`, 1),
+		"after top-level value":     good + "\x00junk",
 		"there twice":               strings.Replace(good, `"name": "web"`, `"name": "param"`, 1),
 	} {
 		_, err := openText(t, content)
 		wantFailure(t, err, "prod.json", cause)
+	}
+}
+
+func TestAPreviewHasTheFactsOfAWholeFile(t *testing.T) {
+	path, good := filepath.Join(t.TempDir(), "prod.json"), version1(t)
+	must(t, os.WriteFile(path, []byte(good), 0o600))
+	opened, err := Open(t.Context(), plan.Target{Snapshot: path}, nil)
+	must(t, err)
+	got, want := Preview(plan.Target{Snapshot: path}), opened.Facts()
+	if got == nil || got.Minor != want.Minor || !slices.Equal(got.ServiceCIDRs, want.ServiceCIDRs) ||
+		!reflect.DeepEqual(got.Resources, want.Resources) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	must(t, os.WriteFile(path, []byte(good[:strings.Index(good, `"cluster"`)+20]), 0o600))
+	if got := Preview(plan.Target{Snapshot: path}); got != nil || Preview(plan.Target{Blank: true}) != nil {
+		t.Errorf("got %+v of a file that ends in its facts, or facts of a blank cluster", got)
 	}
 }
 

@@ -44,11 +44,11 @@ func (a *app) newWorker(budget limits.Budget, progress func(string)) *worker.Cli
 			return target.RunPlugin(ctx, connection, rejected)
 		},
 		Launch: func() (*launch.Process, error) {
-			if !a.debug {
-				if early := a.spareWorker.Swap(nil); early != nil {
-					return early, nil
-				}
+			early := a.spareWorker.Swap(nil)
+			if early != nil && !a.debug {
+				return early, nil
 			}
+			early.Discard()
 			return launch.Worker(a.debug)
 		},
 	}

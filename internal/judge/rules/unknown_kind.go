@@ -41,7 +41,7 @@ func checkUnknownKind(e *inquiry, entry *evidence.Entry) []Draft {
 	}
 	object := entry.Object
 	if object.Stated.IsList() {
-		object = firstUnknownItem(e, object)
+		object = firstUnknownItem(e, entry)
 	}
 	kind := object.Stated.GroupVersionKind()
 	if reason := mayBeServed(e, entry, kind); reason != "" {
@@ -68,10 +68,14 @@ func checkUnknownKind(e *inquiry, entry *evidence.Entry) []Draft {
 	return []Draft{draft}
 }
 
-func firstUnknownItem(e *inquiry, list *render.Object) *render.Object {
+func firstUnknownItem(e *inquiry, entry *evidence.Entry) *render.Object {
+	list := entry.Object
 	items, err := list.Stated.ToList()
 	for i := 0; err == nil && i < len(items.Items); i++ {
-		if _, served := e.Cluster.APIs.Find(items.Items[i].GroupVersionKind()); !served {
+		kind := items.Items[i].GroupVersionKind()
+		// The chart's own templates may have made it served by now.
+		isNamed := strings.Contains(entry.Refusal, fmt.Sprintf("kind %q in version %q", kind.Kind, kind.GroupVersion()))
+		if _, served := e.Cluster.APIs.Find(kind); !served || isNamed {
 			item := *list
 			item.Item, item.Stated = i, &items.Items[i]
 			return &item

@@ -1,8 +1,9 @@
 // Package child is the contract between a sandbox and the server process that it launches.
 //
-// The child connects to a socket in the sandbox's folder, sends the objects that a new cluster
-// starts with as two lists, the second once it knows its APIs, and waits for the byte Seeded. It lives only as long as that connection, so it ends
-// however its parent does. Unless the parent said Stop, the child then removes the folder.
+// The child connects to a socket in the sandbox's folder, and sends the objects that a new cluster
+// starts with as two lists, the second once it knows its APIs. It then waits for the byte Seeded. It
+// lives only as long as that connection, so it ends however its parent does. Unless the parent said
+// Stop, the child then removes the folder.
 package child
 
 import (
