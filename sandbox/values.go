@@ -45,7 +45,7 @@ func (s *Sandbox) PutBack(ctx context.Context, key Key, bytes []byte) (Value, er
 }
 
 // Surroundings is a digest of what bears on every write of an object: its namespace, its CRD, and all
-// admission policies and webhook configurations.
+// other admission policies and webhook configurations.
 func (s *Sandbox) Surroundings(ctx context.Context, key Key) (digest [sha256.Size]byte, _ error) {
 	definition := Key{Resource: apiextensionsv1.Resource("customresourcedefinitions"), Name: key.Resource.String()}
 	namespace := Key{Resource: corev1.Resource("namespaces"), Name: key.Namespace}
@@ -64,7 +64,7 @@ func (s *Sandbox) Surroundings(ctx context.Context, key Key) (digest [sha256.Siz
 		for _, entry := range response.GetResponseRange().Kvs {
 			if len(entry.Value) == 0 {
 				_, _ = fmt.Fprintln(hash, entry.ModRevision)
-			} else if !IsInternal("", string(entry.Key)) {
+			} else if path := string(entry.Key); path != key.path() && !IsInternal("", path) {
 				_, _ = fmt.Fprintf(hash, "%s %d\n%s", entry.Key, len(entry.Value), entry.Value)
 			}
 		}

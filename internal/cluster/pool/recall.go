@@ -59,6 +59,11 @@ func (l *Lease) Recall(ctx context.Context, change Change, unsay func(calls int)
 	return l.site.memory.Open(ctx, change.Key, unsay)
 }
 
+// EndRecall closes the windows that are still open.
+func (l *Lease) EndRecall() {
+	l.site.memory.CloseAll()
+}
+
 // Heard must be told of each review that the lease's reviewer answers.
 func (l *Lease) Heard(key sandbox.Key, webhook sandbox.Webhook, review, answer []byte, err error) {
 	l.site.memory.Hear(key, webhook, review, answer, err)

@@ -52,7 +52,7 @@ func (m *Memory) RoundTrip(request *http.Request) (*http.Response, error) {
 	if given == nil || !window.webhooksAgree(ctx, given.calls) {
 		if given, err = window.ask(request); err != nil {
 			return nil, err
-		} else if given.isLasting() {
+		} else if given.isLasting() && window.isUnchanged(ctx) {
 			m.keep(asked, given)
 		}
 		return given.response(request, given.left), nil

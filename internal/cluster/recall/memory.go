@@ -52,7 +52,7 @@ type Window struct {
 }
 
 // Open is for an object whose verdict depends on no other but those of sandbox.Surroundings, which
-// must be in force and stay as they are until Close.
+// must be in force.
 func (m *Memory) Open(ctx context.Context, key sandbox.Key, unsay func(calls int)) (*Window, error) {
 	surroundings, err := m.sandbox.Surroundings(ctx, key)
 	if err != nil {
@@ -64,6 +64,12 @@ func (m *Memory) Open(ctx context.Context, key sandbox.Key, unsay func(calls int
 	return m.windows[key], nil
 }
 
+// isUnchanged is false where the request may have met other surroundings, as when a missing namespace is supplied.
+func (w *Window) isUnchanged(ctx context.Context) bool {
+	now, err := w.memory.sandbox.Surroundings(ctx, w.key)
+	return err == nil && now == w.surroundings
+}
+
 // Close does nothing for nil.
 func (w *Window) Close() {
 	if w != nil {
@@ -73,7 +79,7 @@ func (w *Window) Close() {
 	}
 }
 
-// CloseAll ends the windows of a plan that was cut short.
+// CloseAll ends the windows of an operation that was cut short.
 func (m *Memory) CloseAll() {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()

@@ -60,6 +60,7 @@ func New(m *mirror.Mirror, rights string, engines *companion.Engines) *Gate {
 
 // Begin starts an operation. For Helm it gives the mirror all that Helm reads before it renders.
 func (g *Gate) Begin(ctx context.Context, op plan.Op) (err error) {
+	g.Mirror.Lease.EndRecall()
 	g.User, g.waiting = nil, &waiting{gate: g, release: op.Release}
 	if op.Sync != nil {
 		g.waiting.release.Helm = 4 // Controllers wait as it does.
