@@ -56,8 +56,9 @@ func localAPIs(byPath map[string]*restful.WebService) (all defaults) {
 	for path := range byPath {
 		root, api, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
 		served, err := schema.ParseGroupVersion(api)
-		if err != nil || !(root == "api" && api != "" || root == "apis" && served.Group != "") ||
-			served.Group == registration.GroupName {
+		isAPI := root == "api" && served.Version != "" || root == "apis" && served.Group != ""
+		// The aggregator does not register itself.
+		if err != nil || !isAPI || served.Group == registration.GroupName {
 			continue
 		}
 		service := &registration.APIService{Spec: registration.APIServiceSpec{
