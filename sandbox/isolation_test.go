@@ -45,8 +45,19 @@ func tripwire(t *testing.T) *net.TCPAddr {
 	return listener.Addr().(*net.TCPAddr)
 }
 
+// onBothConfigurations is for what must hold whether or not a sandbox has flags of its own, which
+// are left to Kubernetes' own configuration. This flag must change nothing.
+func onBothConfigurations(t *testing.T, test func(*testing.T, cluster)) {
+	for name, flags := range map[string]map[string]string{"quick": nil, "full": {"anonymous-auth": "true"}} {
+		t.Run(name, func(t *testing.T) { test(t, start(t, sandbox.Options{Flags: flags})) })
+	}
+}
+
 func TestOnlyTheOwnerGetsIn(t *testing.T) {
-	c := start(t, sandbox.Options{Flags: map[string]string{"anonymous-auth": "true"}})
+	onBothConfigurations(t, checkStrangersAreRefused)
+}
+
+func checkStrangersAreRefused(t *testing.T, c cluster) {
 	client, err := rest.HTTPClientFor(rest.AnonymousClientConfig(c.Config()))
 	must(t, err)
 	for _, path := range []string{"/version", "/readyz", "/healthz", "/api/v1/secrets"} {
@@ -70,7 +81,7 @@ func TestOnlyTheOwnerGetsIn(t *testing.T) {
 
 func TestTheServerCannotDialOut(t *testing.T) {
 	wire := tripwire(t)
-	checkNoEgress(t, start(t, sandbox.Options{}), wire)
+	onBothConfigurations(t, func(t *testing.T, c cluster) { checkNoEgress(t, c, wire) })
 }
 
 func checkNoEgress(t *testing.T, c cluster, wire *net.TCPAddr) {

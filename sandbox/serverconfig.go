@@ -112,7 +112,7 @@ func (s *Sandbox) writeServerFiles(options Options, port string) (*rest.Config, 
 	}
 	settings, err := json.Marshal(child.Settings{
 		Binary: options.Binary, Version: *cmp.Or(options.Version, &s.version),
-		OpenAPI: options.OpenAPI, EstablishCRDs: options.EstablishCRDs,
+		OpenAPI: options.OpenAPI, EstablishCRDs: options.EstablishCRDs, HasOwnFlags: len(options.Flags) > 0,
 	})
 	if err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package embedded
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,18 +42,17 @@ func runEmbedded(parent *parent, settings child.Settings, args []string) error {
 	}
 	if settings.OpenAPI {
 		prepared, err := chain.PrepareRun()
-		if err := cmp.Or(err, parent.send(nil), parent.awaitSeeding()); err != nil {
+		if err != nil {
+			return fmt.Errorf("preparing kube-apiserver: %w", err)
+		} else if err := parent.awaitSeeding(nil); err != nil {
 			return err
 		}
 		return prepared.Run(parent.alive)
 	}
-	if err := parent.send(localAPIs(schemas.builtIn)); err != nil {
-		return err
-	}
 	chain.GenericAPIServer.Handler.NonGoRestfulMux.Handle(documentPath, schemas)
 	// All that the chain's own PrepareRun adds is the gathering of OpenAPI documents.
 	prepared := chain.GenericAPIServer.PrepareRun()
-	if err := parent.awaitSeeding(); err != nil {
+	if err := parent.awaitSeeding(localAPIs(schemas.builtIn)); err != nil {
 		return err
 	}
 	return prepared.RunWithContext(parent.alive)
@@ -63,7 +61,11 @@ func runEmbedded(parent *parent, settings child.Settings, args []string) error {
 func build(flags options.CompletedOptions, settings child.Settings) (*aggregator.APIAggregator, *schemas, error) {
 	converters, plugins := &converters{known: map[schema.GroupVersionKind]converter{}}, flags.Admission.GenericAdmission
 	plugins.Decorators = slices.Insert(plugins.Decorators, 0, admission.Decorator(converters))
-	config, err := newConfig(flags)
+	configure := app.NewConfig
+	if !settings.OpenAPI && !settings.HasOwnFlags {
+		configure = newQuickConfig
+	}
+	config, err := configure(flags)
 	if err != nil {
 		return nil, nil, err
 	}

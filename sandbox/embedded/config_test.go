@@ -56,6 +56,10 @@ egressSelections: [{name: cluster, connection: {proxyProtocol: HTTPConnect, tran
 	theirs.LoopbackClientConfig.CAData = ours.LoopbackClientConfig.CAData
 	ours.LoopbackClientConfig.WrapTransport = nil
 	ours.HealthzChecks, ours.LivezChecks = append(ours.HealthzChecks, nil), append(ours.LivezChecks, nil)
+	// No verdict needs these: the page of flags, the documents' title, and etcd's egress and traces, which are off.
+	etcd := &storage.StorageConfig.Transport
+	theirs.Flagz, etcd.EgressLookup, etcd.TracerProvider = nil, nil, ours.storage.StorageConfig.Transport.TracerProvider
+	theirs.OpenAPIConfig.Info, theirs.OpenAPIV3Config.Info = ours.OpenAPIConfig.Info, ours.OpenAPIV3Config.Info
 	compare(t, "config", reflect.ValueOf(ours.Config), reflect.ValueOf(theirs), 5)
 	compare(t, "storage", reflect.ValueOf(ours.storage), reflect.ValueOf(storage), 5)
 }

@@ -4,7 +4,6 @@ package embedded
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -113,7 +112,11 @@ func (p *parent) send(objects defaults) error {
 	return json.NewEncoder(p.conn).Encode(objects)
 }
 
-func (p *parent) awaitSeeding() error {
+// awaitSeeding sends the last list, and waits until the parent has stored all.
+func (p *parent) awaitSeeding(apis defaults) error {
+	if err := p.send(apis); err != nil {
+		return err
+	}
 	select {
 	case <-p.seeded:
 		return nil
@@ -123,7 +126,10 @@ func (p *parent) awaitSeeding() error {
 }
 
 func runStock(parent *parent, binary string, args []string) error {
-	if err := cmp.Or(parent.send(nil), parent.send(nil), parent.awaitSeeding()); err != nil {
+	// A stock server makes its own defaults.
+	if err := parent.send(nil); err != nil {
+		return err
+	} else if err := parent.awaitSeeding(nil); err != nil {
 		return err
 	}
 	server := exec.CommandContext(parent.alive, binary, args...)

@@ -28,7 +28,7 @@ import (
 const documentPath = "/openapi/v2"
 
 // schemas builds OpenAPI documents when they are asked for. kube-apiserver's own are all built at
-// its start, which doubles that, and lag behind its CRDs.
+// its start, and lag behind its CRDs.
 type schemas struct {
 	config *server.Config
 	crds   crdclient.CustomResourceDefinitionInterface
@@ -102,9 +102,11 @@ func (s *schemas) merge(crds []apiextensionsv1.CustomResourceDefinition) (_ *spe
 	var custom []*spec.Swagger
 	for _, crd := range crds {
 		for _, version := range crd.Spec.Versions {
+			if !version.Served {
+				continue
+			}
 			// The server too publishes nothing of a CRD whose schema it cannot convert.
-			one, err := crdbuilder.BuildOpenAPIV2(&crd, version.Name, crdbuilder.Options{V2: true})
-			if err == nil && version.Served {
+			if one, err := crdbuilder.BuildOpenAPIV2(&crd, version.Name, crdbuilder.Options{V2: true}); err == nil {
 				one.Definitions = handler.PruneDefaults(one.Definitions)
 				custom = append(custom, one)
 			}

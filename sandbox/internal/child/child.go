@@ -35,6 +35,8 @@ type Settings struct {
 	Version version.Info
 	// These are as in sandbox.Options.
 	OpenAPI, EstablishCRDs bool
+	// HasOwnFlags says that the server has more flags than every sandbox gives it.
+	HasOwnFlags bool
 }
 
 // Default is an object that a new cluster starts with. The child has it typed, and the parent unstructured.
