@@ -6,12 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/chartcheck/chartcheck/internal/cluster/mirror"
-	"github.com/chartcheck/chartcheck/internal/finding"
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
-	"github.com/chartcheck/chartcheck/internal/kube/crd"
 	"github.com/chartcheck/chartcheck/internal/kube/refusal"
 	"github.com/chartcheck/chartcheck/internal/plan"
 	"github.com/chartcheck/chartcheck/internal/rehearsal/deploy/schedule"
@@ -210,74 +206,5 @@ func (s *syncer) tolerate(ctx context.Context, object *render.Object, text strin
 	}
 	return s.gate.Refused(ctx, object, render.VerbAdopt, gate.Answer{
 		Answer: mirror.Answer{Err: errors.New(text)}, Faults: []refusal.Fault{{Kind: refusal.Other}}, Tolerated: true,
-	})
-}
-
-func (s *syncer) prune(ctx context.Context) error {
-	wanted := sets.New[finding.Object]()
-	for _, object := range s.out.Objects {
-		wanted.Insert(NameOf(object))
-	}
-	for _, earlier := range slices.Backward(s.turn.Earlier) {
-		served := s.gate.Mirror.CRDs.APIs().Versions(earlier.Stated.GroupVersionKind().GroupKind())
-		if wanted.Has(NameOf(earlier)) || len(served) == 0 {
-			continue
-		}
-		object := *earlier
-		object.Phase, object.Resource = render.PhaseStored, served[0].Resource
-		if own, isServed := s.gate.Mirror.CRDs.APIs().Find(object.Stated.GroupVersionKind()); isServed {
-			object.Resource = own.Resource
-		}
-		if err := s.gate.Prefetch(ctx, []*render.Object{&object}, nil); err != nil {
-			return err
-		}
-		live := s.gate.Mirror.State.Known(mirror.RefTo(object.Resource, object.Stated))
-		if live == nil || !s.manner.Prunes(live, s.op.Action == plan.Uninstall) {
-			continue
-		} else if owner := s.manner.OwnerOf(live); owner == s.op.Sync.Owner {
-			if err := s.remove(ctx, &object); err != nil {
-				return err
-			}
-		} else if owner.Name != "" {
-			s.gate.Raced(&object, live, owner.String())
-		}
-	}
-	return nil
-}
-
-// applied returns the objects that the real controller, which stops, would have written.
-func (s *syncer) applied() sets.Set[finding.Object] {
-	refusals, applied, left := map[*render.Object]*evidence.Entry{}, s.turn.Done.Clone(), sets.New[finding.Object]()
-	for _, entry := range lists.Filter(s.gate.Journal(), isRefused) {
-		refusals[entry.Object] = entry
-	}
-	isStopped := s.plan.Namespace != nil && refusals[s.plan.Namespace.Object] != nil
-	isBlocking := func(task *schedule.Task) bool { return refusals[task.Object] != nil }
-	isUnwritten := func(task *schedule.Task) bool { return isBlocking(task) && !refusals[task.Object].IsOfWaiting() }
-	for _, step := range s.plan.Steps {
-		isStopped = isStopped || slices.ContainsFunc(step.Tasks, func(task *schedule.Task) bool {
-			return isBlocking(task) && (task.Denial != "" || task.NeedsKind && s.lacksKind(refusals[task.Object]))
-		})
-	}
-	if s.plan.Namespace != nil && !isStopped {
-		applied.Insert(NameOf(s.plan.Namespace.Object))
-	}
-	for _, step := range s.plan.Steps {
-		isStopped = isStopped || s.plan.IsAtomic && slices.ContainsFunc(step.Tasks, isUnwritten)
-		for _, task := range step.Tasks {
-			if isStopped || isUnwritten(task) {
-				left.Insert(NameOf(task.Object))
-			} else {
-				applied.Insert(NameOf(task.Object))
-			}
-		}
-		isStopped = isStopped || !s.plan.IsAtomic && slices.ContainsFunc(step.Tasks, isBlocking)
-	}
-	return applied.Difference(left.Difference(s.turn.Done))
-}
-
-func (s *syncer) lacksKind(entry *evidence.Entry) bool {
-	return entry.HasFault(refusal.UnknownKind) && !slices.ContainsFunc(s.out.Objects, func(object *render.Object) bool {
-		return crd.Kind(object.Stated) == entry.Stated.GroupVersionKind().GroupKind()
 	})
 }
