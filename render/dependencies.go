@@ -20,6 +20,8 @@ import (
 	"helm.sh/helm/v3/pkg/downloader"
 	"helm.sh/helm/v3/pkg/getter"
 	"helm.sh/helm/v3/pkg/repo"
+
+	"github.com/chartcheck/chartcheck/internal/support/abandon"
 )
 
 // MissingDependencies reports whether the chart in a folder lacks a subchart that it declares.
@@ -132,7 +134,7 @@ func manageDependencies(
 	}
 	settings := helm3{}.settings(source)
 	out := &indexFailures{log: log}
-	_, err = interruptible(ctx, func() (struct{}, error) {
+	_, err = abandon.OnEnd(ctx, func() (struct{}, error) {
 		return struct{}{}, work(&downloader.Manager{
 			Out: out, ChartPath: dir, Keyring: source.Keyring, RegistryClient: client,
 			Getters:          append(getter.All(settings), pluginsOfHelm4(dir, source)...),

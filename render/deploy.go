@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -125,7 +124,6 @@ func (h *helm) Deploy(ctx context.Context, cluster Cluster, chart *Chart, option
 	}
 	templates, crds := d.parsed.sources()
 	d.run.Sources, d.run.CRDs = slices.Concat(templates, crds), h.cache.objects(crds)
-	d.run.Values = sync.OnceValue(d.run.Values)
 	return d.run, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -171,10 +172,10 @@ func (c chart3) deploy(d *deployment, values map[string]any) (err error) {
 }
 
 func (c chart3) offerRender(d *deployment, config *action.Configuration, records *driver3) {
-	d.run.Values = func() map[string]any {
+	d.run.Values = sync.OnceValue(func() map[string]any {
 		values, _ := chartutil.CoalesceValues(c.Chart, records.values)
 		return values
-	}
+	})
 	d.run.offer(func(_ context.Context, how Alteration) (map[string]string, error) {
 		given := overlay(records.values, how.Values)
 		values, err := chartutil.ToRenderValuesWithSchemaValidation(c.Chart, given, chartutil.ReleaseOptions{

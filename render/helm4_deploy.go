@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"sync"
 
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -188,10 +189,10 @@ func (c chart4) deploy(d *deployment, values map[string]any) (err error) {
 }
 
 func (c chart4) offerRender(d *deployment, config *action.Configuration, records *driver4) {
-	d.run.Values = func() map[string]any {
+	d.run.Values = sync.OnceValue(func() map[string]any {
 		values, _ := util.CoalesceValues(c.Chart, records.values)
 		return values
-	}
+	})
 	d.run.offer(func(ctx context.Context, how Alteration) (map[string]string, error) {
 		given := overlay(records.values, how.Values)
 		values, err := util.ToRenderValuesWithSchemaValidation(c.Chart, given, common.ReleaseOptions{

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/chartcheck/chartcheck/internal/kube/fields"
+	"github.com/chartcheck/chartcheck/internal/support/abandon"
 )
 
 // File is a file's name and content.
@@ -77,7 +78,7 @@ func (e *LoadError) Unwrap() error { return e.Err }
 
 func (h *helm) Load(ctx context.Context, source Source, values Values, log io.Writer) (*Chart, error) {
 	log = cmp.Or(log, io.Discard)
-	path, err := interruptible(ctx, func() (string, error) { return h.fetch(source, log) })
+	path, err := abandon.OnEnd(ctx, func() (string, error) { return h.fetch(source, log) })
 	if err != nil {
 		return nil, err
 	}
@@ -86,10 +87,10 @@ func (h *helm) Load(ctx context.Context, source Source, values Values, log io.Wr
 		return nil, fmt.Errorf("%s is not a chart: %w", source.Ref, err)
 	}
 	reader := newValueReader(h.sdk, source, values)
-	if chart.ValueFiles, err = interruptible(ctx, reader.valueFiles); err != nil {
+	if chart.ValueFiles, err = abandon.OnEnd(ctx, reader.valueFiles); err != nil {
 		return nil, err
 	}
-	if chart.Set, err = interruptible(ctx, func() (map[string]any, error) { return reader.merge(nil) }); err != nil {
+	if chart.Set, err = abandon.OnEnd(ctx, func() (map[string]any, error) { return reader.merge(nil) }); err != nil {
 		return nil, err
 	}
 	if err := h.readChart(chart); err != nil {
@@ -180,22 +181,4 @@ func (h *helm) CRDs(chart *Chart) ([]*Object, error) {
 	}
 	_, crds := parsed.sources()
 	return h.cache.objects(crds), nil
-}
-
-// interruptible is for Helm's downloads, which take no context. It leaves them running.
-func interruptible[T any](ctx context.Context, work func() (T, error)) (T, error) {
-	var value T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = work()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		var zero T
-		return zero, context.Cause(ctx)
-	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"sigs.k8s.io/yaml"
 )
@@ -32,7 +31,7 @@ func Offline(ctx context.Context, major Helm, chart *Chart, options Options, on 
 	run := &Run{Revision: 1}
 	run.Err = parsed.offline(&deployment{queue: &queue{ctx: ctx, run: run}, options: options}, values, on)
 	templates, crds := parsed.sources()
-	if run.Sources, run.Values = slices.Concat(templates, crds), sync.OnceValue(run.Values); run.Err != nil {
+	if run.Sources = slices.Concat(templates, crds); run.Err != nil {
 		return run, nil, nil
 	}
 	var objects []*Object

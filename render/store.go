@@ -18,6 +18,8 @@ import (
 	"helm.sh/helm/v3/pkg/getter"
 	"helm.sh/helm/v3/pkg/registry"
 	"helm.sh/helm/v3/pkg/repo"
+
+	"github.com/chartcheck/chartcheck/internal/support/abandon"
 )
 
 // Store keeps remote charts in a folder, by version and digest. It asks the repository for the
@@ -66,7 +68,7 @@ func (s *Store) Fetch(ctx context.Context, source Source) (Stored, error) {
 	if source.Version == "" && source.Devel {
 		source.Version = ">0.0.0-0"
 	}
-	return interruptible(ctx, func() (Stored, error) { return s.fetch(source) })
+	return abandon.OnEnd(ctx, func() (Stored, error) { return s.fetch(source) })
 }
 
 func (s *Store) fetch(source Source) (Stored, error) {

@@ -138,9 +138,7 @@ func (srv *server) awaitReady(ctx context.Context, c *canaries) error {
 	// If the child has gone, its exit ends ctx with the cause.
 	_, _ = srv.conn.Write([]byte{child.Seeded})
 	isReady := func(ctx context.Context) (bool, error) {
-		passes := func(path string) bool { return c.client.Get().AbsPath(path).MaxRetries(0).Do(ctx).Error() == nil }
-		// This check tends to pass last, and to ask for them all would slow the server down.
-		return passes("/readyz/autoregister-completion") && passes("/readyz") && c.allocates(ctx), nil
+		return c.client.Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() == nil && c.allocates(ctx), nil
 	}
 	if err := wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, bootTimeout, true, isReady); err != nil {
 		return fmt.Errorf("the sandbox's kube-apiserver was not ready in %s (--debug shows its log): %w",

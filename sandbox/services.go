@@ -68,7 +68,7 @@ type allocator struct {
 	minor int
 }
 
-// allocateAll must come before the objects are stored, or that loop may make the same records.
+// allocateAll must come before a running server can see the objects, or that loop may make the same records.
 func (a allocator) allocateAll(ctx context.Context, objects []Object) error {
 	for _, object := range objects {
 		if object.Resource == corev1.Resource("services") {

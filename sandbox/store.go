@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap/zapcore"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/chartcheck/chartcheck/internal/support/abandon"
 	"github.com/chartcheck/chartcheck/internal/support/scratch"
 )
 
@@ -29,8 +30,9 @@ func init() {
 type store struct {
 	etcd   *embed.Etcd
 	client *clientv3.Client
-	// healthy ends when etcd fails.
+	// healthy ends when etcd fails. It then keeps its locks, and a call of it heeds no context.
 	healthy context.Context
+	// started is the creation time of seeded objects that state none.
 	started metav1.Time
 }
 
@@ -104,25 +106,8 @@ func (die fatalHook) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field
 	select {} // etcd's code must not go on past a fatal fault
 }
 
-// unlessFailed is for each call of etcd. One that has failed keeps its locks, and a call then heeds no context.
-func unlessFailed[T any](s *store, call func() (T, error)) (none T, _ error) {
-	var result T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = call()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return result, err
-	case <-s.healthy.Done():
-		return none, context.Cause(s.healthy)
-	}
-}
-
 func (s *store) do(ctx context.Context, operation clientv3.Op) (clientv3.OpResponse, error) {
-	return unlessFailed(s, func() (clientv3.OpResponse, error) { return s.client.Do(ctx, operation) })
+	return abandon.OnEnd(s.healthy, func() (clientv3.OpResponse, error) { return s.client.Do(ctx, operation) })
 }
 
 func (s *store) get(ctx context.Context, key string, options ...clientv3.OpOption) (*clientv3.GetResponse, error) {
@@ -132,7 +117,7 @@ func (s *store) get(ctx context.Context, key string, options ...clientv3.OpOptio
 
 // compact fails only if the server has compacted that far itself.
 func (s *store) compact(ctx context.Context, revision int64) {
-	_, _ = unlessFailed(s, func() (*clientv3.CompactResponse, error) { return s.client.Compact(ctx, revision) })
+	_, _ = abandon.OnEnd(s.healthy, func() (*clientv3.CompactResponse, error) { return s.client.Compact(ctx, revision) })
 }
 
 func (s *store) put(ctx context.Context, objects []Object) error {
@@ -172,14 +157,8 @@ func (s *store) apply(ctx context.Context, operations []clientv3.Op) error {
 
 // stop does not wait for an etcd that has failed, since that one never ends.
 func (s *store) stop() {
-	closed := make(chan struct{})
-	go func() {
-		defer close(closed)
-		_ = s.client.Close()
-		s.etcd.Close()
-	}()
-	select {
-	case <-closed:
-	case <-s.healthy.Done():
-	}
+	_, _ = abandon.OnEnd(s.healthy, func() (struct{}, error) {
+		defer s.etcd.Close()
+		return struct{}{}, s.client.Close()
+	})
 }

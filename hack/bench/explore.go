@@ -78,7 +78,7 @@ func (b *bench) exploreLarge(ctx context.Context) error {
 	if err := b.compare(ctx, "Exploring "+name, explored); err != nil {
 		return err
 	}
-	b.page.goals = append(b.page.goals, goal{"Exploring " + name, explored.median().Seconds(), 180, "%.0f s"})
+	b.page.addGoal("Exploring "+name, explored.median().Seconds(), 180, "%.0f s")
 	b.page.addMemoryGoal("Exploring "+name+", peak PSS", explored, 1500)
 	return nil
 }

@@ -34,11 +34,10 @@ func (a *answer) size() int {
 // RoundTrip asks the server unless it has the answer.
 func (m *Memory) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
-	body, err := bodyOf(request)
+	window, body, err := m.windowFor(request)
 	if err != nil {
 		return nil, err
 	}
-	window := m.windowFor(request, body)
 	// Such a request is about one revision of the object, whatever its content.
 	if window == nil || bytes.Contains(body, []byte("resourceVersion")) {
 		return m.server.RoundTrip(request)
@@ -80,14 +79,19 @@ func bodyOf(request *http.Request) ([]byte, error) {
 	return io.ReadAll(body)
 }
 
-func (m *Memory) windowFor(request *http.Request, body []byte) *Window {
+// windowFor reads the body only of a request that may have a window, as a CRD or a record can be a megabyte.
+func (m *Memory) windowFor(request *http.Request) (_ *Window, body []byte, err error) {
 	asked := apipath.Parse(request)
-	if asked.Subresource != "" || request.GetBody == nil && request.Body != nil {
-		return nil
-	} else if asked.Verb == "create" {
-		asked.Name = jsoniter.Get(body, "metadata", "name").ToString()
+	key := sandbox.Key{Resource: asked.Resource.GroupResource(), Namespace: asked.Namespace, Name: asked.Name}
+	if asked.Subresource != "" || request.GetBody == nil && request.Body != nil || !m.isOpenFor(key.Resource) {
+		return nil, nil, nil
+	} else if body, err = bodyOf(request); err != nil {
+		return nil, nil, err
 	}
-	return m.window(sandbox.Key{Resource: asked.Resource.GroupResource(), Namespace: asked.Namespace, Name: asked.Name})
+	if asked.Verb == "create" {
+		key.Name = jsoniter.Get(body, "metadata", "name").ToString()
+	}
+	return m.window(key), body, nil
 }
 
 func (w *Window) question(request *http.Request, body []byte, found sandbox.Value) question {

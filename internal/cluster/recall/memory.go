@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/lru"
 
 	"github.com/chartcheck/chartcheck/sandbox"
@@ -91,6 +92,17 @@ func (m *Memory) Recalled() int {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	return m.recalled
+}
+
+func (m *Memory) isOpenFor(resource schema.GroupResource) bool {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	for key := range m.windows {
+		if key.Resource == resource {
+			return true
+		}
+	}
+	return false
 }
 
 func (m *Memory) window(key sandbox.Key) *Window {
