@@ -35,7 +35,7 @@ type Options struct {
 	NodePorts string
 	// PodSecurity is the level enforced in namespaces that have no label for it.
 	PodSecurity string
-	// Flags are more kube-apiserver flags, by name without the dashes.
+	// Flags are more kube-apiserver flags, by name without the dashes. With any, the embedded server starts slower.
 	Flags map[string]string
 	// OpenAPI makes the embedded server publish all that a stock one does, above all its OpenAPI documents,
 	// which slows its start. Without it there is only /openapi/v2, which is built when it is asked for.
