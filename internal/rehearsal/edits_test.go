@@ -79,6 +79,13 @@ func edits() map[string]workspace {
 		"roleRef: {kind: ClusterRole, name: cluster-admin}",
 		"subjects: [{kind: Group, name: 'system:serviceaccounts'}]")
 	resize := resizing("", "")
+	lateRival := object("v1", "Service", "name: b, annotations: {helm.sh/hook: post-install}",
+		"spec: {clusterIP: 10.96.0.50, ports: [{port: 80}]}")
+	addressing := patching("services", "object.metadata.name == 'a'", "/spec",
+		"Object.spec{clusterIP: '10.96.0.50', ports: [Object.spec.ports{port: 80}]}")
+	renaming := patching("serviceaccounts", "object.metadata.name == 'a'", "/metadata/name", "'b'")
+	lateAccount := object("v1", "ServiceAccount", "name: b, namespace: team, annotations: {helm.sh/hook: post-install}",
+		"automountServiceAccountToken: false")
 	same := soundWorkspace()["chart settings"]
 	return map[string]workspace{
 		"Helm 4":            {"helm": "4"},
@@ -111,6 +118,8 @@ func edits() map[string]workspace {
 		"a role":             {"cluster policy": byRole, "cluster role": reader},
 		"no role":            {"cluster policy": byRole},
 		"a mutating policy":  {"cluster mutation": resize},
+		"a given address":    {"cluster mutation": addressing, "chart rival": lateRival},
+		"a given name":       {"cluster mutation": renaming, "chart rival": lateAccount},
 		"a mutation too far": {"cluster mutation": resize, "crd": widgets("type: integer, maximum: 5")},
 	}
 }
@@ -124,6 +133,18 @@ func resizing(inPolicy, inBinding string) string {
 			`  mutations: [{patchType: ApplyConfiguration,`,
 			`    applyConfiguration: {expression: "Object{spec: Object.spec{size: 7}}"}}]}`),
 		object(admission, "MutatingAdmissionPolicyBinding", "name: m", "spec: {"+inBinding+"policyName: m}"))
+}
+
+// patching replaces a field of the new objects of a core resource that fit a condition.
+func patching(resource, condition, path, value string) string {
+	return joined(
+		object(admission, "MutatingAdmissionPolicy", "name: m", "spec: {reinvocationPolicy: Never,",
+			`  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE],`,
+			"    resources: ["+resource+"]}]},",
+			fmt.Sprintf(`  matchConditions: [{name: fits, expression: %q}],`, condition),
+			fmt.Sprintf(`  mutations: [{patchType: JSONPatch, jsonPatch: {expression: %q}}]}`,
+				fmt.Sprintf("[JSONPatch{op: 'replace', path: '%s', value: %s}]", path, value))),
+		object(admission, "MutatingAdmissionPolicyBinding", "name: m", "spec: {policyName: m}"))
 }
 
 const listedWidget = `apiVersion: v1
@@ -187,7 +208,8 @@ func TestASaveAsksOnlyForWhatItChanged(t *testing.T) {
 	for _, helm := range []string{"3", "4"} {
 		session, dir, saved := newSession(t), t.TempDir(), soundWorkspace()
 		saved["helm"] = helm
-		objects := len(saved.parts("chart"))
+		// The webhook is of the Service's API group, so that is always asked for.
+		objects := len(saved.parts("chart")) - 1
 		for _, step := range []struct {
 			value    string
 			recalled int

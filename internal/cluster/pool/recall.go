@@ -35,13 +35,14 @@ type Change struct {
 	Exists bool
 }
 
-func (c Change) isSelfContained() bool {
+func (l *Lease) isSelfContained(c Change) bool {
 	switch c.Resource {
 	case corev1.Resource("namespaces"):
 		// A change of its labels is set against its Pods.
 		return c.Body != nil && !c.Exists
 	case corev1.Resource("services"):
-		if c.Body == nil {
+		// A policy or a webhook may give an address to one that asks for none.
+		if c.Body == nil || l.groupsJudged.HasAny("*", corev1.GroupName) {
 			return false
 		}
 		address, _, _ := unstructured.NestedString(c.Body.Object, "spec", "clusterIP")
@@ -53,7 +54,7 @@ func (c Change) isSelfContained() bool {
 // Recall lets the requests for a change be answered as in an earlier plan, until the window is closed.
 // It returns nil where other objects may bear on them.
 func (l *Lease) Recall(ctx context.Context, change Change, unsay func(calls int)) (*recall.Window, error) {
-	if change.Name == "" || !change.isSelfContained() || l.groupsJudgedByOthers.HasAny("*", change.Resource.Group) {
+	if change.Name == "" || !l.isSelfContained(change) || l.groupsJudgedByOthers.HasAny("*", change.Resource.Group) {
 		return nil, nil
 	}
 	return l.site.memory.Open(ctx, change.Key, unsay)

@@ -126,7 +126,9 @@ func (a *answer) isLasting() bool {
 			return false
 		}
 	}
-	return a.status < http.StatusMultipleChoices || a.status == http.StatusNotFound
+	// Admission may have given the object another name, under which nothing would be put back.
+	isElsewhere := a.status == http.StatusCreated && a.left.Bytes == nil
+	return a.status < http.StatusMultipleChoices && !isElsewhere || a.status == http.StatusNotFound
 }
 
 // response shows the object at the revision that it has now.
