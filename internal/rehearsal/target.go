@@ -63,8 +63,14 @@ func (s *Session) openWithSandbox(ctx, starting context.Context, cluster plan.Cl
 		facts = target.Preview(cluster.Target)
 	}
 	open := sync.OnceValues(func() (*openTarget, error) { return s.openTarget(ctx, cluster.Target) })
+	starting, giveUp := context.WithCancel(starting)
+	defer giveUp()
 	if facts != nil {
-		go func() { _, _ = open() }()
+		go func() {
+			if _, err := open(); err != nil {
+				giveUp()
+			}
+		}()
 	} else if opened, err := open(); err != nil {
 		return nil, err
 	} else {
