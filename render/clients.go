@@ -3,15 +3,10 @@ package render
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"strings"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
@@ -19,8 +14,6 @@ import (
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
-	cmdutil "k8s.io/kubectl/pkg/cmd/util"
-	"k8s.io/kubectl/pkg/validation"
 
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
 )
@@ -49,7 +42,8 @@ func (crdWaiter) Before(context.Context, *Step) error    { return nil }
 func (crdWaiter) Await(context.Context, []*Step) error   { return nil }
 
 func (w crdWaiter) After(ctx context.Context, step *Step) (bool, error) {
-	if step.Stored == nil || !crd.Is(step.Stored) {
+	// One with an invalid caBundle may never be served, and Helm itself waits only for those of crds/.
+	if step.Stored == nil || !crd.Is(step.Stored) || step.Phase != PhaseCRDs && crd.HasInvalidBundle(step.Stored) {
 		return false, nil
 	}
 	isServed := func(context.Context) (bool, error) {
@@ -81,51 +75,4 @@ func (g clientGetter) ToRawKubeConfigLoader() clientcmd.ClientConfig {
 
 func (c *Cluster) lookupGetter() clientGetter {
 	return clientGetter{*c, c.Lookup}
-}
-
-func (c *Cluster) factory() cmdutil.Factory {
-	return &factory{Factory: cmdutil.NewFactory(clientGetter{*c, c.Config}), serverValidatesFields: c.ValidatesFields}
-}
-
-// factory makes one validator for all documents, since each fetches the OpenAPI documents anew,
-// and runs it only where it does anything.
-type factory struct {
-	cmdutil.Factory
-	serverValidatesFields bool
-
-	mutex  sync.Mutex
-	strict validation.Schema
-}
-
-func (f *factory) Validator(directive string) (validation.Schema, error) {
-	if directive != metav1.FieldValidationStrict {
-		return f.Factory.Validator(directive)
-	}
-	return f, nil
-}
-
-func (f *factory) ValidateBytes(data []byte) (err error) {
-	if f.serverValidatesFields && isSingleObject(data) {
-		return nil
-	}
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	if f.strict == nil {
-		if f.strict, err = f.Factory.Validator(metav1.FieldValidationStrict); err != nil {
-			return err
-		}
-	}
-	return f.strict.ValidateBytes(data)
-}
-
-// isSingleObject is false of what the client validates whatever the server can do: a list, and
-// a document that lacks a kind or an apiVersion.
-func isSingleObject(data []byte) bool {
-	var head struct {
-		metav1.TypeMeta
-		Items json.RawMessage `json:"items"`
-	}
-	err := utiljson.Unmarshal(data, &head)
-	isList := head.Kind == "List" || strings.HasSuffix(head.Kind, "List") && head.Items != nil
-	return err == nil && head.APIVersion != "" && head.Kind != "" && !isList
 }

@@ -50,6 +50,8 @@ type Cluster struct {
 	// ValidatesFields says that the server checks field names itself, as 1.25 and newer do.
 	// Helm finds that out from the OpenAPI documents, which is slow.
 	ValidatesFields bool
+	// Publisher may be nil, if the server's OpenAPI document has all the cluster's kinds.
+	Publisher Publisher
 	// Disposable says that nothing will read the release afterwards, and that the user may update
 	// its record. An install then leaves out that update, whose failure Helm would only log.
 	Disposable bool

@@ -29,7 +29,7 @@ func (helm3) configure(d *deployment, values map[string]any) (*action.Configurat
 	}
 	return &action.Configuration{
 		RESTClientGetter: d.cluster.lookupGetter(), Releases: storage.Init(records), Log: d.logf,
-		KubeClient:     client3{&kube.Client{Factory: d.cluster.factory(), Log: d.logf, Namespace: o.Namespace}, d},
+		KubeClient:     client3{&kube.Client{Factory: d.factory(), Log: d.logf, Namespace: o.Namespace}, d},
 		HookOutputFunc: func(_, _, _ string) io.Writer { return io.Discard },
 	}, records
 }

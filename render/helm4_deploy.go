@@ -31,7 +31,7 @@ func (helm4) configure(d *deployment, values map[string]any) (*action.Configurat
 		records.Driver = driver.NewConfigMaps(d.clientset.CoreV1().ConfigMaps(o.StorageNamespace))
 	}
 	log := slog.NewTextHandler(d.cluster.Log, &slog.HandlerOptions{Level: slog.LevelDebug})
-	client := &kube.Client{Factory: d.cluster.factory(), Namespace: o.Namespace}
+	client := &kube.Client{Factory: d.factory(), Namespace: o.Namespace}
 	client.SetLogger(log)
 	config := action.NewConfiguration(action.ConfigurationSetLogger(log))
 	config.RESTClientGetter, config.Releases = d.cluster.lookupGetter(), storage.Init(records)

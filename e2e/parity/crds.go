@@ -32,7 +32,7 @@ func (c *Cluster) awaitCRDs(ctx context.Context) error {
 		want := sets.New[string]()
 		for _, crd := range list.Items {
 			switch {
-			case sandbox.IsInternal("", crd.Name), apihelpers.IsCRDConditionFalse(&crd, apiextensionsv1.NamesAccepted):
+			case sandbox.IsInternal("", crd.Name), isNeverServed(&crd):
 				continue
 			case crd.DeletionTimestamp != nil, !apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established):
 				return false, nil
@@ -54,6 +54,12 @@ func (c *Cluster) awaitCRDs(ctx context.Context) error {
 		return fmt.Errorf("waiting for the CRDs to be served: %w", err)
 	}
 	return nil
+}
+
+func isNeverServed(crd *apiextensionsv1.CustomResourceDefinition) bool {
+	established := apihelpers.FindCRDCondition(crd, apiextensionsv1.Established)
+	return apihelpers.IsCRDConditionFalse(crd, apiextensionsv1.NamesAccepted) ||
+		established != nil && established.Reason == "InvalidCABundle"
 }
 
 // backdate avoids the two seconds for which the server holds each create of a kind that is new.

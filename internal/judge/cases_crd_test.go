@@ -1,6 +1,8 @@
 package judge_test
 
 import (
+	"fmt"
+
 	"github.com/chartcheck/chartcheck/internal/judge/evidence"
 	"github.com/chartcheck/chartcheck/internal/judge/rules"
 	"github.com/chartcheck/chartcheck/internal/kube/crd"
@@ -20,7 +22,16 @@ var (
 const (
 	unknownWidget = "error unknown-kind Widget demo/a kind"
 	staleWidgets  = " stale-crd" + ofWidgets + " metadata.name"
+	unestablished = " crd-not-established" + ofWidgets + " spec.conversion.webhook.clientConfig.caBundle"
+	injected      = "cert-manager.io/inject-ca-from: demo/serving"
 )
+
+// converting writes a CRD that has a conversion webhook.
+func converting(bundle, annotations string) request {
+	return write(fmt.Sprintf(`CustomResourceDefinition widgets.example.com {metadata: {annotations: {%s}}, spec: {
+		group: example.com, names: {kind: Widget}, conversion: {webhook: {clientConfig: {caBundle: %q}}}}}`,
+		annotations, bundle))
+}
 
 // crdCases are for the rules on kinds, and on the CRDs that define them.
 var crdCases = []ruleCase{
@@ -78,6 +89,23 @@ var crdCases = []ruleCase{
 	when("a name that is taken, as Helm 4 waits", helm4, nameTaken).
 		finds("error crd-name-conflict"+ofWidgets+" spec.names", "never served"),
 	when("a conflict that the deploy has no part in", ships(func(c *evidence.ShippedCRD) { c.After.Conflict = "a" })),
+
+	when("a placeholder for a certificate", converting("Cg==", "")).finds("warning"+unestablished, "not served"),
+	when("a placeholder in crds/", converting("Cg==", "").in(render.PhaseCRDs)).finds("error"+unestablished, "waits"),
+	when("a placeholder under --wait", wait, converting("Cg==", "")).finds("error"+unestablished, "waits"),
+	when("a placeholder whose kind is written", converting("Cg==", ""), write("Widget a").in(postHook)).
+		finds("error"+unestablished, "Widget demo/a needs it"),
+	when("a placeholder that an injector mends", wait, converting("Cg==", injected), write("Certificate serving")).
+		finds("note"+unestablished, "a CA injector"),
+	when("a placeholder whose certificate comes too late", converting("Cg==", injected).in(render.PhaseCRDs),
+		write("Certificate serving")).finds("error"+unestablished, "waits"),
+	when("a placeholder that a Job may mend", wait, crdJob, converting("Cg==", "")).
+		finds("note"+unestablished, "Job demo/setup"),
+	when("a placeholder before 1.31", wait, converting("Cg==", ""),
+		set(func(e *evidence.Evidence) { e.Cluster.Minor, e.Cluster.ServerMinor = 30, 30 })),
+	when("a placeholder in a CRD that is served", wait, converting("Cg==", "").over(
+		`CustomResourceDefinition widgets.example.com {status: {conditions: [{type: Established, status: "True"}]}}`)),
+	when("no certificate yet", wait, converting("", "")),
 
 	when("leftovers", ships(func(c *evidence.ShippedCRD) { c.Leftovers = []string{"it keeps a", "b"} })).
 		finds("warning crd-leftovers"+ofWidgets, "after this deploy, it keeps a, and b"),

@@ -10,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/transport"
 
@@ -43,7 +44,22 @@ func (u *User) Clients(ctx context.Context, allowLookup bool) (render.Cluster, e
 		Discovery: discoveryClient{server, u.mirror}, Mapper: mapper{meta.NewDefaultRESTMapper(nil), u.mirror},
 
 		ValidatesFields: lease.Minor() >= fieldValidationMinor, Disposable: !u.IsLimited(),
+		Publisher: publisher{u.mirror},
 	}, nil
+}
+
+// publisher copies the CRD of a kind that Helm is about to validate.
+type publisher struct{ mirror *mirror.Mirror }
+
+func (p publisher) Publish(ctx context.Context, kind schema.GroupVersionKind) (isLate bool, _ error) {
+	entry, isServed := p.mirror.CRDs.APIs().Find(kind)
+	if !isServed {
+		return false, nil
+	} else if _, err := p.mirror.CRDs.Serve(ctx, entry.Resource); err != nil {
+		return false, p.mirror.Lease.Fail(err)
+	}
+	definition := mirror.Ref{Resource: crd.Resource, Name: entry.Resource.GroupResource().String()}
+	return p.mirror.State.WasCopied(definition), nil
 }
 
 func (u *User) forward(request *http.Request, asUser http.RoundTripper) (*http.Response, error) {

@@ -78,6 +78,9 @@ func writeUsage(cmd *cobra.Command) error {
 		}
 		groups[title].AddFlag(flag)
 	})
+	if len(titles) == 1 && titles[0] == otherGroup {
+		titles[0], groups["Flags"] = "Flags", groups[otherGroup]
+	}
 	var helms strings.Builder
 	for _, title := range titles {
 		into := &b

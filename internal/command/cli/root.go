@@ -103,8 +103,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: `chartcheck runs the real Helm against a throwaway kube-apiserver that holds a copy
 of your cluster's state. Your cluster is only read.
 
-The exit status is 0 for a pass, 1 when Helm would fail (or for a warning, with
---strict), and 2 when chartcheck could not do its job.`,
+The exit status is 0 for a pass, 1 for an error (or a warning, with --strict),
+and 2 when chartcheck could not do its job.`,
 		Example: `  chartcheck dryrun ./chart
   chartcheck dryrun ./chart --no-cluster --watch
   chartcheck ci --since origin/main --upgrade

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
@@ -54,32 +53,6 @@ func ToUnstructured(definition *apiextensionsv1.CustomResourceDefinition) (*unst
 	object := &unstructured.Unstructured{Object: content}
 	object.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind(definitionKind))
 	return object, nil
-}
-
-// Established returns a copy with the status of a CRD that has long been served. The server
-// delays each create for a CRD that was established only a moment ago.
-func Established(definition *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition {
-	definition = definition.DeepCopy()
-	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(definition)
-	status := &definition.Status
-	status.AcceptedNames = *definition.Spec.Names.DeepCopy()
-	for _, version := range definition.Spec.Versions {
-		if version.Storage && !slices.Contains(status.StoredVersions, version.Name) {
-			status.StoredVersions = append(status.StoredVersions, version.Name)
-		}
-	}
-	for _, condition := range []apiextensionsv1.CustomResourceDefinitionCondition{
-		{Type: apiextensionsv1.NamesAccepted, Reason: "NoConflicts", Message: "no conflicts found"},
-		{Type: apiextensionsv1.Established, Reason: "InitialNamesAccepted",
-			Message: "the initial names have been accepted"},
-	} {
-		condition.Status = apiextensionsv1.ConditionTrue
-		apihelpers.SetCRDCondition(definition, condition)
-	}
-	for i := range status.Conditions {
-		status.Conditions[i].LastTransitionTime = metav1.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
-	}
-	return definition
 }
 
 // Schema returns a version's schema, or nil if it has none or there is no such version or CRD.
