@@ -117,7 +117,9 @@ func (s *store) get(ctx context.Context, key string, options ...clientv3.OpOptio
 
 // compact fails only if the server has compacted that far itself.
 func (s *store) compact(ctx context.Context, revision int64) {
-	_, _ = abandon.OnEnd(s.healthy, func() (*clientv3.CompactResponse, error) { return s.client.Compact(ctx, revision) })
+	_, _ = abandon.OnEnd(s.healthy, func() (*clientv3.CompactResponse, error) {
+		return s.client.Compact(ctx, revision)
+	})
 }
 
 func (s *store) put(ctx context.Context, objects []Object) error {

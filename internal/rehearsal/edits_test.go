@@ -84,8 +84,7 @@ func edits() map[string]workspace {
 	addressing := patching("services", "object.metadata.name == 'a'", "/spec",
 		"Object.spec{clusterIP: '10.96.0.50', ports: [Object.spec.ports{port: 80}]}")
 	renaming := patching("serviceaccounts", "object.metadata.name == 'a'", "/metadata/name", "'b'")
-	lateAccount := object("v1", "ServiceAccount", "name: b, namespace: team, annotations: {helm.sh/hook: post-install}",
-		"automountServiceAccountToken: false")
+	namesake := object("v1", "ServiceAccount", "name: b, namespace: team")
 	same := soundWorkspace()["chart settings"]
 	return map[string]workspace{
 		"Helm 4":            {"helm": "4"},
@@ -119,7 +118,7 @@ func edits() map[string]workspace {
 		"no role":            {"cluster policy": byRole},
 		"a mutating policy":  {"cluster mutation": resize},
 		"a given address":    {"cluster mutation": addressing, "chart rival": lateRival},
-		"a given name":       {"cluster mutation": renaming, "chart rival": lateAccount},
+		"a given name":       {"cluster mutation": renaming, "chart rival": namesake},
 		"a mutation too far": {"cluster mutation": resize, "crd": widgets("type: integer, maximum: 5")},
 	}
 }

@@ -14,7 +14,8 @@ import (
 func TestABadSnapshotDoesNotWaitForItsServer(t *testing.T) {
 	session := newSession(t)
 	t.Setenv("XDG_DATA_HOME", t.TempDir())
-	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	hang := func(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() }
+	silent := httptest.NewServer(http.HandlerFunc(hang))
 	t.Cleanup(silent.Close)
 	request := onBlank(templates().chart(t), 3)
 	dir := files{"cut.json": `{"format": "chartcheck-snapshot", "version": 1, "cluster": {"minor": 30}, "res`}
